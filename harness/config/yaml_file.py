@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from harness.corpus.files import limits
-from harness.corpus.files.text import decode, read_bytes
+from harness import limits
+from harness.decoding import decode, read_bytes
 from harness.errors import InputError
 
 KeyPath = tuple[str | int, ...]

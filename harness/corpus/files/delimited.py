@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from harness.corpus.files import limits
+from harness import limits
 from harness.corpus.files.grid import HEADER_WITHIN, find_header, known_names, table_of_grid
 from harness.corpus.files.table import Table, quoted
 from harness.errors import InputError

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from harness import limits
 from harness.config.root import Config
 from harness.config.tables import TableOptions
-from harness.corpus.files import limits
 from harness.corpus.files.delimited import read_delimited
 from harness.corpus.files.records import Records, looks_like_json, parse_records, read_json_table
 from harness.corpus.files.table import Table
-from harness.corpus.files.text import Decoded, decode, read_bytes
 from harness.corpus.files.typed import read_parquet, table_of_frame
 from harness.corpus.files.workbook import read_workbook
+from harness.decoding import Decoded, decode, read_bytes
 from harness.errors import InputError
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

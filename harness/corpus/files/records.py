@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from harness.corpus.files import limits
+from harness import limits
 from harness.corpus.files.table import Table, listed, quoted
-from harness.corpus.files.text import Decoded
 from harness.corpus.files.typed import table_of_frame, table_of_records, too_deep
+from harness.decoding import Decoded
 from harness.errors import InputError
 
 Record = dict[str, Any]

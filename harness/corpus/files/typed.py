@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from harness.corpus.files import limits
+from harness import limits
 from harness.corpus.files.grid import table_of_columns
 from harness.corpus.files.table import Table
 from harness.errors import InputError

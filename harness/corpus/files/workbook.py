@@ -10,7 +10,7 @@ from itertools import islice
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from harness.corpus.files import limits
+from harness import limits
 from harness.corpus.files.grid import HEADER_WITHIN, find_header, known_names, table_of_grid
 from harness.corpus.files.table import Table, as_yaml, listed
 from harness.corpus.files.typed import cell_text, too_large_unpacked

@@ -4,8 +4,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from harness.corpus.files import limits
-from harness.corpus.files.text import read_bytes
+from harness import limits
+from harness.decoding import read_bytes
 from tests.support.files import refused
 
 

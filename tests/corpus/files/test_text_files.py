@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from harness.corpus.files.delimited import read_delimited
 from harness.corpus.files.records import parse_records, read_json_table
-from harness.corpus.files.text import Decoded
+from harness.decoding import Decoded
 from harness.errors import InputError
 from tests.support.files import refused, rows, votes
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import chardet
 
-from harness.corpus.files import limits
+from harness import limits
 from harness.errors import InputError, suggest
 
 # Code pages cannot be told apart from a few accented names, so only the commonest is a candidate, and using it is
