@@ -148,6 +148,6 @@ def init(
 ) -> None:
     """Write a starter judges.yaml and prompts/."""
     with _explained():
-        from harness.starter.files import write_starter
+        from harness.starter import write_starter
 
         print(write_starter(folder, table))

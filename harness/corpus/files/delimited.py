@@ -1,4 +1,8 @@
-"""CSV and TSV."""
+"""CSV and TSV. `csv` and Arrow do the parsing; what is ours decides how to call them.
+
+`pandas.read_csv` would misread in silence: it lets a stray quote swallow the next rows, and shifts every column where
+rows are wider than the header. `csv.Sniffer` takes a letter for the delimiter of a file that has a title row.
+"""
 
 import csv
 import re

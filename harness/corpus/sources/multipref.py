@@ -4,8 +4,7 @@ from harness.config.corpus import RatingOptions
 from harness.config.root import Config
 from harness.corpus.corpus import About
 from harness.corpus.scale import PAIRWISE
-from harness.corpus.sources.named import HubFile, NamedCorpus, read_published
-from harness.corpus.sources.nested import unnest
+from harness.corpus.sources.named import HubFile, NamedCorpus, read_published, unnest
 from harness.corpus.tables.build import Inputs
 from harness.corpus.tables.columns import tidy
 from harness.corpus.tables.ratings import check_ratings

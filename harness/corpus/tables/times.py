@@ -1,4 +1,8 @@
-"""The columns `time` and `seconds`, in their usual spellings."""
+"""The columns `time` and `seconds`, in their usual spellings.
+
+Arrow and pandas do the parsing, after what they would misread is rewritten. Left alone, pandas reads 01/02 month first
+beside a 13/02 that it reads day first, turns the sign of GMT+2 round, and refuses PST and a spreadsheet's day numbers.
+"""
 
 import re
 import warnings
