@@ -8,9 +8,9 @@ import httpx
 from harness.config.root import Config
 from harness.config.served_judges import AnthropicConfig
 from harness.corpus.corpus import Corpus
-from harness.judges.http.dialect import THINKING_ROOM, Answer, Dialect, Json, Way, count, fixed, generated, messages
+from harness.judges.http.dialect import Answer, Dialect, Json, Way, count, fixed, generated, messages
 from harness.judges.http.judge import HttpJudge
-from harness.judges.judge import Ability
+from harness.judges.judge import THINKING_ROOM, Ability
 from harness.trials.exchange import Ending, Reply, Request
 
 _VERSION = "2026-10-21"

@@ -14,6 +14,10 @@ from harness.trials.reading import Reading
 
 Ability = Literal["schema", "choice", "prefill", "logprobs", "temperature", "no_thinking"]
 Deliver = Callable[[Call, Reply], None]
+Meter = Callable[[Request, int], Callable[[Reply], None]]
+"""Admits a probe of the given room, or refuses with a `JudgeError`. What it returns accounts for the reply."""
+
+THINKING_ROOM = 8192
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,16 @@ class Capabilities:
 class Judge(ABC):
     """A live judge. Making one is cheap: it loads nothing and sends nothing before `preflight`."""
 
+    servers: Sequence[str] = ()
+    """The address of each replica, without what could be a key. A judge in this process has none."""
+    hosted = False
+    """Whether its calls may cost money."""
+    warnings: Sequence[str] = ()
+    """What it noticed while it ran."""
+
     def __init__(self, config: LiveJudgeConfig) -> None:
         self.settings = config
+        self.meter: Meter = lambda request, room: lambda reply: None
 
     def identity(self) -> dict[str, Any]:
         """Everything on this side that could change a reply. A setting left at its default is left out, so
@@ -41,6 +53,14 @@ class Judge(ABC):
     def declared(self) -> Capabilities:
         """What is known without loading or asking anything."""
         return Capabilities()
+
+    def unset_variables(self) -> list[str]:
+        """The environment variables that it needs and lacks."""
+        return []
+
+    def room(self, request: Request) -> int:
+        """The most tokens that a reply can take."""
+        return self.settings.max_tokens or request.max_tokens + THINKING_ROOM * request.thinking
 
     @abstractmethod
     def preflight(self, examples: Sequence[Request]) -> Capabilities:

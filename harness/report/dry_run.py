@@ -12,7 +12,6 @@ from harness.config.judge import Price
 from harness.corpus.corpus import Account, Corpus
 from harness.corpus.sample import STRATA
 from harness.gates import doomed_gates
-from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Given, Judge
 from harness.report.escaping import terminal_text
 from harness.sweep.design import Design
@@ -100,11 +99,11 @@ def _print_live(console: Console, judge: Judge, found: JudgeEstimate) -> None:
     notes = shortfalls({name: one.support for name, one in found.conditions.items()})
     if reason := judge.declared().lacks.get("temperature"):
         notes.append(f"The temperature is not honoured: {reason}.")
-    if isinstance(judge, HttpJudge) and _missing(found):
+    if _missing(found):
         notes += [f"The environment variable {name} is not set; the run needs it." for name in judge.unset_variables()]
         notes += ["It has no `price`, so its cost is not estimated."] * (judge.hosted and not price)
     _say(console, notes, "yellow")
-    if isinstance(judge, HttpJudge) and not found.probed:
+    if judge.servers and not found.probed:
         _say(console, ["About ten short probes come first. A format that the server cannot run is then left out."])
 
 

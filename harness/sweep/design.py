@@ -11,7 +11,6 @@ from harness.corpus.rules import rules_for
 from harness.corpus.sample import Sample, draw_sample
 from harness.errors import suggest
 from harness.judges import build_judge
-from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Given, Judge
 from harness.trials.conditions import Condition, build_conditions
 from harness.trials.prompts import Prompter
@@ -71,7 +70,7 @@ def _check_primary(design: Design, live: bool) -> None:
 
 def _check_prices(design: Design) -> None:
     for name, judge in design.judges.items() if design.config.max_cost is not None else ():
-        if isinstance(judge, HttpJudge) and judge.hosted and judge.settings.price is None:
+        if isinstance(judge, Judge) and judge.hosted and judge.settings.price is None:
             raise design.config.error(
                 f"judges ({name})",
                 "`max_cost` cannot hold a judge that has no `price`. Give it one for a million tokens, such as "

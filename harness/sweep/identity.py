@@ -6,7 +6,6 @@ addresses were listed together, and any one of them stands for all.
 
 from collections.abc import Mapping
 
-from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Given, Judge
 from harness.store.calls import CallLog, digest
 
@@ -26,11 +25,11 @@ def identities(judges: Mapping[str, Judge | Given], log: CallLog | None) -> dict
 
 
 def remember_replicas(judge: Judge, identity: str, log: CallLog) -> None:
-    if isinstance(judge, HttpJudge):
+    if judge.servers:
         for name in _own_names(judge):
             log.save_note(_NOTE, name, identity)
 
 
 def _own_names(judge: Judge) -> list[str]:
     settings = judge.identity()
-    return [digest([settings, url]) for url in judge.servers] if isinstance(judge, HttpJudge) else [digest(settings)]
+    return [digest([settings, url]) for url in judge.servers] or [digest(settings)]

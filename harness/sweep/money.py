@@ -1,13 +1,11 @@
 """What a run folder's calls have cost, and stopping before they cost more than `max_cost`."""
 
 import math
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 
 from harness.config.judge import Price
 from harness.errors import JudgeError
-from harness.judges.http.dialect import THINKING_ROOM, Answer
-from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Deliver, Judge
 from harness.judges.tokens import most_tokens
 from harness.store.calls import CallLog
@@ -30,13 +28,6 @@ def cost_of(reply: Reply, price: Price) -> float:
 def worst_case(price: Price, request: Request, room: int) -> float:
     prompt = most_tokens(request)
     return max(price.cost(prompt, 0, room), price.cost(prompt, prompt, room))
-
-
-def room_of(judge: Judge, request: Request) -> int:
-    """The most tokens that a reply can take."""
-    if isinstance(judge, HttpJudge):
-        return judge.room(request)
-    return judge.settings.max_tokens or request.max_tokens + THINKING_ROOM * request.thinking
 
 
 def spent(log: CallLog, prices: Mapping[str, Price]) -> float:
@@ -82,16 +73,20 @@ class Tab:
         """The calls, prompt tokens and reply tokens of all its probes so far."""
         return self._tally(_PREFLIGHT)
 
-    async def meter(self, request: Request, room: int, ask: Callable[[], Awaitable[Answer]]) -> Answer:
+    def meter(self, request: Request, room: int) -> Callable[[Reply], None]:
         worst = worst_case(self._price, request, room) if self._price else 0
         if not self._budget.allows(self._reserved + worst):
             raise self._budget.refusal(worst)
-        answer = await ask()
-        self._note(_PREFLIGHT, [answer.reply])
-        self._charge(answer.reply, worst)
-        if worst and answer.reply.text and not answer.reply.prompt_tokens:
-            raise JudgeError("The server does not say how many tokens it used, so `max_cost` cannot hold. Remove it.")
-        return answer
+
+        def account(reply: Reply) -> None:
+            self._note(_PREFLIGHT, [reply])
+            self._charge(reply, worst)
+            if worst and reply.text and not reply.prompt_tokens:
+                raise JudgeError(
+                    "The server does not say how many tokens it used, so `max_cost` cannot hold. Remove it."
+                )
+
+        return account
 
     def answer(self, calls: Iterable[Call], deliver: Deliver) -> None:
         """A call goes out only if it fits at its worst case, beside the others in flight at theirs. Most cost
@@ -131,7 +126,7 @@ class Tab:
 
     def _worst(self, call: Call) -> float:
         assert self._price is not None
-        return worst_case(self._price, call.request, room_of(self._judge, call.request))
+        return worst_case(self._price, call.request, self._judge.room(call.request))
 
     def _charge(self, reply: Reply, worst: float) -> None:
         if self._price:

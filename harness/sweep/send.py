@@ -9,7 +9,6 @@ import pandas as pd
 
 from harness.config.judges import AnyJudgeConfig
 from harness.errors import JudgeError
-from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Given, Judge
 from harness.progress import announce, progress_bar
 from harness.store.calls import CallLog, digest
@@ -96,8 +95,7 @@ def _live(
     known, tab = log.capabilities(identity), Tab(budget, judge, identity, log)
     schedule = Schedule(design, identity, known or judge.declared())
     trials, stored, stopped = _tabulate(schedule), log.keys(identity), ""
-    if isinstance(judge, HttpJudge):
-        judge.meter = tab.meter
+    judge.meter = tab.meter
     try:
         if recheck or not stored.issuperset(trials["key"].tolist()):
             announce(f"Finding out what {record.name} can do…")
@@ -129,8 +127,7 @@ def _live(
         prompts_hash=digest(keys),
         stopped=stopped,
     )
-    warnings = judge.warnings if isinstance(judge, HttpJudge) else ()
-    return _Outcome(record, trials, tuple(f"{record.name}: {text}" for text in warnings))
+    return _Outcome(record, trials, tuple(f"{record.name}: {text}" for text in judge.warnings))
 
 
 def _tabulate(schedule: Schedule) -> pd.DataFrame:

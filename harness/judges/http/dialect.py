@@ -8,14 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 import httpx
 
 from harness.config.served_judges import HttpJudgeConfig
-from harness.judges.judge import Ability
+from harness.judges.judge import THINKING_ROOM, Ability
 from harness.trials.exchange import Call, Reply, Request
 
 Json = dict[str, Any]
 Way = Callable[[Request], Json]
 """The request fields with which some servers offer an ability."""
 
-THINKING_ROOM = 8192
 _TOP_TOKENS_KEPT = 20
 
 

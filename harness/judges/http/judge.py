@@ -1,6 +1,6 @@
 """The judge behind a server or a hosted API."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import httpx
@@ -10,11 +10,11 @@ from harness.config.served_judges import SECRET_NAME
 from harness.errors import JudgeError
 from harness.judges.http.addresses import base_urls, origin, proxy_for
 from harness.judges.http.caller import Caller, Line
-from harness.judges.http.dialect import Answer, Dialect
+from harness.judges.http.dialect import Dialect
 from harness.judges.http.faults import Fault
 from harness.judges.http.keys import Keys, check_key_settings, key_variable, unset_variables
 from harness.judges.http.loop import LoopThread
-from harness.judges.http.preflight import Meter, Preflight, explain
+from harness.judges.http.preflight import Preflight, explain
 from harness.judges.http.replicas import Replica
 from harness.judges.http.truncation import Counting
 from harness.judges.http.workers import Workers
@@ -34,10 +34,6 @@ _OUR_FIELDS = {
 }
 
 
-async def _unmetered(request: Request, room: int, ask: Callable[[], Awaitable[Answer]]) -> Answer:
-    return await ask()
-
-
 class HttpJudge(Judge):
     def __init__(self, dialect: Dialect, config: Config) -> None:
         super().__init__(dialect.settings)
@@ -48,8 +44,8 @@ class HttpJudge(Judge):
             _check_extra_body(dialect, config.conditions.repeats)
         except ValueError as error:
             raise config.error(f"judges ({self.settings.name})", f"{error}.") from None
-        self.meter: Meter = _unmetered
-        self.warnings: list[str] = []
+        self.servers = [self._public(url) for url in self._urls]
+        self.hosted = dialect.SOLD or any(key_variable(dialect.settings, url) for url in self._urls)
         self._loop: LoopThread | None = None
         self._replicas: list[Replica] = []
         self._counting = Counting()
@@ -60,26 +56,10 @@ class HttpJudge(Judge):
         counted = {name.lower(): value for name, value in headers.items() if not SECRET_NAME.search(name)}
         return {name: value for name, value in (super().identity() | {"headers": counted}).items() if value != {}}
 
-    @property
-    def servers(self) -> list[str]:
-        """Each replica's address, without what could be a key."""
-        bare = (url.copy_with(userinfo=b"", path=self._chat(url).path) for url in self._urls)
-        kept = (
-            url.copy_with(params=[p for p in url.params.multi_items() if not SECRET_NAME.search(p[0])]) for url in bare
-        )
-        return [str(url) for url in kept]
-
-    @property
-    def hosted(self) -> bool:
-        """Whether its calls may cost money."""
-        settings = self._dialect.settings
-        return self._dialect.SOLD or any(key_variable(settings, url) for url in self._urls)
-
     def unset_variables(self) -> list[str]:
         return unset_variables(self._dialect.settings, self._urls)
 
     def room(self, request: Request) -> int:
-        """The most tokens that a reply can take."""
         return self._dialect.room(request)
 
     def declared(self) -> Capabilities:
@@ -132,6 +112,10 @@ class HttpJudge(Judge):
         path = self._dialect.tokenize_path(url.path.rstrip("/"))
         tokenize = url.copy_with(userinfo=b"", path=path) if path else None
         return Replica(self._chat(url), tokenize, keys.headers[url], proxy_for(url))
+
+    def _public(self, url: httpx.URL) -> str:
+        kept = [(name, value) for name, value in url.params.multi_items() if not SECRET_NAME.search(name)]
+        return str(self._chat(url).copy_with(params=tuple(kept)))
 
     def _chat(self, url: httpx.URL) -> httpx.URL:
         return url.copy_with(userinfo=b"", path=self._dialect.chat_path(url.path.rstrip("/")))

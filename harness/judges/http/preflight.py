@@ -6,16 +6,13 @@ from dataclasses import replace
 from harness.errors import JudgeError
 from harness.judges import questions
 from harness.judges.http.caller import Caller, Line
-from harness.judges.http.dialect import THINKING_ROOM, Answer
+from harness.judges.http.dialect import Answer
 from harness.judges.http.faults import Fault, Rejected, Throttled, Transient, Unreachable
 from harness.judges.http.replicas import Placement, Replica
 from harness.judges.http.truncation import Counting
-from harness.judges.judge import Ability, Capabilities
+from harness.judges.judge import THINKING_ROOM, Ability, Capabilities, Meter
 from harness.judges.questions import BEGUN, COUNT, DICE, DIGITS, QUESTION, answer_in, asking
 from harness.trials.exchange import Request
-
-Meter = Callable[[Request, int, Callable[[], Awaitable[Answer]]], Awaitable[Answer]]
-"""Makes a probe of the given room, and accounts for it. It may refuse with a `JudgeError`."""
 
 _ROOM, _LONG_ROOM = 32, 512
 # A model may think about a hard question and not about a probe, but these give it away.
@@ -231,14 +228,12 @@ class Preflight:
         self._probes += 1
         placement = Placement(self._replicas)
         retries = self._settings.retries if retries is None else retries
-
-        def ask() -> Awaitable[Answer]:
-            return self._caller.ask(self._line, placement, request, room, self._probes, retries, probe=True)
-
+        account = self._meter(request, room)
         try:
-            answer = await self._meter(request, room, ask)
+            answer = await self._caller.ask(self._line, placement, request, room, self._probes, retries, probe=True)
         finally:
             placement.release()
+        account(answer.reply)
         if answer.reply.prompt_tokens is not None:
             self._counts.append((request, answer.reply.prompt_tokens))
         return answer

@@ -11,8 +11,8 @@ from typing import Any
 from harness.config.served_judges import VllmConfig
 from harness.errors import HarnessError, JudgeError
 from harness.judges import questions
-from harness.judges.http.dialect import THINKING_ROOM, seed_of
-from harness.judges.judge import Ability, Capabilities
+from harness.judges.http.dialect import seed_of
+from harness.judges.judge import THINKING_ROOM, Ability, Capabilities
 from harness.judges.transformers.chat import THINKING_MARKS, Chat
 from harness.trials.exchange import Call, Reply, Request
 
