@@ -1,9 +1,13 @@
 """The judge behind a server or a hosted API."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import gc
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import wait
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 import httpx
+from anyio.from_thread import start_blocking_portal
 
 from harness.config.root import Config
 from harness.config.served_judges import SECRET_NAME
@@ -13,7 +17,6 @@ from harness.judges.http.caller import Caller, Line
 from harness.judges.http.dialect import Dialect
 from harness.judges.http.faults import Fault
 from harness.judges.http.keys import Keys, check_key_settings, key_variable, unset_variables
-from harness.judges.http.loop import LoopThread
 from harness.judges.http.preflight import Preflight, explain
 from harness.judges.http.replicas import Replica
 from harness.judges.http.truncation import Counting
@@ -21,6 +24,8 @@ from harness.judges.http.workers import Workers
 from harness.judges.judge import Capabilities, Deliver, Judge
 from harness.trials.exchange import Call, Request
 
+T = TypeVar("T")
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _OUR_FIELDS = {
     "model": "use `model`",
     "temperature": "use `temperature`",
@@ -46,7 +51,7 @@ class HttpJudge(Judge):
             raise config.error(f"judges ({self.settings.name})", f"{error}.") from None
         self.servers = [self._public(url) for url in self._urls]
         self.hosted = dialect.SOLD or any(key_variable(dialect.settings, url) for url in self._urls)
-        self._loop: LoopThread | None = None
+        self._open = ExitStack()
         self._replicas: list[Replica] = []
         self._counting = Counting()
 
@@ -69,17 +74,28 @@ class HttpJudge(Judge):
         self.close()
         keys = Keys(self._dialect, self._urls)
         self._caller = Caller(self._dialect, keys)
-        self._loop = LoopThread()
-        return self._loop.run(self._probe([self._replica(url, keys) for url in self._urls], examples))
+        # The loop has a thread of its own, since the caller's may already run one, as in a notebook.
+        self._portal = self._open.enter_context(start_blocking_portal())
+        return self._run(lambda: self._probe([self._replica(url, keys) for url in self._urls], examples))
 
     def answer(self, calls: Iterable[Call], deliver: Deliver) -> None:
-        assert self._loop is not None, "preflight comes first"
-        self._loop.run(Workers(self._caller, self._replicas, self._counting, self._is_alive).run(calls, deliver))
+        self._run(lambda: Workers(self._caller, self._replicas, self._counting, self._is_alive).run(calls, deliver))
 
     def close(self) -> None:
-        if self._loop:
-            self._loop.close()
-        self._loop = None
+        self._open.close()
+
+    def _run(self, work: Callable[[], Awaitable[T]]) -> T:
+        # At its usual pace, the collector goes over the calls in flight again and again, for a sixth of the CPU.
+        usual, future = gc.get_threshold(), self._portal.start_task_soon(work)
+        try:
+            gc.set_threshold(max(usual[0], _OBJECTS_BETWEEN_COLLECTIONS))
+            # A wait without a time-out misses a Ctrl-C that lands on another thread, and any on Windows.
+            while not future.done():
+                wait([future], 0.1)
+            return future.result()
+        finally:
+            future.cancel()
+            gc.set_threshold(*usual)
 
     async def _probe(self, replicas: Sequence[Replica], examples: Sequence[Request]) -> Capabilities:
         """Every replica is probed, and one that could not be takes no part in this run."""
