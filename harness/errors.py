@@ -1,5 +1,7 @@
 """The error tree. A message names the file, the row or key, what was found and what to do."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -30,3 +32,8 @@ def suggest(found: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(found.casefold(), names, n=1):
         return f"Did you mean '{names[nearest[0]]}'?"
     return f"Use one of: {', '.join(names.values())}."
+
+
+def install_command(extra: str) -> str:
+    """It names this very Python. There pip finds the harness installed, from whatever source, and adds the extra."""
+    return shlex.join([sys.executable, "-m", "pip", "install", f"judge-audit-harness[{extra}]"])

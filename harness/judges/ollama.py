@@ -8,8 +8,8 @@ from harness.config.served_judges import OllamaConfig
 from harness.corpus.corpus import Corpus
 from harness.judges.http.dialect import Answer, Dialect, Json, Way, count, fixed, generated, messages, next_tokens
 from harness.judges.http.judge import HttpJudge
-from harness.judges.http.truncation import SMALLEST_WINDOW
 from harness.judges.judge import Ability
+from harness.judges.tokens import SMALLEST_WINDOW
 from harness.trials.exchange import Reply, Request
 
 _WAYS: dict[Ability, Sequence[Way]] = {

@@ -1,12 +1,21 @@
-"""The size of a request, without the model's tokenizer."""
+"""The size of a request, without the model's tokenizer, and telling from it that a server read only a part."""
 
 import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from harness.trials.exchange import Request
 
 _TEMPLATE_TOKENS = 24
 _TEMPLATE_TOKENS_AT_MOST = 100
 _SCHEMA_TOKENS_AT_MOST = 400
+_HAN = re.compile(r"[\u3400-\u9fff]")
+# Thai, Lao, Myanmar, Khmer and kana, which are also written without spaces.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")
+_WORD = re.compile(r"\w\S*")
+_TOKENS_A_WORD = 0.75
+SMALLEST_WINDOW = 1000
 
 
 def likely_tokens(request: Request) -> int:
@@ -18,6 +27,41 @@ def most_tokens(request: Request) -> int:
     """A token for each byte. Some providers put the schema in the prompt, with instructions of their own."""
     schema = len(json.dumps(request.schema)) + _SCHEMA_TOKENS_AT_MOST if request.schema else 0
     return _bytes(request) + schema + _TEMPLATE_TOKENS_AT_MOST
+
+
+def fewest_tokens(text: str) -> float:
+    """Fewer than any tokenizer needs. Tokens seldom span a space, so that a word takes one or more."""
+    unspaced = len(_HAN.findall(text)) / 5 + len(_UNSPACED.findall(text)) / 12
+    return max(len(_WORD.findall(text)) * _TOKENS_A_WORD, unspaced)
+
+
+@dataclass(frozen=True)
+class Counting:
+    """How far a server's count of prompt tokens can be believed."""
+
+    smallest_cut: int = 0
+    """A lower count may be that of a prompt whose start was cached, and not counted."""
+    placeholder: int | None = None
+    """The count that it gives whatever the prompt."""
+
+    @classmethod
+    def learn(cls, seen: Sequence[tuple[Request, int]], smallest_cut: int) -> "Counting":
+        counts: dict[object, set[int]] = {}
+        for request, tokens in seen:
+            counts.setdefault((request.messages, request.prefill, request.constraint), set()).add(tokens)
+        omits_cached = any(min(same) < max(same) / 2 for same in counts.values())
+        distinct = {tokens for _, tokens in seen}
+        placeholder = distinct.pop() if len(distinct) == 1 and max(distinct) < SMALLEST_WINDOW else None
+        return cls(SMALLEST_WINDOW if omits_cached else smallest_cut, placeholder)
+
+    def shows_cut(self, request: Request, tokens: int | None) -> bool:
+        if not tokens or tokens < self.smallest_cut or tokens == self.placeholder:
+            return False
+        text = "\n".join(message.content for message in request.messages)
+        # The first test is ten times quicker, and clears nearly every honest count.
+        if text.isascii() and tokens >= (text.count(" ") + text.count("\n") + text.count("\t")) * _TOKENS_A_WORD:
+            return False
+        return tokens < fewest_tokens(text)
 
 
 def _bytes(request: Request) -> int:

@@ -13,12 +13,11 @@ import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from harness.errors import JudgeError
-from harness.judges.http.addresses import origin
 from harness.judges.http.dialect import Answer, Dialect, Json
 from harness.judges.http.faults import Throttled, Transient, Unreachable, ending_or_raise
 from harness.judges.http.keys import Keys
 from harness.judges.http.limits import Pace, Window
-from harness.judges.http.replicas import Placement, Replica
+from harness.judges.http.replicas import Placement, Replica, origin
 from harness.judges.tokens import likely_tokens
 from harness.trials.exchange import Reply, Request
 

@@ -12,16 +12,15 @@ from anyio.from_thread import start_blocking_portal
 from harness.config.root import Config
 from harness.config.served_judges import SECRET_NAME
 from harness.errors import JudgeError
-from harness.judges.http.addresses import base_urls, origin, proxy_for
 from harness.judges.http.caller import Caller, Line
 from harness.judges.http.dialect import Dialect
 from harness.judges.http.faults import Fault
 from harness.judges.http.keys import Keys, check_key_settings, key_variable, unset_variables
 from harness.judges.http.preflight import Preflight, explain
-from harness.judges.http.replicas import Replica
-from harness.judges.http.truncation import Counting
+from harness.judges.http.replicas import Replica, base_urls, origin, proxy_for
 from harness.judges.http.workers import Workers
 from harness.judges.judge import Capabilities, Deliver, Judge
+from harness.judges.tokens import Counting
 from harness.trials.exchange import Call, Request
 
 T = TypeVar("T")

@@ -9,9 +9,9 @@ from harness.judges.http.caller import Caller, Line
 from harness.judges.http.dialect import Answer
 from harness.judges.http.faults import Fault, Rejected, Throttled, Transient, Unreachable
 from harness.judges.http.replicas import Placement, Replica
-from harness.judges.http.truncation import Counting
 from harness.judges.judge import THINKING_ROOM, Ability, Capabilities, Meter
 from harness.judges.questions import BEGUN, COUNT, DICE, DIGITS, QUESTION, answer_in, asking
+from harness.judges.tokens import Counting
 from harness.trials.exchange import Request
 
 _ROOM, _LONG_ROOM = 32, 512

@@ -12,8 +12,8 @@ from harness.judges.http.caller import Caller, Line
 from harness.judges.http.dialect import seed_of
 from harness.judges.http.faults import Fault, Rejected, Throttled
 from harness.judges.http.replicas import Placement, Replica
-from harness.judges.http.truncation import Counting
 from harness.judges.judge import Deliver
+from harness.judges.tokens import Counting
 from harness.trials.exchange import Call
 
 _ITEMS_FAILING_IN_A_ROW = 8

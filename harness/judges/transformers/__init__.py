@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from harness.config.local_judges import TransformersConfig
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus
-from harness.judges.extras import install_command
+from harness.errors import install_command
 from harness.judges.judge import Capabilities, Deliver, Judge
 from harness.judges.transformers.hardware import native_dtype, release_memory
 from harness.judges.transformers.source import Source, find_source

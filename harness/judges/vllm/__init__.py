@@ -7,7 +7,7 @@ from typing import ClassVar
 from harness.config.root import Config
 from harness.config.served_judges import VllmConfig
 from harness.corpus.corpus import Corpus
-from harness.judges.extras import install_command
+from harness.errors import install_command
 from harness.judges.http.dialect import Way
 from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Ability, Judge

@@ -6,8 +6,8 @@ import pytest
 
 from harness.config.served_judges import OpenAIConfig
 from harness.errors import InputError
-from harness.judges.http.addresses import proxy_for
 from harness.judges.http.keys import key_variable
+from harness.judges.http.replicas import proxy_for
 from harness.sweep.design import design_run
 from tests.support.providers import AnthropicServer
 from tests.support.server import ChatServer, Response, error

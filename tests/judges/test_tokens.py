@@ -2,8 +2,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from harness.judges.http.truncation import Counting
 from harness.judges.questions import asking
+from harness.judges.tokens import Counting
 from tests.support.engines import MODEL
 from tests.support.server import ChatServer, Response, prompt_tokens
 from tests.support.sweeps import JSON_ONLY, pairs, swept
