@@ -1,7 +1,7 @@
 # The judge study of Jha 2026, "Whose Gold?" (arXiv 2608.15980), on MultiPref (Miranda et al. 2024, ODC-BY).
 # MultiPref is downloaded once. Serve each model at Q8_0 with llama.cpp, one to a port:
 #   llama-server -m Qwen3.6-27B-Q8_0.gguf --port 8082
-# scripts/check_multipref.py recounts the paper's figures for the pools, and needs no model.
+# benchmarks/check_multipref.py recounts the paper's figures for the pools, and needs no model.
 #
 # The paper found, with the lean in points:
 #   judge             lean, a_tie_b   order_consistent_as_drawn   lean, per_rater   order_change

@@ -1,4 +1,4 @@
-"""A quick version of scripts/coverage_study.py."""
+"""A quick version of benchmarks/coverage_study.py."""
 
 from dataclasses import replace
 

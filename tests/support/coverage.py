@@ -1,4 +1,4 @@
-"""How often do the intervals cover a known truth? Shared by scripts/coverage_study.py and its quick test."""
+"""How often do the intervals cover a known truth? Shared by benchmarks/coverage_study.py and its quick test."""
 
 from dataclasses import replace
 

@@ -1,7 +1,7 @@
 """The share of prompt tokens that a real llama-server takes from its cache, on MT-Bench prompts in three formats,
 beside one item's calls sent a format at a time. Run scripts/setup-llama first.
 
-    python scripts/bench_cache.py [ITEMS]
+    python benchmarks/prompt_cache.py [ITEMS]
 
 MT-Bench is read from the folder that HARNESS_DATA names, or else downloaded.
 """
@@ -12,8 +12,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.mt_bench import on_mt_bench
 from harness.sweep.schedule import Schedule
-from scripts.mt_bench import on_mt_bench
 from tests.support.engines import llama_server
 
 THREADS = os.environ.get("OMP_NUM_THREADS") or os.cpu_count()

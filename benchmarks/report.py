@@ -1,6 +1,6 @@
 """The report at MultiPref's size: how large it is, and how long Chromium takes to open it, beside an empty page.
 
-Usage: .venv/bin/python scripts/bench_report.py [--chromium PATH]
+Usage: .venv/bin/python benchmarks/report.py [--chromium PATH]
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """The HTTP client against a loopback server that does no work.
 
-python scripts/bench_client.py cpu [--inspect PYTHON]   CPU a call, beside bare httpx and inspect-ai
-python scripts/bench_client.py throughput               calls a second, beside the ceiling and bare httpx
-python scripts/bench_client.py memory [--all]           peak memory of `harness run` with 500,000 calls
+python benchmarks/client.py cpu [--inspect PYTHON]   CPU a call, beside bare httpx and inspect-ai
+python benchmarks/client.py throughput               calls a second, beside the ceiling and bare httpx
+python benchmarks/client.py memory [--all]           peak memory of `harness run` with 500,000 calls
 """
 
 import argparse
@@ -38,7 +38,7 @@ WORDS = "the a judge model answer because however reply people which every numbe
 
 @contextmanager
 def serving(latency: float) -> Iterator[str]:
-    with subprocess.Popen([sys.executable, HERE / "bench_server.py", str(latency)], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([sys.executable, HERE / "client_server.py", str(latency)], stdout=subprocess.PIPE) as server:
         try:
             yield f"http://127.0.0.1:{int(server.stdout.readline())}"
         finally:
@@ -114,7 +114,7 @@ def cpu(folder: Path, options: argparse.Namespace) -> None:
             return
         given = {"prompts": [request.messages[0].content for request in requests[:2000]], "schema": requests[0].schema}
         (folder / "prompts.json").write_text(json.dumps(given))
-        command = [options.inspect, HERE / "bench_inspect.py", f"{url}/v1", folder / "prompts.json", "256"]
+        command = [options.inspect, HERE / "client_inspect.py", f"{url}/v1", folder / "prompts.json", "256"]
         theirs = float(subprocess.check_output(command).split()[-1])
         print(f"inspect-ai  {theirs * 1e3:.2f} ms a call, {theirs / ours:.1f} times ours")
 

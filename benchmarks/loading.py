@@ -1,6 +1,6 @@
 """Time and memory to load a million ratings, beside plain `pandas.read_csv` of the same files.
 
-    python scripts/bench_load.py [RATINGS]
+    python benchmarks/loading.py [RATINGS]
 
 Each measurement runs in a process of its own, so that its peak memory is its own. Imports are not timed.
 """

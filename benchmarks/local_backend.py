@@ -1,7 +1,7 @@
 """The transformers backend beside one `generate` call per trial, on MT-Bench pairs in two orders and three formats.
 
-Usage: .venv/bin/python scripts/bench_transformers.py                           SmolLM2-135M in float32
-       .venv/bin/python scripts/bench_transformers.py --random 8b --items 100   on a GPU, with no download
+Usage: .venv/bin/python benchmarks/local_backend.py                           SmolLM2-135M in float32
+       .venv/bin/python benchmarks/local_backend.py --random 8b --items 100   on a GPU, with no download
 
 Targets: in float32 on a CPU, 2.5 times faster, with probabilities within 1e-4; on a GPU with the 8B model, 7 times
 faster, and within 2 times of the floor.
@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig, LlamaConfig
 
+from benchmarks.mt_bench import on_mt_bench
 from harness.config.local_judges import TransformersConfig
 from harness.judges.judge import Capabilities
 from harness.judges.transformers.hardware import choose_device, native_dtype
@@ -27,7 +28,6 @@ from harness.judges.transformers.source import Source
 from harness.judges.transformers.vocabulary import Vocabulary
 from harness.sweep.schedule import Schedule
 from harness.trials.exchange import Call, Reply, Request
-from scripts.mt_bench import on_mt_bench
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHAPE_KEYS = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads")

@@ -2,7 +2,7 @@
 
 Each audit has a new corpus, and a judge of which the planner knows only the size of its lean.
 
-Usage: .venv/bin/python scripts/lean_power_study.py [RUNS]
+Usage: .venv/bin/python benchmarks/lean_power_study.py [RUNS]
 """
 
 import sys

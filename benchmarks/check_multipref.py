@@ -1,6 +1,6 @@
 """Recount the MultiPref figures of Jha 2026, "Whose Gold?" (arXiv 2608.15980), and say which of them agree.
 
-Usage: .venv/bin/python scripts/check_multipref.py [PARQUET]
+Usage: .venv/bin/python benchmarks/check_multipref.py [PARQUET]
 
 Without a file, MultiPref is downloaded. Exit status: 0 all agree; 1 some differ; 2 the data cannot be read.
 """

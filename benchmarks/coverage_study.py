@@ -1,6 +1,6 @@
 """Do the intervals hold? Simulates known truths, and prints the tables in docs/benchmarks.md.
 
-Usage: .venv/bin/python scripts/coverage_study.py [RUNS]
+Usage: .venv/bin/python benchmarks/coverage_study.py [RUNS]
 """
 
 import sys

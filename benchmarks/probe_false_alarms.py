@@ -1,6 +1,6 @@
 """How often does a probe report a bias in a noisy judge that has none?
 
-Usage: .venv/bin/python scripts/probe_false_alarms.py [JUDGES]
+Usage: .venv/bin/python benchmarks/probe_false_alarms.py [JUDGES]
 """
 
 import sys

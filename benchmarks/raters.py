@@ -1,8 +1,8 @@
 """Time the audit of people, and measure how often it flags honest raters and finds faulty ones.
 
-python scripts/bench_raters.py          20,000 raters and 500,000 ratings, beside a plain loop over raters
-python scripts/bench_raters.py flags    false flags and planted faulty raters, over many simulated corpora
-python scripts/bench_raters.py groups   the same for slices, hotspots, the drift of a pool and the review curve
+python benchmarks/raters.py          20,000 raters and 500,000 ratings, beside a plain loop over raters
+python benchmarks/raters.py flags    false flags and planted faulty raters, over many simulated corpora
+python benchmarks/raters.py groups   the same for slices, hotspots, the drift of a pool and the review curve
 """
 
 import argparse

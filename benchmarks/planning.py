@@ -1,6 +1,6 @@
 """One planning cell beside a plain NumPy loop, and the default grid on DICES.
 
-Usage: .venv/bin/python scripts/bench_plan.py DICES_RATINGS_CSV
+Usage: .venv/bin/python benchmarks/planning.py DICES_RATINGS_CSV
 """
 
 import resource

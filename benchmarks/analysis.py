@@ -1,6 +1,6 @@
 """The whole analysis at MultiPref's size and at ten times that, beside batched `scipy.stats.bootstrap`.
 
-Usage: .venv/bin/python scripts/bench_analysis.py
+Usage: .venv/bin/python benchmarks/analysis.py
 """
 
 import resource

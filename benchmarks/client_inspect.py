@@ -1,7 +1,7 @@
-"""The baseline of `bench_client.py cpu`: inspect-ai makes the same calls, with its logging off. It prints its CPU
+"""The baseline of `client.py cpu`: inspect-ai makes the same calls, with its logging off. It prints its CPU
 seconds a call, and runs in an environment that has inspect-ai and openai.
 
-    python scripts/bench_inspect.py URL PROMPTS.json IN_FLIGHT
+    python benchmarks/client_inspect.py URL PROMPTS.json IN_FLIGHT
 """
 
 import json

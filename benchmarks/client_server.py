@@ -1,6 +1,6 @@
 """A chat server that does as little as it can, for the client benchmarks. It prints its port.
 
-    python scripts/bench_server.py SECONDS_OF_LATENCY
+    python benchmarks/client_server.py SECONDS_OF_LATENCY
 
 `GET /stats` gives the calls answered, the most in flight, and the time from the first call to the last reply.
 """

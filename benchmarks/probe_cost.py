@@ -1,6 +1,6 @@
 """What each probe that changes only the closing adds to a `prefill` run on MT-Bench, and what rendering costs.
 
-Usage: .venv/bin/python scripts/bench_probes.py [ITEMS]
+Usage: .venv/bin/python benchmarks/probe_cost.py [ITEMS]
 
 Target: at most 15% of the time each, with all of a probe's versions together.
 """
@@ -13,13 +13,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.local_backend import SMALL
+from benchmarks.mt_bench import on_mt_bench
 from harness.corpus.corpus import TEXT_COLUMNS
 from harness.corpus.scale import ORDERS
 from harness.judges.judge import Judge
 from harness.sweep.design import Design
 from harness.trials.exchange import Call, Message, Reply
-from scripts.bench_transformers import SMALL
-from scripts.mt_bench import on_mt_bench
 
 CLOSING_ONLY = ["symbols", "reversed_scale", "paraphrase", "tone", "persona"]
 ITEMS_AT_ONCE = 2
