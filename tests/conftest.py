@@ -10,6 +10,23 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unless_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unless_skipped((yield))
+
+
+def _unless_skipped(report):
+    """CI sets HARNESS_NO_SKIPS, so that it cannot pass for want of a browser, a server or a corpus."""
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("HARNESS_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"HARNESS_NO_SKIPS is set. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real corpora, which are not ours to ship."""
