@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tests.support.coverage import ANALYSES, coverage, rejections, truths
+from tests.support.coverage import ANALYSES, coverage, rejections, simulate, truths
 from tests.support.world import World
 
 BASE = World(items=2500, taste_spread=0.4)
@@ -28,7 +28,8 @@ WORLDS = {
 def study(world: World, runs: int) -> tuple[pd.DataFrame, float]:
     with threadpool_limits(1):
         truth = np.mean([truths(world, ANALYSES, 100_000, seed) for seed in range(5)], axis=0)
-        return coverage(world, ANALYSES, truth, runs, SAMPLE), rejections(replace(world, tastes=(0.4, 0.4)), runs)
+        table = coverage(simulate(world, ANALYSES, truth, runs, SAMPLE))
+        return table, rejections(replace(world, tastes=(0.4, 0.4)), runs)
 
 
 def main(runs: int) -> None:

@@ -40,10 +40,14 @@ def truths(world, metrics, items, seed=0):
     return np.array([figure.value.estimate for figure in figures])
 
 
-def coverage(world, metrics, truth, runs, sample, seed=0):
-    """By metric and rule: how often each interval covers, and the rater interval's mean width over the ideal."""
+def simulate(world, metrics, truth, runs, sample, seed=0):
+    """Each run's figures, beside their truth."""
     rng = np.random.default_rng(seed)
-    rows = pd.concat(tabulate(_figures(world, rng, metrics, sample)).assign(truth=truth) for _ in range(runs))
+    return pd.concat(tabulate(_figures(world, rng, metrics, sample)).assign(truth=truth) for _ in range(runs))
+
+
+def coverage(rows):
+    """By metric and rule: how often each interval covers, and the rater interval's mean width over the ideal."""
     rows = rows.assign(
         clusters=rows["truth"].between(rows["low"], rows["high"]),
         raters=rows["truth"].between(rows["rater_low"], rows["rater_high"]),
