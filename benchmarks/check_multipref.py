@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from harness.analyses.pools import divergence, leaderboards, within
+from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import divergence, within
 from harness.config.reading import check_config
 from harness.corpus.load import load_corpus
 from harness.errors import HarnessError
@@ -56,7 +57,7 @@ def recount(file: Path | None) -> pd.DataFrame:
     given = {"name": "check", "corpus": {"name": "multipref", "path": file}, "pools": ["crowd", "expert"]}
     config = check_config(given, Path("judges.yaml"))
     study = study_of(load_corpus(config), bootstrap=config.bootstrap)
-    return Found(study, within, divergence, leaderboards).figures
+    return Found(study, within, divergence, rankings).figures
 
 
 def main(file: Path | None = None, claims: tuple[Claim, ...] = PAPER) -> int:

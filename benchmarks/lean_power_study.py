@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.analyses.judges import lean
+from harness.analyses.agreement import lean
 from harness.planning.lean import plan_lean
 from harness.stats.statistic import p_value
 from tests.support.studies import study_of, verdict_rows

@@ -12,11 +12,12 @@ import time
 import numpy as np
 import pandas as pd
 
-from harness.analyses import people
-from harness.analyses.people import drift, hotspots, routing, slices
-from harness.analyses.people.raters import rater_table
+from harness.analyses.raters import drift
+from harness.analyses.raters.flags import rater_table
+from harness.analyses.review import routing
+from harness.analyses.slices import differences, hotspots
 from tests.support.raters import NOMINAL, ORDINAL, Simulation, rows_of, with_attributes
-from tests.support.studies import Found, study_of, verdict_rows
+from tests.support.studies import Found, analyses_of, study_of, verdict_rows
 
 DESIGNS = {
     "4 raters a pool": {"raters": 4, "items": 300},
@@ -38,7 +39,7 @@ def large() -> None:
     start = time.process_time()
     table = study.once(rater_table)
     of_raters = time.process_time() - start
-    Found(study, *people.ANALYSES)
+    Found(study, *analyses_of("raters", "slices", "review"))
     whole, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{len(table):,} raters, {len(study.corpus.ratings):,} ratings (CPU seconds; target 60 s and 2 GB)")
     print(f"  every rater's traits and tests: {of_raters:.1f} s")
@@ -122,7 +123,7 @@ def _findings(seed: int, items: int, cluster_size: int, fault: float) -> list[bo
         ratings.loc[mirrored, "label"] = ratings["label"][mirrored].replace({"A": "B", "B": "A"})
     corpus = simulation.corpus()
     study = study_of(corpus, verdict_rows(corpus, codes))
-    found = Found(study, slices, hotspots, drift, routing)
+    found = Found(study, differences, hotspots, drift, routing)
     listed = [found.tables[name]["slice"] for name in ("weak_slices", "hotspots")]
     drifting = found.figures.query("metric == 'drift' and p_adjusted <= 0.05")["pool"]
     return [

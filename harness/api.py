@@ -14,7 +14,8 @@ from harness.config.reading import check_config, read_config
 from harness.config.root import Config
 from harness.gates import GateOutcome
 from harness.planning.planner import make_plan
-from harness.report.findings import find
+from harness.report.brief import brief
+from harness.report.evidence import Evidence
 
 _Path = str | os.PathLike[str]
 
@@ -96,7 +97,7 @@ def _audit(outcome: Outcome) -> Audit:
     return Audit(
         outcome.folder.absolute(),
         outcome.status,
-        tuple(finding.text for finding in find(results)),
+        tuple(finding.text for finding, _ in brief(Evidence(results), ()).findings),
         tuple(caveat.text for caveat in results.caveats if caveat.serious),
         _failures(outcome.gates),
         results.figures,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.analyses.people.attributes import config_problems
-from harness.analyses.results import METRICS, Results, analyse
+from harness.analyses.results import Results, analyse, metrics
+from harness.analyses.slices.attributes import config_problems
 from harness.comparison.differences import METRICS as COMPARED_METRICS
 from harness.config.root import Config
 from harness.gates import GateOutcome, apply_gates, check_gates, doomed_gates
@@ -32,7 +32,7 @@ class Outcome:
 
 def prepare(config: Config) -> Design:
     """Read the corpus, draw the sample and check everything. Nothing is loaded, sent or written."""
-    check_gates(config, "gates", METRICS)
+    check_gates(config, "gates", metrics().values())
     check_gates(config, "compare_gates", COMPARED_METRICS)
     design = design_run(config)
     for key, problem in config_problems(config.people, design.corpus).items():
@@ -59,6 +59,6 @@ def _conclude(folder: RunFolder) -> Outcome:
     """A run ends by reading its own folder, so `harness report` cannot give other results than it did."""
     snapshot = folder.load()
     results = analyse(snapshot, read_verdicts(snapshot, folder.calls))
-    gates = apply_gates(snapshot.manifest.settings.gates, results.figures)
+    gates = apply_gates(snapshot.manifest.settings.gates, results.rows)
     publish(results, gates, folder.path)
     return Outcome(folder.path, results, gates)

@@ -1,14 +1,14 @@
 """Gates: bounds on results, for CI. A figure that is missing or undefined fails, since it shows nothing."""
 
+import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any, Literal
 
-import pandas as pd
-
-from harness.analyses.figure import KEY
-from harness.analyses.rows import FEW_CLUSTERS, FEW_CLUSTERS_NOTE
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.rows import FEW_CLUSTERS, KEY, Row
 from harness.config.root import Config
 from harness.config.settings import Gate
 from harness.errors import suggest
@@ -32,11 +32,12 @@ class GateOutcome:
         return not self.failures
 
 
-def check_gates(config: Config, key: Literal["gates", "compare_gates"], metrics: Collection[str]) -> None:
+def check_gates(config: Config, key: Literal["gates", "compare_gates"], metrics: Iterable[Metric]) -> None:
     """A misspelt metric, or a percentage that no share could exceed, is caught before the run is paid for."""
+    names = [metric.name for metric in metrics]
     for gate in getattr(config, key):
-        if gate.metric not in metrics:
-            raise config.error(key, f"unknown metric '{gate.metric}'. {suggest(gate.metric, metrics)}")
+        if gate.metric not in names:
+            raise config.error(key, f"unknown metric '{gate.metric}'. {suggest(gate.metric, names)}")
         idle = [limit for limit, sign in ((gate.max, 1), (gate.min, -1)) if limit and limit * sign > 1]
         if idle and _WITHIN_ONE.fullmatch(gate.metric):
             problem = f"{gate.metric} is a share, so a limit of {idle[0]:g} could never fail"
@@ -49,20 +50,23 @@ def doomed_gates(design: Design) -> Iterator[str]:
     known = {
         "judge": list(design.judges),
         "pool": list(design.corpus.pools),
-        "condition": [*conditions, *(name.partition(":")[0] for name in conditions)],
+        "condition": [*conditions, *(f"{one.base}+{one.probe}" for one in design.conditions if one.probe)],
     }
     for gate in design.config.gates:
         for part, names in known.items():
-            for name in filter(None, (getattr(gate, part) or "").split(" vs ")):
+            typed = getattr(gate, part) or ""
+            if typed in (*names, *(str(Pair(*two)) for two in permutations(names, 2))):
+                continue
+            for name in filter(None, typed.split(" vs ")):
                 if name not in names:
                     yield f"The gate on {gate.metric} will fail: there is no {part} '{name}'. {suggest(name, names)}"
 
 
-def apply_gates(gates: Sequence[Gate], figures: pd.DataFrame) -> tuple[GateOutcome, ...]:
-    return tuple(_apply(gate, figures) for gate in gates)
+def apply_gates(gates: Sequence[Gate], rows: Sequence[Row]) -> tuple[GateOutcome, ...]:
+    return tuple(_apply(gate, rows) for gate in gates)
 
 
-def _apply(gate: Gate, figures: pd.DataFrame) -> GateOutcome:
+def _apply(gate: Gate, rows: Sequence[Row]) -> GateOutcome:
     wanted = {part: value for part in KEY if (value := getattr(gate, part)) is not None}
     limits = [
         f"{word} {limit:g}" for word, limit in (("at least", gate.min), ("at most", gate.max)) if limit is not None
@@ -70,20 +74,19 @@ def _apply(gate: Gate, figures: pd.DataFrame) -> GateOutcome:
     bound = "" if gate.bound == "estimate" else f"`{gate.bound}` of "
     words = f"{bound}{_name(wanted)} must be {' and '.join(limits)}"
     for part, value in wanted.items():
-        present = sorted(set(figures[part]) - {""})
-        figures = figures[figures[part] == value]
-        if figures.empty:
+        present = sorted({str(getattr(row, part)) for row in rows} - {""})
+        if not (rows := [row for row in rows if str(getattr(row, part)) == value]):
             hint = suggest(value, present) if present else f"These results have no {part}."
             return GateOutcome(words, 0, (f"No result has {part} '{value}'. {hint}",))
-    failures = (_failure(gate, row) for row in figures.to_dict("records"))
-    return GateOutcome(words, len(figures), tuple(filter(None, failures)))
+    failures = (_failure(gate, row) for row in rows)
+    return GateOutcome(words, len(rows), tuple(filter(None, failures)))
 
 
-def _failure(gate: Gate, row: dict[Any, Any]) -> str:
-    value, name = row[gate.bound], f"The {gate.bound} of {_name(row)}"
-    if pd.isna(value):
-        return f"{name} is undefined: {row['note'] or 'this figure has no such interval'}."
-    if gate.bound != "estimate" and FEW_CLUSTERS_NOTE in row["note"]:
+def _failure(gate: Gate, row: Row) -> str:
+    value, name = getattr(row, gate.bound), f"The {gate.bound} of {_name(row._asdict())}"
+    if math.isnan(value):
+        return f"{name} is undefined: {row.note or 'this figure has no such interval'}."
+    if gate.bound != "estimate" and row.few_clusters:
         return f"{name} cannot be trusted: an interval needs {FEW_CLUSTERS} independent prompts or more."
     # Sums of weights are inexact, and a figure that sits on its limit passes.
     if gate.min is not None and value < gate.min - 1e-12:

@@ -17,7 +17,7 @@ from rich.progress import (
 )
 from rich.text import Text
 
-from harness.report.escaping import one_line
+from harness.escaping import one_line
 
 SECONDS_BETWEEN_LINES = 60.0
 

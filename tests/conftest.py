@@ -2,9 +2,12 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+# Without shrinking, which takes minutes where an example is a whole audit.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None, phases=[Phase.explicit, Phase.generate]
+)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent

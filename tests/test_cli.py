@@ -7,7 +7,7 @@ from importlib.metadata import version
 import pandas as pd
 import pytest
 
-from harness.analyses.figure import KEY, VALUES
+from harness.analyses.rows import KEY, VALUES
 from tests.support.projects import command, prefers_right, ratings_table, read_results, write_project
 from tests.support.server import ChatServer, error
 from tests.support.studies import figure

@@ -1,13 +1,19 @@
 """The manual says what the code does."""
 
 import re
+import sys
+import textwrap
+from types import ModuleType
 
 import pytest
 from ruamel.yaml import YAML
 
-from harness.analyses.results import METRICS
+import harness
+from harness.analyses import results
+from harness.analyses.results import metrics
 from harness.audit import prepare
 from harness.config.reading import check_config, read_config
+from harness.report import brief, topics
 from scripts.make_config_docs import PAGE, page
 from tests.conftest import ROOT
 from tests.support.projects import command, ratings_table
@@ -65,4 +71,20 @@ def test_each_link_leads_somewhere(file):
 
 def test_the_manual_names_every_metric():
     text = " ".join(file.read_text() for file in PAGES)
-    assert [metric for metric in METRICS if f"`{metric}`" not in text] == []
+    assert [metric for metric in metrics() if f"`{metric}`" not in text] == []
+
+
+def test_the_worked_example_adds_a_metric_with_its_sentence_and_chart(tmp_path, monkeypatch):
+    text, modules = (ROOT / "docs/architecture.md").read_text(), {}
+    for side, name in (("analysis", "harness.analyses.bias.ties"), ("topic", "harness.report.topics.ties")):
+        modules[side] = ModuleType(name)
+        exec(textwrap.dedent(re.search(rf"<!-- {side} -->\n((?:\n|    .*\n)+)", text)[1]), vars(modules[side]))
+        monkeypatch.setitem(sys.modules, name, modules[side])
+    monkeypatch.setattr(results, "ANALYSES", [*results.ANALYSES, modules["analysis"]])
+    monkeypatch.setattr(brief, "SECTIONS", [topics.Section("Ties", [modules["topic"].exhibits])])
+    monkeypatch.chdir(tmp_path)
+    config = {"judges": [{"name": "slot", "backend": "baseline", "prefers": "first"}], "bootstrap": {"replicates": 100}}
+    audit = harness.run(MINIMAL | config | {"gates": [{"metric": "tie_share", "max": 0.5}]})
+    assert "tie_share (judge slot, condition baseline) is 1, above 0.5" in audit.failed_gates[0]
+    assert "slot calls a tie on 100% of items" in (audit.folder / "report.html").read_text()
+    assert (audit.folder / "charts/ties.svg").exists()

@@ -1,19 +1,23 @@
 import pytest
 
+from harness.analyses.agreement.labels import RECALL
+from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.figure import Figure, Measured, Undefined
-from harness.analyses.rows import tabulate
+from harness.analyses.keys import Slice
+from harness.analyses.rows import rows_of
+from harness.analyses.stability.order import ORDER_CHANGE
 from harness.config.settings import Gate
 from harness.gates import apply_gates
 from harness.stats.statistic import Interval
 
-FIGURES = tabulate(
+FIGURES = rows_of(
     [
-        Figure("agreement", Measured(0.8, 9, Interval(0.65, 0.9)), judge="big", pool="expert"),
-        Figure("agreement", Measured(0.1 + 0.2, 9, Interval(0.2, 0.5)), judge="small", pool="expert"),
-        Figure("agreement", Measured(0.1), judge="big", pool="expert", variant="without_flagged"),
-        Figure("agreement", Measured(0.1), judge="big", pool="expert", slice="category=Maths"),
-        Figure("recall", Measured(0.9, 3, Interval(0.8, 1)), note="few clusters (3)"),
-        Figure("order_change", Undefined("the orders are combined"), judge="big"),
+        Figure(AGREEMENT, Measured(0.8, 9, Interval(0.65, 0.9)), judge="big", pool="expert"),
+        Figure(AGREEMENT, Measured(0.1 + 0.2, 9, Interval(0.2, 0.5)), judge="small", pool="expert"),
+        Figure(AGREEMENT, Measured(0.1), judge="big", pool="expert", variant="without_flagged"),
+        Figure(AGREEMENT, Measured(0.1), judge="big", pool="expert", slice=Slice([("category", "Maths")])),
+        Figure(RECALL, Measured(0.9, 3, Interval(0.8, 1), clusters=3)),
+        Figure(ORDER_CHANGE, Undefined("the orders are combined"), judge="big"),
     ]
 )
 

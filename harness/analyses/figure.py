@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 import pandas as pd
 
+from harness.analyses.keys import WHOLE, Metric, Name, Probe, Slice, TableKind
 from harness.stats.rater_variance import RaterVariance
 from harness.stats.statistic import Interval, Statistic
 
 if TYPE_CHECKING:
     from harness.analyses.study import Study
 
-KEY = ("metric", "judge", "pool", "condition", "rule", "subject", "slice", "variant")
-VALUES = ("estimate", "low", "high", "rater_low", "rater_high", "p", "p_adjusted", "n", "note")
+T = TypeVar("T")
 
 
 class Undefined(NamedTuple):
@@ -25,23 +25,25 @@ class Measured(NamedTuple):
 
     estimate: float
     n: int | None = None
-    interval: Interval | None = None
+    interval: Interval | Undefined | None = None
+    clusters: int | None = None
 
 
 @dataclass(frozen=True)
 class Figure:
     """One row of results.csv."""
 
-    metric: str
+    metric: Metric
     value: Statistic | Measured | Undefined
     _: KW_ONLY
-    judge: str = ""
-    pool: str = ""
-    condition: str = ""
+    judge: Name = ""
+    pool: Name = ""
+    condition: Name = ""
     rule: str = ""
-    subject: str = ""
-    slice: str = ""
+    subject: Name = ""
+    slice: Slice = WHOLE
     variant: str = ""
+    probe: Probe | None = None
     raters: RaterVariance | Undefined | None = None
     """Gives `rater_low` and `rater_high`."""
     family: str = ""
@@ -50,6 +52,8 @@ class Figure:
     """From a test of the analysis's own, in place of the bootstrap's."""
     p_adjusted: float | None = None
     """From an adjustment of the analysis's own, in place of Holm's."""
+    least_p: float = 0
+    """About the smallest p that its test could have given, with so few raters."""
     note: str = ""
     if_undefined: str = "no item has both of the things compared"
     """The note where the estimate turns out not to be a number."""
@@ -58,7 +62,7 @@ class Figure:
 class Table(NamedTuple):
     """Saved as tables/NAME.csv. An analysis yields each name once."""
 
-    name: str
+    kind: TableKind
     rows: pd.DataFrame
 
 
@@ -73,11 +77,9 @@ Outputs = Iterable[Figure | Table | Caveat]
 
 
 class Analysis(Protocol):
-    METRICS: dict[str, str]
-
     def analyse(self, study: "Study") -> Outputs: ...
 
 
-def versus(first: str, second: str) -> str:
-    """The name of a pair. A difference is the second minus the first."""
-    return f"{first} vs {second}"
+def declared(analyses: Iterable[Analysis], kind: type[T]) -> list[T]:
+    """The metrics, or the tables, of these analyses."""
+    return list(dict.fromkeys(one for analysis in analyses for one in vars(analysis).values() if isinstance(one, kind)))

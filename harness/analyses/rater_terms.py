@@ -10,7 +10,7 @@ from harness.analyses.figure import Undefined
 from harness.analyses.study import Study
 from harness.corpus.corpus import PoolRatings
 from harness.corpus.rules import majority
-from harness.stats.arrays import MISSING, Bools, Floats, one_hot, row_shares
+from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot, row_shares
 from harness.stats.rater_variance import RaterVariance, blend, rater_variance
 
 
@@ -38,6 +38,10 @@ def to_mean_credit(study: Study, pool: str, rule: str, credit: Floats, weights: 
     centre = (weights @ (study.said(pool, rule, (pool,)) * credit)).sum()
     own = weights[study.corpus.by_pool[pool].item]
     return Contributions(own * (shares.of_credit @ credit.ravel() - shares.of_centre * centre), own > 0)
+
+
+def to_agreement(study: Study, label: Ints, pool: str, rule: str, weights: Floats) -> Contributions:
+    return to_mean_credit(study, pool, rule, one_hot(label, len(study.scale.labels)), weights)
 
 
 def to_item_mean(

@@ -1,20 +1,50 @@
 """Run every analysis."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
-from harness.analyses import causes, judges, people, pools
-from harness.analyses.figure import Caveat, Figure, Table
-from harness.analyses.rows import tabulate
+from harness.analyses.agreement import changes, correlation, humans, labels, lean, levels
+from harness.analyses.bias import preferences
+from harness.analyses.figure import Analysis, Caveat, Figure, Table, declared
+from harness.analyses.keys import Metric, TableKind, spelt
+from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import coefficients, divergence, gap, systematic, within
+from harness.analyses.raters import drift, flags, identical, speed, without_flagged
+from harness.analyses.replies import coverage, unusable, usage
+from harness.analyses.review import queue, routing
+from harness.analyses.rows import Row, rows_of, tabulate
+from harness.analyses.slices import differences, hotspots
+from harness.analyses.stability import (
+    confidence,
+    drivers,
+    factors,
+    kinds,
+    order,
+    probabilities,
+    probes,
+    repeats,
+    steadiness,
+)
 from harness.analyses.study import Study
 from harness.corpus.corpus import Corpus
 from harness.corpus.sample import Sample
 from harness.store.folder import Snapshot
 from harness.store.manifest import Manifest
 
-ANALYSES = (*pools.ANALYSES, *judges.ANALYSES, *causes.ANALYSES, *people.ANALYSES)
-METRICS = {metric: meaning for analysis in ANALYSES for metric, meaning in analysis.METRICS.items()}
+ANALYSES: list[Analysis] = [
+    *(within, gap, divergence, rankings),
+    *(coverage, levels, lean, correlation, humans, labels, changes),
+    *(order, repeats, unusable, usage),
+    *(probes, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
+    *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
+]
+"""In the order of results.csv."""
+
+
+def metrics() -> dict[str, Metric]:
+    return {metric.name: metric for metric in declared(ANALYSES, Metric)}
 
 
 @dataclass(frozen=True)
@@ -25,14 +55,22 @@ class Results:
     corpus: Corpus
     sample: Sample
     verdicts: pd.DataFrame
-    figures: pd.DataFrame
-    tables: dict[str, pd.DataFrame]
+    rows: list[Row]
+    typed_tables: dict[TableKind, pd.DataFrame]
     caveats: tuple[Caveat, ...]
     """From the corpus, the sweep and the analyses."""
     rule: str
     """The rule of the headline figures."""
     primary: dict[str, str]
     """Each judge's headline condition. A judge with no verdicts is absent."""
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        return tabulate(self.rows)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {kind.name: spelt(table) for kind, table in self.typed_tables.items()}
 
 
 def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
@@ -45,8 +83,8 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         snapshot.corpus,
         snapshot.sample,
         verdicts,
-        tabulate(output for output in outputs if isinstance(output, Figure)),
-        {output.name: output.rows for output in outputs if isinstance(output, Table)},
+        rows_of(output for output in outputs if isinstance(output, Figure)),
+        {output.kind: output.rows for output in outputs if isinstance(output, Table)},
         tuple(dict.fromkeys(caveats)),
         study.rule,
         {judge: found.condition.name for judge, found in study.primary.items()},

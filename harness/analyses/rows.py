@@ -2,64 +2,163 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import KEY, VALUES, Figure, Measured, Undefined
+from harness.analyses.figure import Figure, Measured, Undefined
+from harness.analyses.keys import Metric, Name, Probe, Slice
+from harness.stats.arrays import MISSING
 from harness.stats.rater_variance import rater_interval
-from harness.stats.statistic import Statistic, holm, p_value, percentile_interval
+from harness.stats.statistic import Interval, Statistic, holm, p_value, percentile_interval
 
 FEW_CLUSTERS = 20
 """Below this, a percentile interval covers clearly less than it says."""
-FEW_CLUSTERS_NOTE = "few clusters"
-
+ONE_CLUSTER = Undefined("no interval: it rests on one cluster")
+ALPHA = 0.05
+KEY = ("metric", "judge", "pool", "condition", "rule", "subject", "slice", "variant")
+VALUES = ("estimate", "low", "high", "rater_low", "rater_high", "p", "p_adjusted", "n", "note")
 _TYPES = dict.fromkeys(KEY, "str") | dict.fromkeys(VALUES, "float") | {"n": "Int64", "note": "str"}
 
 
-def tabulate(figures: Iterable[Figure]) -> pd.DataFrame:
-    """A part of the key that does not apply is "", and a value that is undefined is NaN."""
-    figures = list(figures)
-    rows = pd.DataFrame(map(_row, figures), columns=[*KEY, *VALUES]).astype(_TYPES)
-    family = pd.Series([figure.family for figure in figures], dtype="str")
-    tested = (family != "") & rows["p"].notna() & rows["p_adjusted"].isna()
-    if tested.any():
-        groups = rows[tested].groupby([rows["metric"][tested], family[tested]])
-        rows.loc[tested, "p_adjusted"] = groups["p"].transform(lambda p: holm(p.to_numpy()))
+class Row(NamedTuple):
+    """A row of results.csv, and after `note` what that file leaves out. A value that is undefined is NaN."""
+
+    metric: Metric
+    judge: Name
+    pool: Name
+    condition: Name
+    rule: str
+    subject: Name
+    slice: Slice
+    variant: str
+    estimate: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    rater_low: float = math.nan
+    rater_high: float = math.nan
+    p: float = math.nan
+    p_adjusted: float = math.nan
+    n: int = MISSING
+    note: str = ""
+    probe: Probe | None = None
+    least_p: float = 0
+    few_clusters: bool = False
+
+    @property
+    def covers_raters(self) -> bool:
+        return not math.isnan(self.rater_low)
+
+    @property
+    def interval(self) -> Interval | None:
+        """For raters like these where that is known, and otherwise for these raters."""
+        if self.covers_raters:
+            return Interval(self.rater_low, self.rater_high)
+        return None if math.isnan(self.low) else Interval(self.low, self.high)
+
+    @property
+    def shaky(self) -> bool:
+        """Too little lies behind it for a confident sentence."""
+        return self.interval is None or self.few_clusters
+
+    def side_of(self, value: float) -> int:
+        """1 or -1 where a trustworthy interval lies wholly above or below the value, and otherwise 0."""
+        if self.shaky or self.interval is None:
+            return 0
+        return int(self.interval.low > value) - int(self.interval.high < value)
+
+    @property
+    def sign(self) -> int:
+        return self.side_of(0)
+
+    @property
+    def fails_adjustment(self) -> bool:
+        return self.p_adjusted > ALPHA
+
+    @property
+    def found(self) -> bool:
+        """Its interval excludes zero, and its test survives the adjustment for the others made beside it."""
+        return self.sign != 0 and not self.fails_adjustment
+
+    def complement(self) -> "Row":
+        """For a share: the rest."""
+        return self._reflected(1)
+
+    def toward(self, sign: int) -> "Row":
+        """For a difference: measured in this direction."""
+        return self._reflected(0) if sign < 0 else self
+
+    def _reflected(self, total: float) -> "Row":
+        ends = {"low": self.high, "high": self.low, "rater_low": self.rater_high, "rater_high": self.rater_low}
+        return self._replace(estimate=total - self.estimate, **{end: total - value for end, value in ends.items()})  # type: ignore[arg-type]
+
+
+def rows_of(figures: Iterable[Figure]) -> list[Row]:
+    figures, families = list(figures), dict[tuple[Metric, str], list[int]]()
+    rows = [Row(**_row(figure)) for figure in figures]
+    for index, (figure, row) in enumerate(zip(figures, rows, strict=True)):
+        if figure.family and not math.isnan(row.p) and math.isnan(row.p_adjusted):
+            families.setdefault((figure.metric, figure.family), []).append(index)
+    for members in families.values():
+        for index, p in zip(members, holm(np.array([rows[index].p for index in members])).tolist(), strict=True):
+            rows[index] = rows[index]._replace(p_adjusted=p)
     return rows
 
 
+def tabulate(rows: Iterable[Row]) -> pd.DataFrame:
+    """As results.csv has them. A part of the key that does not apply is ""."""
+    cells = [(*map(str, row[: len(KEY)]), *row[len(KEY) : len(_TYPES)]) for row in rows]
+    table = pd.DataFrame(cells, columns=list(_TYPES)).astype(_TYPES)
+    return table.assign(n=table["n"].mask(table["n"] == MISSING))
+
+
 def _row(figure: Figure) -> dict[str, Any]:
-    row: dict[str, Any] = {part: getattr(figure, part) for part in KEY}
-    value, notes = figure.value, [figure.note]
+    row: dict[str, Any] = {part: getattr(figure, part) for part in (*KEY, "probe", "least_p")}
+    value, lacks = figure.value, []
     if isinstance(value, Undefined):
         return row | {"note": value.reason}
+    given = {"n": value.n, "estimate": value.estimate, "p": figure.p, "p_adjusted": figure.p_adjusted}
     if not math.isfinite(value.estimate):
-        return row | {"n": value.n, "note": figure.if_undefined}
-    row |= {"estimate": value.estimate, "n": value.n, "p": figure.p, "p_adjusted": figure.p_adjusted}
-    if isinstance(value, Measured):
-        row |= value.interval._asdict() if value.interval else {}
-    else:
-        notes += _add_intervals(row, figure, value)
-    return row | {"note": "; ".join(filter(None, notes))}
+        return row | {"n": MISSING if value.n is None else value.n, "note": figure.if_undefined}
+    row |= {part: number for part, number in given.items() if number is not None}
+    if isinstance(value, Statistic):
+        lacks = _add_intervals(row, figure, value)
+    elif isinstance(value.interval, Undefined):
+        lacks = [value.interval.reason]
+    elif value.interval:
+        row |= value.interval._asdict()
+    counted = value.clusters if isinstance(value, Measured) or "low" in row else None
+    few = counted is not None and counted < FEW_CLUSTERS
+    notes = (figure.note, f"few clusters ({counted})" * few, *lacks)
+    return row | {"few_clusters": few, "note": "; ".join(filter(None, notes))}
 
 
 def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) -> list[str]:
+    """Returns why any is lacking."""
     draws = statistic.draws()
     draws = draws[np.isfinite(draws)]
     interval = percentile_interval(statistic, draws)
     if interval is None:
-        return ["no interval: " + ("it rests on one cluster" if statistic.clusters < 2 else "nothing varies")]
+        return [ONE_CLUSTER.reason if statistic.clusters < 2 else "no interval: nothing varies"]
     row |= interval._asdict()
-    notes = [f"{FEW_CLUSTERS_NOTE} ({statistic.clusters})"] if statistic.clusters < FEW_CLUSTERS else []
     if figure.family and figure.p is None:
         row["p"] = p_value(statistic.estimate, draws)
         if np.ptp(draws) < 1e-5:
             # Every cluster says the same, so the replicates cannot stray. Fall back on the sign test.
             row["p"] = max(row["p"], min(1.0, 2 * 0.5**statistic.clusters))
     if isinstance(figure.raters, Undefined):
-        notes.append(figure.raters.reason)
-    elif figure.raters is not None:
+        return [figure.raters.reason]
+    if figure.raters is not None:
         row["rater_low"], row["rater_high"] = rater_interval(statistic, draws, interval, figure.raters)
-    return notes
+    return []
+
+
+def with_interval(name: str, statistic: Statistic | None) -> dict[str, float]:
+    """`NAME`, `NAME_low` and `NAME_high`, each empty where it is undefined."""
+    estimate, interval = math.nan, None
+    if statistic and math.isfinite(statistic.estimate):
+        draws = statistic.draws()
+        estimate, interval = statistic.estimate, percentile_interval(statistic, draws[np.isfinite(draws)])
+    low, high = interval or (math.nan, math.nan)
+    return {name: estimate, f"{name}_low": low, f"{name}_high": high}

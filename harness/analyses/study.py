@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from harness.analyses.keys import Pair
 from harness.analyses.verdicts import Verdicts, gather
 from harness.corpus import rules
-from harness.stats.arrays import Bools, Floats
+from harness.corpus.corpus import PoolRatings
+from harness.stats.arrays import Bools, Floats, Ints, cross_count
 from harness.stats.estimator import Estimator
 from harness.stats.weights import ClusterWeights
 from harness.store.folder import Snapshot
@@ -30,6 +32,7 @@ class Study:
         """For figures about judges: weighs the sample back to the corpus."""
         self.plain = Estimator(self.weights, np.zeros(len(self.corpus), dtype=int))
         """For figures about people, which use every item, and for the sample as drawn."""
+        self.pairs = [Pair(*pools) for pools in self.corpus.pool_pairs]
         self._worked_out: dict[Hashable, Any] = {}
 
     def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
@@ -120,3 +123,38 @@ class Study:
 def _pool_labels(study: Study, pool: str, rule: str, among: Sequence[str]) -> tuple[Floats, Bools]:
     said = rules.said(study.corpus, pool, rule, among)
     return said, np.asarray(said.any(axis=1))
+
+
+def matches(study: Study, label: Ints, pool: str, rule: str) -> Floats:
+    """1 or 0 under a majority rule, and the share of the pool's ratings under `per_rater`.
+
+    It means something only where the item has a verdict and `study.labelled` holds.
+    """
+    found: Floats = study.said(pool, rule, (pool,))[np.arange(len(label)), label]
+    return found
+
+
+def labelled_by_both(study: Study, pools: tuple[str, str], rule: str) -> Bools:
+    return study.labelled(pools[0], rule, pools) & study.labelled(pools[1], rule, pools)
+
+
+class Narrowed(Study):
+    """`kept` follows the rows of `corpus.ratings`. The sample, the weights and the headline rule stay the whole
+    study's, so figures are comparable with its own. Only primary conditions and the main rules remain."""
+
+    def __init__(self, study: Study, kept: Bools) -> None:
+        vars(self).update(vars(study))
+        self._worked_out = {}
+        self.corpus = copy(study.corpus)
+        vars(self.corpus)["by_pool"] = {pool: _part(ratings, kept) for pool, ratings in study.corpus.by_pool.items()}
+        self.rule, self.rules, self.primary = study.rule, study.main_rules, study.primary
+        self.verdicts = list(study.primary.values())
+
+
+def _part(ratings: PoolRatings, kept: Bools) -> PoolRatings:
+    keep = kept[ratings.row]
+    if keep.all():
+        return ratings
+    item, label = ratings.item[keep], ratings.label[keep]
+    counts = cross_count(item, label, (len(ratings.counts), ratings.counts.shape[1]))
+    return PoolRatings(ratings.row[keep], item, label, ratings.rater[keep], ratings.raters, counts)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.analyses.rows import tabulate
+from harness.analyses.rows import Row, rows_of, tabulate
 from harness.analyses.study import Study
 from harness.comparison.differences import differences
 from harness.comparison.pairing import common_ground, differences_of_corpus, pair_up, unseen_strata
@@ -19,6 +19,7 @@ from harness.store.verdicts import read_verdicts
 class Differences:
     a: Path
     b: Path
+    rows: list[Row]
     figures: pd.DataFrame
     """The columns of results.csv, where each estimate is B minus A; then each run's own figure, `a` and `b`."""
     rule: str
@@ -36,7 +37,8 @@ def compare_runs(a: Path, b: Path) -> Differences:
     study, pairs = common_ground(earlier, later), pair_up(earlier, later)
     found = [difference for pair in pairs for difference in differences(study, pair)]
     own = pd.DataFrame([(one.a, one.b) for one in found], columns=["a", "b"], dtype=float)
-    figures = tabulate(one.figure for one in found).join(own)
+    rows = rows_of(one.figure for one in found)
+    figures = tabulate(rows).join(own)
     unfinished = [
         f"{judge.name} did not finish in {folder}."
         for folder, run in ((a, earlier), (b, later))
@@ -46,7 +48,7 @@ def compare_runs(a: Path, b: Path) -> Differences:
     with open_existing(b):
         write_csv(figures, b / "compare.csv")
     warnings = (*differences_of_corpus(earlier, later), *unseen_strata(study, pairs), *unfinished)
-    return Differences(a, b, figures, later.rule, warnings, apply_gates(later.settings.compare_gates, figures))
+    return Differences(a, b, rows, figures, later.rule, warnings, apply_gates(later.settings.compare_gates, rows))
 
 
 def _study(path: Path) -> Study:

@@ -4,17 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.analyses.figure import Analysis, Figure, Undefined
-from harness.analyses.judges import agreement, correlation, labels, lean, order, repeats, unusable
-from harness.analyses.judges.changes import pair_name, paired_changes
+from harness.analyses.agreement import correlation, labels, lean, levels
+from harness.analyses.agreement.changes import AGREEMENT_CHANGE, LEAN_CHANGE, paired_changes
+from harness.analyses.agreement.lean import LEAN
+from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.figure import Analysis, Figure, Undefined, declared
+from harness.analyses.keys import Metric, one_or_pair
+from harness.analyses.replies import unusable
+from harness.analyses.stability import order, repeats
 from harness.analyses.study import Study
 from harness.analyses.verdicts import Verdicts
 from harness.comparison.pairing import Pair, restricted
 from harness.stats.arrays import Bools
 from harness.stats.statistic import Statistic
 
-_OF_VERDICTS: tuple[Analysis, ...] = (agreement, lean, correlation, labels, repeats)
-METRICS = [metric for analysis in (*_OF_VERDICTS, order, unusable) for metric in analysis.METRICS]
+_OF_VERDICTS: tuple[Analysis, ...] = (levels, lean, correlation, labels, repeats)
+_LEFT_OUT = (labels.JS_DISTANCE, unusable.REFUSAL_SHARE, repeats.SELF_AGREEMENT)
+METRICS = [one for one in declared((*_OF_VERDICTS, order, unusable), Metric) if one not in _LEFT_OUT]
+_CHANGED = {AGREEMENT_CHANGE: AGREEMENT, LEAN_CHANGE: LEAN}
 
 
 class Difference(NamedTuple):
@@ -28,7 +35,7 @@ def differences(study: Study, pair: Pair) -> Iterator[Difference]:
     """Each figure is taken on the items for which both runs have it."""
     before, after = pair
     raters = {
-        (change.metric.removesuffix("_change"), change.pool, change.rule): change.raters
+        (_CHANGED[change.metric], change.pool, change.rule): change.raters
         for change in paired_changes(study, before, after)
     }
     groups: list[tuple[tuple[Analysis, ...], Bools]] = [
@@ -41,20 +48,20 @@ def differences(study: Study, pair: Pair) -> Iterator[Difference]:
         for key, later in _figures(study, restricted(after, items), analyses).items():
             figure = replace(
                 later,
-                judge=pair_name(before.judge, after.judge),
-                condition=pair_name(before.condition.name, after.condition.name),
+                judge=one_or_pair(before.judge, after.judge),
+                condition=one_or_pair(before.condition.name, after.condition.name),
                 raters=raters.get((later.metric, later.pool, later.rule)),
-                family=" ".join(("compared", *key[1:])),
+                family=f"compared {key[1:]}",
             )
             yield _subtract(earlier[key], figure)
 
 
-def _figures(study: Study, verdicts: Verdicts, analyses: tuple[Analysis, ...]) -> dict[tuple[str, ...], Figure]:
+def _figures(study: Study, verdicts: Verdicts, analyses: tuple[Analysis, ...]) -> dict[tuple[object, ...], Figure]:
     outputs = (output for analysis in analyses for output in analysis.analyse(study.narrowed_to(verdicts)))
     return {
         (figure.metric, figure.pool, figure.rule, figure.subject): figure
         for figure in outputs
-        if isinstance(figure, Figure) and not figure.variant
+        if isinstance(figure, Figure) and figure.metric in METRICS and not figure.variant
     }
 
 

@@ -43,6 +43,16 @@ class Scale:
         return "force_tie" if self.paired else "plurality"
 
     @property
+    def measure(self) -> Literal["agreement", "correlation"]:
+        """What closeness to a pool, and so a lean, is measured in. On an ordinal scale, exact agreement mostly
+        shows who uses which end of it."""
+        return "correlation" if self.kind == "ordinal" else "agreement"
+
+    def board_rule(self, headline: str) -> str:
+        """A model's mean rating is the mean of all its ratings: a majority would drop every split item."""
+        return "per_rater" if self.kind == "ordinal" else headline
+
+    @property
     def label_of_code(self) -> Ints:
         return np.array([0, 0, 1, 2, 2]) if self.paired else np.arange(len(self.labels))
 

@@ -13,9 +13,8 @@ import pandas as pd
 from scipy import special
 
 from harness.analyses.figure import Undefined
-from harness.analyses.judges.matches import labelled_by_both
 from harness.analyses.rater_terms import rater_term, to_mean_credit
-from harness.analyses.study import Study
+from harness.analyses.study import Study, labelled_by_both
 from harness.corpus.sample import REST, SPLIT, quotas
 from harness.stats.arrays import Bools, Floats, row_shares
 
@@ -64,7 +63,7 @@ class _Variance(NamedTuple):
 def plan_lean(study: Study, lean: float, power: float) -> LeanPlan | Undefined:
     if len(study.corpus.pools) < 2:
         return Undefined("a lean needs two pools")
-    if study.scale.kind == "ordinal":
+    if study.scale.measure == "correlation":
         return Undefined("on an ordinal scale, findings rest on correlations and not on the lean")
     pools, rule = study.corpus.pool_pairs[0], study.rule
     counted = labelled_by_both(study, pools, rule)

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 
 from harness.analyses.figure import Undefined
+from harness.escaping import terminal_text
 from harness.planning.cheapest import FEW_ITEMS
 from harness.planning.lean import LeanPlan
 from harness.planning.plan import Plan
-from harness.report.escaping import terminal_text
 
 _SCHEMES = {"S1": "S1: whole raters", "S2": "S2: within items", "S3": "S3: batches"}
 _CERTAIN = 0.995

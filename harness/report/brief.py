@@ -1,15 +1,25 @@
 """The first screen: what the terminal, the Markdown summary and the top of the page all say."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.gates import GateOutcome
-from harness.report.evidence import Evidence
-from harness.report.findings import Finding, every_finding, foremost
+from harness.report.evidence import Evidence, Numbered
+from harness.report.exhibit import Exhibit, Finding
 from harness.report.scorecard import Scorecard, scorecard
+from harness.report.topics import SECTIONS, Section
 from harness.report.wording import corpus_name, count, joined, listed
 
-_MOST_FAILURES = 3
+_MOST_FAILURES, _MOST_FINDINGS = 3, 6
+_REPETITION = 0.8
+"""Each further finding on one subject counts this much less, so that many judges cannot crowd out the rest."""
+
+
+class Placed(NamedTuple):
+    finding: Finding
+    exhibit: Exhibit
 
 
 @dataclass(frozen=True)
@@ -19,8 +29,8 @@ class Brief:
     """What was audited, in a sentence."""
     failed_gates: list[str]
     warnings: list[str]
-    findings: list[Finding]
-    every_finding: list[Finding]
+    findings: list[Placed]
+    sections: list[tuple[Section, list[Exhibit]]]
     scorecard: Scorecard
     gates: Sequence[GateOutcome]
 
@@ -30,17 +40,30 @@ class Brief:
 
 
 def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
-    findings = every_finding(evidence)
+    sections = [(section, [one for topic in section.topics for one in topic(evidence)]) for section in SECTIONS]
     return Brief(
         evidence.results.manifest.settings.name,
         _scope(evidence),
         [f"{gate.gate}. {why_failed(gate)}" for gate in gates if not gate.passed],
         [caveat.text for caveat in evidence.results.caveats if caveat.serious],
-        foremost(evidence, findings),
-        findings,
+        _foremost(evidence, [exhibit for _, exhibits in sections for exhibit in exhibits]),
+        sections,
         scorecard(evidence),
         gates,
     )
+
+
+def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
+    """The most important first, and yardsticks last."""
+    seen, ranked = Counter[str](), []
+    weighty = (Placed(finding, exhibit) for exhibit in exhibits for finding in exhibit.findings if finding.weight)
+    for placed in sorted(weighty, key=lambda placed: -placed.finding.weight):
+        finding, name = placed.finding, placed.exhibit.name
+        yardstick = finding.judge in evidence.judges and finding.judge not in evidence.real_judges
+        subject = name.name if isinstance(name, Numbered) else name
+        ranked.append(((yardstick, -finding.weight * _REPETITION ** seen[subject]), placed))
+        seen[subject] += not yardstick
+    return [placed for _, placed in sorted(ranked, key=lambda entry: entry[0])[:_MOST_FINDINGS]]
 
 
 def why_failed(gate: GateOutcome) -> str:

@@ -2,21 +2,14 @@
 
 from collections.abc import Iterator
 
+from harness.analyses.pools.gap import POOL_GAP
+from harness.analyses.rows import Row
+from harness.analyses.stability.order import ORDER_CHANGE
 from harness.corpus.sample import SPLIT
-from harness.report.evidence import Evidence, Row
+from harness.report.evidence import Evidence
 from harness.report.provenance import temperature
-from harness.report.wording import (
-    FINE_PERCENT,
-    NUMBER,
-    RULES,
-    SIGNED_NUMBER,
-    SIGNED_POINTS,
-    corpus_name,
-    count,
-    joined,
-    listed,
-    p_value,
-)
+from harness.report.units import FINE_PERCENT, NUMBER, SIGNED_NUMBER, SIGNED_POINTS, p_value
+from harness.report.wording import RULES, corpus_name, count, joined, listed
 
 
 def citations(evidence: Evidence) -> dict[str, str]:
@@ -28,7 +21,7 @@ def citations(evidence: Evidence) -> dict[str, str]:
     ]
     if judges:
         return {judge: joined(*_of_judge(evidence, judge)) for judge in judges}
-    return {"The pools": joined(*_of_pools(evidence))} if evidence.all("pool_gap") else {}
+    return {"The pools": joined(*_of_pools(evidence))} if evidence.all(POOL_GAP) else {}
 
 
 def _of_judge(evidence: Evidence, judge: str) -> Iterator[str]:
@@ -42,7 +35,7 @@ def _of_judge(evidence: Evidence, judge: str) -> Iterator[str]:
     yield from rows.values()
     if label := evidence.only_label(**key):
         yield f"Every verdict was “{label}”, so these figures reflect only the pools' label frequencies."
-    if change := evidence.one("order_change", **key):
+    if change := evidence.one(ORDER_CHANGE, **key):
         when = "the two responses changed places" if evidence.scale.paired else "the options were listed in reverse"
         yield f"Its verdict changed on {FINE_PERCENT.figure(change, 'of items')} when {when}."
     if rows:
@@ -82,11 +75,13 @@ def _procedure(evidence: Evidence, judge: str) -> str:
 
 def _figures(evidence: Evidence, judge: str) -> dict[Row, str]:
     key = evidence.headline(judge)
-    if evidence.scale.kind == "ordinal":
-        levels, leans = evidence.all("correlation", **key), evidence.all("correlation_lean", **key)
+    levels, leans = (
+        evidence.all(metric, **key, rule=evidence.measure.rule)
+        for metric in (evidence.measure.level, evidence.measure.lean)
+    )
+    if evidence.scale.measure == "correlation":
         opening, unit, signed = "Spearman's correlation with the pool's mean rating", NUMBER, SIGNED_NUMBER
     else:
-        levels, leans = (evidence.all(metric, **key, rule=evidence.rule) for metric in ("agreement", "lean"))
         opening, unit, signed = (
             f"Agreement, {RULES[evidence.rule].manner} (rule {evidence.rule}),",
             FINE_PERCENT,
@@ -97,18 +92,17 @@ def _figures(evidence: Evidence, judge: str) -> dict[Row, str]:
         words[levels[0]] = (
             f"{opening} was {listed([unit.figure(row, f'for {row.pool}') for row in levels], len(levels))}."
         )
-    pairs = {pair.name: pair for pair in evidence.pairs}
     for row in leans:
         test = f", Holm-adjusted {p_value(row.p_adjusted)}" if row.sign and row.fails_adjustment else ""
-        words[row] = f"The lean, {' minus '.join(reversed(pairs[row.pool]))}, was {signed.figure(row)}{test}."
+        words[row] = f"The lean, {' minus '.join(reversed(row.pool))}, was {signed.figure(row)}{test}."
     return words
 
 
 def _of_pools(evidence: Evidence) -> Iterator[str]:
-    corpus, gaps = evidence.corpus, evidence.all("pool_gap")
+    corpus, gaps = evidence.corpus, evidence.all(POOL_GAP)
     yield f"We compared the {listed(corpus.pools)} pools of raters in {corpus_name(evidence)}."
     for pair in evidence.pairs:
-        if row := evidence.one("pool_gap", pool=pair.name):
+        if row := evidence.one(POOL_GAP, pool=pair):
             shared = count(evidence.shared_items(pair), "item")
             test = f", one-sided permutation {p_value(row.p)}" if row.p > 0 else ""
             yield (
@@ -125,7 +119,9 @@ def _method(evidence: Evidence, rows: list[Row]) -> str:
     raters = "they hold for these raters only"
     if widened:
         which = (
-            "those that involve the pools" if widened == rows else f"those for {listed([row.pool for row in widened])}"
+            "those that involve the pools"
+            if widened == rows
+            else f"those for {listed([str(row.pool) for row in widened])}"
         )
         raters = f"{which} also allow for which raters were hired"
     few = " They rest on few clusters, and are likely to be too narrow." * any(row.shaky for row in rows)

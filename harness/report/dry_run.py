@@ -11,9 +11,9 @@ from rich.table import Table
 from harness.config.judge import Price
 from harness.corpus.corpus import Account, Corpus
 from harness.corpus.sample import STRATA
+from harness.escaping import terminal_text
 from harness.gates import doomed_gates
 from harness.judges.judge import Given, Judge
-from harness.report.escaping import terminal_text
 from harness.sweep.design import Design
 from harness.sweep.estimate import ConditionEstimate, Estimate, JudgeEstimate, estimate
 from harness.sweep.money import amount

@@ -1,102 +1,31 @@
-"""The results, looked up by key, with the one test of what a figure lets a sentence claim."""
+"""The results, looked up by key."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import versus
-from harness.analyses.results import METRICS, Results
-from harness.analyses.rows import FEW_CLUSTERS_NOTE
+from harness.analyses.agreement.measures import measure_of
+from harness.analyses.keys import WHOLE, Metric, Name, Pair, TableKind, having
+from harness.analyses.results import Results, metrics
+from harness.analyses.rows import Row
+from harness.analyses.stability.repeats import REPEAT_AGREEMENT, SELF_AGREEMENT
 from harness.analyses.verdicts import Verdicts, gather
 from harness.corpus.rules import main_rules, majority_rule
-from harness.stats.statistic import Interval
-
-ALPHA = 0.05
 
 
-class Row(NamedTuple):
-    """A row of results.csv."""
+class Numbered(NamedTuple):
+    """The name of an exhibit of which each pair of pools has its own."""
 
-    metric: str
-    judge: str
-    pool: str
-    condition: str
-    rule: str
-    subject: str
-    slice: str
-    variant: str
-    estimate: float
-    low: float
-    high: float
-    rater_low: float
-    rater_high: float
-    p: float
-    p_adjusted: float
-    n: int
-    note: str
+    name: str
+    number: int
 
-    @property
-    def covers_raters(self) -> bool:
-        return not math.isnan(self.rater_low)
-
-    @property
-    def interval(self) -> Interval | None:
-        """For raters like these where that is known, and otherwise for these raters."""
-        if self.covers_raters:
-            return Interval(self.rater_low, self.rater_high)
-        return None if math.isnan(self.low) else Interval(self.low, self.high)
-
-    @property
-    def shaky(self) -> bool:
-        """Too little lies behind it for a confident sentence."""
-        return self.interval is None or FEW_CLUSTERS_NOTE in self.note
-
-    def side_of(self, value: float) -> int:
-        """1 or -1 where a trustworthy interval lies wholly above or below the value, and otherwise 0."""
-        if self.shaky or self.interval is None:
-            return 0
-        return int(self.interval.low > value) - int(self.interval.high < value)
-
-    @property
-    def sign(self) -> int:
-        return self.side_of(0)
-
-    @property
-    def fails_adjustment(self) -> bool:
-        return self.p_adjusted > ALPHA
-
-    @property
-    def found(self) -> bool:
-        """Its interval excludes zero, and its test survives the adjustment for the others made beside it."""
-        return self.sign != 0 and not self.fails_adjustment
-
-    def complement(self) -> "Row":
-        """For a share: the rest."""
-        return self._reflected(1)
-
-    def toward(self, sign: int) -> "Row":
-        """For a difference: measured in this direction."""
-        return self._reflected(0) if sign < 0 else self
-
-    def _reflected(self, total: float) -> "Row":
-        ends = {"low": self.high, "high": self.low, "rater_low": self.rater_high, "rater_high": self.rater_low}
-        return self._replace(estimate=total - self.estimate, **{end: total - value for end, value in ends.items()})  # type: ignore[arg-type]
-
-
-class Pair(NamedTuple):
-    first: str
-    second: str
-
-    @property
-    def name(self) -> str:
-        return versus(self.first, self.second)
-
-    def favoured(self, difference: float) -> "Pair":
-        """The one that a difference points to, and then the other."""
-        return Pair(self.second, self.first) if difference > 0 else self
+    def __str__(self) -> str:
+        return f"{self.name}-{self.number}"
 
 
 class Evidence:
@@ -110,34 +39,37 @@ class Evidence:
         self.real_judges = [judge for judge in self.judges if not self.is_baseline(judge)]
         self.rules = main_rules(self.corpus, self.rule)
         self.majority = majority_rule(self.corpus, self.rule)
-        self.board_rule = "per_rater" if self.scale.kind == "ordinal" else self.rule
-        """A model's mean rating is the mean of all its ratings: a majority would drop every split item."""
-        self._rows: dict[str, list[Row]] = {}
-        for values in results.figures.fillna({"n": 0})[list(Row._fields)].itertuples(index=False):
-            self._rows.setdefault(values[0], []).append(Row(*values))
+        self.board_rule, self.measure = self.scale.board_rule(self.rule), measure_of(self.scale, self.rule)
+        self._rows: dict[Metric, list[Row]] = {metric: [] for metric in metrics().values()}
+        for row in results.rows:
+            self._rows[row.metric].append(row)
+        self._indices: dict[tuple[Metric, tuple[str, ...]], dict[tuple[object, ...], list[Row]]] = {}
         self._verdicts: dict[tuple[str, str], Verdicts] = {}
 
-    def all(self, metric: str, **key: str | None) -> list[Row]:
+    def all(self, metric: Metric, **key: object) -> list[Row]:
         """The defined rows with this key. `slice` and `variant` are empty unless given; None matches anything."""
         return [row for row in self._matching(metric, key) if not math.isnan(row.estimate)]
 
-    def one(self, metric: str, **key: str | None) -> Row | None:
+    def one(self, metric: Metric, **key: object) -> Row | None:
         return next(iter(self.all(metric, **key)), None)
 
-    def why_not(self, metric: str, **key: str | None) -> str:
+    def why_not(self, metric: Metric, **key: object) -> str:
         """Why a figure is undefined."""
         return next((row.note for row in self._matching(metric, key) if math.isnan(row.estimate)), "")
 
-    def table(self, name: str, **key: object) -> pd.DataFrame:
+    def table(self, kind: TableKind, **key: object) -> pd.DataFrame:
         """The rows with these values; empty where the run has no such table."""
-        table = self.results.tables.get(name, pd.DataFrame())
-        for column, value in key.items() if len(table) else ():
-            table = table[table[column] == value]
-        return table
+        return having(self.results.typed_tables.get(kind, pd.DataFrame()), **key)
 
-    def exhibit(self, name: str, pair: Pair) -> str:
-        """The name of an exhibit of which each pair of pools has its own."""
-        return f"{name}-{index + 1}" if (index := self.pairs.index(pair)) else name
+    def exhibit(self, name: str, pair: Pair) -> str | Numbered:
+        return Numbered(name, index + 1) if (index := self.pairs.index(pair)) else name
+
+    def leans(self, **key: object) -> Iterator[tuple[Pair, Row, list[Row]]]:
+        """Each headline lean of a real judge whose verdicts vary, and the same lean with this `slice` or `variant`."""
+        for judge, pair in product(self.real_judges, self.pairs):
+            headline = {**self.headline(judge), "pool": pair, "rule": self.measure.rule}
+            if (main := self.one(self.measure.lean, **headline)) and not self.only_label(**self.headline(judge)):
+                yield pair, main, self.all(main.metric, **headline, **key)
 
     def shared_items(self, pair: Pair) -> int:
         return int(self.corpus.rated_by_both(pair).sum())
@@ -158,7 +90,8 @@ class Evidence:
         others = [name for name in self.conditions(judge) if name not in probed]
         return list(dict.fromkeys((self.results.primary[judge], *others)))
 
-    def verdicts(self, judge: str, condition: str) -> Verdicts:
+    def verdicts(self, judge: Name, condition: Name) -> Verdicts:
+        judge, condition = str(judge), str(condition)
         if (judge, condition) not in self._verdicts:
             found = next(each for each in self.records[judge].conditions if each.name == condition)
             rows = self.results.verdicts.iloc[self._trials[judge, condition]]
@@ -173,7 +106,7 @@ class Evidence:
 
     def rerun_change(self, judge: str, condition: str) -> Row | None:
         """The share of verdicts that change when nothing does."""
-        repeats = self.one("repeat_agreement", judge=judge, condition=condition)
+        repeats = self.one(REPEAT_AGREEMENT, judge=judge, condition=condition)
         return repeats.complement() if repeats else None
 
     def format_changes(self, judge: str) -> dict[str, Row]:
@@ -182,8 +115,8 @@ class Evidence:
         return {
             other: row.complement()
             for other in others
-            for name in (versus(headline, other), versus(other, headline))
-            if (row := self.one("self_agreement", judge=judge, condition=name))
+            for name in (Pair(headline, other), Pair(other, headline))
+            if (row := self.one(SELF_AGREEMENT, judge=judge, condition=name))
         }
 
     @cached_property
@@ -191,10 +124,10 @@ class Evidence:
         groups = self.results.verdicts.groupby(["judge", "condition"], sort=False)
         return {key: np.asarray(rows) for key, rows in groups.indices.items()}
 
-    def _matching(self, metric: str, key: dict[str, str | None]) -> list[Row]:
-        assert metric in METRICS, f"no analysis gives {metric}, so its sentences would vanish in silence"
-        rows = self._rows.get(metric, [])
-        for part, value in (key | {name: key.get(name, "") for name in ("slice", "variant")}).items():
-            index = Row._fields.index(part)
-            rows = rows if value is None else [row for row in rows if row[index] == value]
-        return rows
+    def _matching(self, metric: Metric, key: dict[str, object]) -> list[Row]:
+        key = {part: value for part, value in ({"slice": WHOLE, "variant": ""} | key).items() if value is not None}
+        if (index := self._indices.get((metric, tuple(key)))) is None:
+            index = self._indices[metric, tuple(key)] = {}
+            for row in self._rows[metric]:
+                index.setdefault(tuple(getattr(row, part) for part in key), []).append(row)
+        return index.get(tuple(key.values()), [])

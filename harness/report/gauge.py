@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from harness.report.evidence import Row
-from harness.report.wording import NUMBER, PERCENT, Unit
+from harness.analyses.rows import Row
+from harness.report.units import NUMBER, PERCENT, Unit
 
 
 class Gauge(NamedTuple):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from harness.corpus.rules import said
 from harness.corpus.sample import SPLIT
-from harness.report.escaping import printable
+from harness.escaping import printable
 from harness.report.evidence import Evidence
 from harness.report.wording import count, joined, judge_label
 from harness.stats.arrays import MISSING, Bools, Ints

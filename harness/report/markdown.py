@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from harness.escaping import markdown_text
 from harness.report.brief import Brief, why_failed
-from harness.report.escaping import markdown_text
 from harness.report.scorecard import Cell, Scorecard
 
 
@@ -20,7 +20,7 @@ def _blocks(summary: Brief) -> Iterator[str]:
         yield "## Findings"
         yield "\n".join(
             f"{number}. **{markdown_text(finding.claim)}** {markdown_text(finding.detail)}".rstrip()
-            for number, finding in enumerate(summary.findings, 1)
+            for number, (finding, _) in enumerate(summary.findings, 1)
         )
     if summary.scorecard.judges:
         yield "## Scorecard"

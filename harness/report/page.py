@@ -11,20 +11,18 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.analyses.results import METRICS
+from harness.escaping import printable
 from harness.report import provenance
 from harness.report.brief import Brief, why_failed
 from harness.report.charts.canvas import Canvas
 from harness.report.charts.style import chart_style
 from harness.report.charts.svg import CHART_CSS, Svg
 from harness.report.citation import citations
-from harness.report.escaping import printable
 from harness.report.evidence import Evidence
-from harness.report.findings import Finding
+from harness.report.exhibit import Exhibit
 from harness.report.items import browser
-from harness.report.sections import SECTIONS
-from harness.report.sections.section import Exhibit, Section
 from harness.report.sheets import Sheet, metric_sheets, table_sheets
+from harness.report.topics import Section
 from harness.report.wording import RULES, corpus_name
 
 _STYLES, _SCRIPTS = ("page.css", "items.css", "print.css"), ("items.js", "page.js")
@@ -35,7 +33,6 @@ _OF_JUDGES = ("trials", "usage")
 @dataclass(frozen=True)
 class Shown:
     exhibit: Exhibit
-    findings: list[Finding]
     chart: Svg | None
 
 
@@ -51,14 +48,14 @@ class Page:
         self.evidence, self.summary = evidence, summary
         self._metrics, self._tables = metric_sheets(evidence.results), table_sheets(evidence.results)
         with chart_style():
-            self.parts = [part for section in SECTIONS if (part := self._part(section))]
+            self.parts = [part for section in summary.sections if (part := self._part(*section))]
 
     def charts(self) -> Iterator[tuple[str, str]]:
         """The name and the text of each SVG file."""
         source = f"Data: {corpus_name(self.evidence)}."
         for shown in (shown for part in self.parts for shown in part.exhibits):
             if shown.chart:
-                yield shown.exhibit.name, shown.chart.standalone(f"{shown.exhibit.guide} {source}")
+                yield str(shown.exhibit.name), shown.chart.standalone(f"{shown.exhibit.guide} {source}")
 
     def html(self) -> str:
         evidence, results, script = self.evidence, self.evidence.results, _assets(_SCRIPTS)
@@ -83,7 +80,7 @@ class Page:
                 ],
                 rule=evidence.rule,
                 rules={rule: words for rule, words in RULES.items() if rule in rules},
-                glossary={metric: METRICS[metric] for metric in sorted(set(results.figures["metric"]) & set(METRICS))},
+                glossary=dict(sorted({(row.metric.name, row.metric.meaning) for row in results.rows})),
                 covers_raters=results.figures["rater_low"].notna().any(),
                 why_failed=why_failed,
                 style=Markup(_assets(_STYLES) + CHART_CSS),
@@ -92,22 +89,22 @@ class Page:
             )
         )
 
-    def _part(self, section: Section) -> Part | None:
+    def _part(self, section: Section, asked: list[Exhibit]) -> Part | None:
         """A section takes its sheets only if it is shown. Those that none takes are shown at the page's end."""
-        exhibits = [shown for exhibit in section.exhibits(self.evidence) if (shown := self._shown(exhibit))]
+        exhibits = [shown for exhibit in asked if exhibit.question and (shown := self._shown(exhibit))]
         if not exhibits:
             return None
-        claimed = ((self._metrics, section.METRICS), (self._tables, section.TABLES))
+        claimed = ((self._metrics, section.metrics.split()), (self._tables, section.tables.split()))
         return Part(
-            section.TITLE, exhibits, [sheets.pop(name) for sheets, names in claimed for name in names if name in sheets]
+            section.title, exhibits, [sheets.pop(name) for sheets, names in claimed for name in names if name in sheets]
         )
 
     def _shown(self, exhibit: Exhibit) -> Shown | None:
-        findings, chart = [found for found in self.summary.every_finding if found.exhibit == exhibit.name], None
+        chart = None
         if exhibit.drawing:
             exhibit.drawing.draw(canvas := Canvas())
             chart = canvas.finish(exhibit.question)
-        return Shown(exhibit, findings, chart) if chart or findings or exhibit.notes or exhibit.sheet else None
+        return Shown(exhibit, chart) if chart or exhibit.findings or exhibit.notes or exhibit.sheet else None
 
 
 def _assets(names: tuple[str, ...]) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from harness.analyses.replies.unusable import TRIALS
+from harness.analyses.replies.usage import USAGE
 from harness.corpus.sample import STRATA
 from harness.report.evidence import Evidence
 from harness.report.sheets import Sheet, sheet
@@ -93,11 +95,11 @@ def _facts(evidence: Evidence, record: JudgeRecord) -> Iterator[tuple[str, str]]
     for ability, reason in record.capabilities.lacks.items() if record.capabilities else ():
         yield "Cannot", f"{_ABILITIES.get(ability, ability)}: {reason}"
     yield "Unfinished", sentence(record.stopped)
-    for row in evidence.table("trials", judge=record.name, condition=evidence.results.primary.get(record.name)).to_dict(
+    for row in evidence.table(TRIALS, judge=record.name, condition=evidence.results.primary.get(record.name)).to_dict(
         "records"
     ):
         yield "Scored", f"{row['items_scored']:,} of {count(row['items'], 'item')}"
-    if len(usage := evidence.table("usage", judge=record.name)):
+    if len(usage := evidence.table(USAGE, judge=record.name)):
         yield from _usage(usage)
 
 

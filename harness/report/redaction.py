@@ -4,20 +4,23 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
+from harness.analyses.keys import Name, Slice
+from harness.analyses.raters.flags import RATER_FLAG
 from harness.analyses.results import Results
+from harness.analyses.slices.words import TOPIC
 from harness.corpus.corpus import TEXT_COLUMNS, Account, Corpus
 from harness.corpus.files.table import quoted
 from harness.gates import GateOutcome
 
 _TEXT_COLUMN = re.compile(r"(?:prompt|response|history|example|topic|reply)(?:_(?!tokens$)\w+)?")
-_NAMES_RATERS = "rater_flag"
 
 
 def redact(results: Results, gates: Sequence[GateOutcome]) -> tuple[Results, list[GateOutcome]]:
-    corpus, figures = results.corpus, results.figures
+    corpus = results.corpus
     raters = _aliases(corpus.ratings["rater"].unique(), "#{}")
     texts = {text for column in TEXT_COLUMNS if corpus.has(column) for text in corpus.items[column]}
     items = _aliases(texts.intersection(corpus.items["item"]), "item #{}")
@@ -25,7 +28,7 @@ def redact(results: Results, gates: Sequence[GateOutcome]) -> tuple[Results, lis
 
     def clean(table: pd.DataFrame) -> pd.DataFrame:
         table = table.drop(columns=[name for name in table if _TEXT_COLUMN.fullmatch(str(name))])
-        aliases = {"rater": raters, "item": items, "slice": slices}
+        aliases: dict[str, Any] = {"rater": raters, "item": items, "slice": slices}
         return table.assign(**{name: _renamed(table[name], found) for name, found in aliases.items() if name in table})
 
     def reworded(warning: str) -> str:
@@ -39,7 +42,9 @@ def redact(results: Results, gates: Sequence[GateOutcome]) -> tuple[Results, lis
         warnings=tuple(map(reworded, corpus.about.warnings)),
         accounts=tuple(map(_account, corpus.about.accounts)),
     )
-    subjects = figures["subject"].mask(figures["metric"] == _NAMES_RATERS, _renamed(figures["subject"], raters))
+    subjects: dict[Name, str] = dict(raters.items())
+    rows = [row._replace(slice=slices.get(row.slice, row.slice)) for row in results.rows]
+    rows = [row._replace(subject=subjects[row.subject]) if row.metric is RATER_FLAG else row for row in rows]
     redacted = replace(
         results,
         corpus=Corpus(
@@ -49,8 +54,8 @@ def redact(results: Results, gates: Sequence[GateOutcome]) -> tuple[Results, lis
         ),
         caveats=tuple(caveat._replace(text=reworded(caveat.text)) for caveat in results.caveats),
         verdicts=clean(results.verdicts).assign(reply=""),
-        figures=clean(figures).assign(subject=subjects),
-        tables={name: clean(table) for name, table in results.tables.items()},
+        rows=rows,
+        typed_tables={kind: clean(table) for kind, table in results.typed_tables.items()},
     )
     return redacted, [_gate(gate, slices) for gate in gates]
 
@@ -63,23 +68,23 @@ def _aliases(names: Iterable[str], pattern: str) -> dict[str, str]:
     return {name: pattern.format(number) for number, name in enumerate(names, 1)}
 
 
-def _slice_aliases(results: Results, raters: set[str], texts: set[str]) -> dict[str, str]:
+def _slice_aliases(results: Results, raters: set[str], texts: set[str]) -> dict[Slice, Slice]:
     """Topics are words from the texts, and an attribute may repeat a text or a rater's id."""
-    tables = (results.figures, *results.tables.values())
-    hidden: dict[str, set[str]] = {}
-    for name in {name for table in tables if "slice" in table for name in table["slice"].unique()}:
-        attribute, _, value = name.partition("=")
-        if attribute == "topic" or value in texts or (attribute in results.corpus.ratings and value in raters):
-            hidden.setdefault(attribute, set()).add(name)
+    columns = (table["slice"] for table in results.typed_tables.values() if "slice" in table)
+    hidden: dict[str, dict[str, Slice]] = {}
+    for part in {row.slice for row in results.rows}.union(*columns):
+        for attribute, value in part:
+            if attribute == TOPIC or value in texts or (attribute in results.corpus.ratings and value in raters):
+                hidden.setdefault(attribute, {})[str(part)] = part
     return {
-        name: f"{attribute}={alias}"
-        for attribute, names in hidden.items()
-        for name, alias in _aliases(names, "#{}").items()
+        parts[name]: Slice([(attribute, alias)])
+        for attribute, parts in hidden.items()
+        for name, alias in _aliases(parts, "#{}").items()
     }
 
 
-def _renamed(column: "pd.Series[str]", aliases: dict[str, str]) -> "pd.Series[str]":
-    return column.map(aliases).fillna(column).astype("str") if aliases else column
+def _renamed(column: "pd.Series[Any]", aliases: dict[Any, Any]) -> "pd.Series[Any]":
+    return column.map(lambda name: aliases.get(name, name)).astype(column.dtype) if aliases else column
 
 
 def _account(account: Account) -> Account:
@@ -91,9 +96,9 @@ def _account(account: Account) -> Account:
     return replace(account, left_out=reasons)
 
 
-def _gate(gate: GateOutcome, slices: dict[str, str]) -> GateOutcome:
+def _gate(gate: GateOutcome, slices: dict[Slice, Slice]) -> GateOutcome:
     words = " ".join((gate.gate, *gate.failures))
-    if not any(secret in words for secret in (_NAMES_RATERS, "topic=", *slices)):
+    if not any(secret in words for secret in (RATER_FLAG.name, f"{TOPIC}=", *map(str, slices))):
         return gate
     why = ("The reason would name a rater or a text; the terminal has it.",) * (not gate.passed)
     return replace(gate, gate=re.sub(r" \(.*\)", "", gate.gate, flags=re.DOTALL), failures=why)

@@ -5,8 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from harness.report.evidence import Evidence, Pair, Row
-from harness.report.wording import FINE_PERCENT, NUMBER, PERCENT, POINTS, RULES, Unit, judge_label
+from harness.analyses.agreement.correlation import CORRELATION
+from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.replies.unusable import UNUSABLE_SHARE
+from harness.analyses.rows import Row
+from harness.analyses.stability.order import ORDER_CHANGE
+from harness.report.evidence import Evidence
+from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, Unit
+from harness.report.wording import RULES, judge_label
 
 _MOST_PAIRS = 3
 
@@ -57,25 +64,25 @@ def scorecard(evidence: Evidence) -> Scorecard:
 
 
 def _columns(evidence: Evidence) -> Iterator[tuple[str, str, Callable[[str], Cell]]]:
-    def of(metric: str, unit: Unit, **key: str) -> Callable[[str], Cell]:
+    def of(metric: Metric, unit: Unit, **key: str) -> Callable[[str], Cell]:
         return lambda judge: _cell(evidence.one(metric, **evidence.headline(judge), **key), unit)
 
-    ordinal = evidence.scale.kind == "ordinal"
+    ordinal = not evidence.measure.rule
     for pool in evidence.pools:
         if ordinal:
-            yield f"Correlation with {pool}", "", of("correlation", NUMBER, pool=pool)
+            yield f"Correlation with {pool}", "", of(CORRELATION, NUMBER, pool=pool)
         else:
-            agreement = of("agreement", FINE_PERCENT, pool=pool, rule=evidence.rule)
+            agreement = of(AGREEMENT, FINE_PERCENT, pool=pool, rule=evidence.rule)
             yield f"Agrees with {pool}", RULES[evidence.rule].name, agreement
     for pair in evidence.pairs[:_MOST_PAIRS]:
-        title = "Lean" if len(evidence.pairs) == 1 else f"Lean, {pair.name}"
+        title = "Lean" if len(evidence.pairs) == 1 else f"Lean, {pair}"
         for rule in ("",) if ordinal else evidence.rules if len(evidence.pairs) == 1 else evidence.rules[:1]:
             note = f"points, {RULES[rule].name}" if rule else "in correlation"
             yield title, note, partial(_lean, evidence, pair, rule)
-    yield "Changes with order", "", of("order_change", PERCENT)
+    yield "Changes with order", "", of(ORDER_CHANGE, PERCENT)
     yield "Changes with format", "the largest", partial(_format_change, evidence)
     yield "Changes on a rerun", "", lambda judge: _cell(evidence.rerun_change(**evidence.headline(judge)), PERCENT)
-    yield "Unusable replies", "", of("unusable_share", PERCENT)
+    yield "Unusable replies", "", of(UNUSABLE_SHARE, PERCENT)
 
 
 def _cell(row: Row | None, unit: Unit) -> Cell:
@@ -87,8 +94,8 @@ def _format_change(evidence: Evidence, judge: str) -> Cell:
 
 
 def _lean(evidence: Evidence, pair: Pair, rule: str, judge: str) -> Cell:
-    key, (metric, unit) = evidence.headline(judge), ("lean", POINTS) if rule else ("correlation_lean", NUMBER)
-    row = evidence.one(metric, **key, pool=pair.name, rule=rule)
+    key, unit = evidence.headline(judge), POINTS if rule else NUMBER
+    row = evidence.one(evidence.measure.lean, **key, pool=pair, rule=rule)
     if row is None:
         return Cell()
     if evidence.only_label(**key):

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import KEY
-from harness.analyses.results import METRICS, Results
+from harness.analyses.keys import TableKind, spelt
+from harness.analyses.results import Results, metrics
+from harness.analyses.rows import KEY
 
 MOST_ROWS = 40
 _LONGEST_CELL = 300
@@ -39,6 +40,10 @@ def sheet(title: str, table: pd.DataFrame, note: str = "", file: str = "", most:
     )
 
 
+def excerpt(table: pd.DataFrame, title: str, columns: list[str], kind: TableKind) -> Sheet | None:
+    return sheet(title, spelt(table.filter(columns)), file=f"tables/{kind.name}.csv", most=6) if len(table) else None
+
+
 def metric_sheets(results: Results) -> dict[str, Sheet]:
     """The main estimates under the headline rule come first, so that they survive the cut."""
     figures = results.figures
@@ -47,7 +52,7 @@ def metric_sheets(results: Results) -> dict[str, Sheet]:
     )
     groups = figures.iloc[np.argsort(secondary.to_numpy(), kind="stable")].groupby("metric", sort=False)
     return {
-        str(metric): sheet(str(metric), rows.drop(columns=KEY[0]), METRICS.get(str(metric), ""), "results.csv")
+        str(metric): sheet(str(metric), rows.drop(columns=KEY[0]), metrics()[str(metric)].meaning, "results.csv")
         for metric, rows in groups
     }
 

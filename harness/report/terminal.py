@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.analyses.results import Results
+from harness.escaping import one_line, terminal_text
 from harness.gates import GateOutcome
 from harness.report.brief import Brief, brief
-from harness.report.escaping import one_line, terminal_text
 from harness.report.evidence import Evidence
 from harness.report.scorecard import Scorecard
 
@@ -35,7 +35,7 @@ def print_summary(console: Console, results: Results, gates: Sequence[GateOutcom
 
 def _findings(summary: Brief) -> Table:
     grid = _hanging()
-    for number, finding in enumerate(summary.findings, 1):
+    for number, (finding, _) in enumerate(summary.findings, 1):
         grid.add_row(f"{number}.", Text.assemble((one_line(finding.claim), "bold"), " ", one_line(finding.detail)))
     return grid
 

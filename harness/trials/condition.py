@@ -69,9 +69,18 @@ class Condition:
         return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
     @property
+    def departure(self) -> str:
+        """What it adds to its base's name, which is all that a run folder keeps of a probe or a step."""
+        return self.name[len(self.base) + 1 :] if self.base else ""
+
+    @property
     def probe(self) -> str:
         """The probe's name without its version, or "" if there is none."""
-        return self.name[len(self.base) + 1 :].partition(":")[0] if self.base and not self.step else ""
+        return "" if self.step else self.departure.partition(":")[0]
+
+    @property
+    def version(self) -> str:
+        return self.departure.partition(":")[2]
 
     @property
     def alters_item(self) -> bool:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from statsmodels.stats.power import normal_power
 
-from harness.analyses.judges import lean
+from harness.analyses.agreement import lean
 from harness.corpus.scale import PAIRWISE, Scale
 from harness.planning.lean import plan_lean, power_of
 from tests.support.studies import corpus_of, study_of, verdict_rows

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from harness.report.escaping import markdown_text, one_line
+from harness.escaping import markdown_text, one_line
 from harness.report.terminal import print_summary
 from tests.support.reports import HOSTILE
 

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from harness.corpus.corpus import assemble
-from harness.report.findings import find
-from harness.report.wording import NUMBER, PERCENT, SIGNED_POINTS
-from tests.support.reports import results_of, said
+from harness.report.units import NUMBER, PERCENT, SIGNED_POINTS
+from tests.support.reports import find, results_of, said
 from tests.support.studies import figure, verdict_rows
 from tests.support.world import World, judge_codes
 

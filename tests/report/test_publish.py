@@ -10,15 +10,16 @@ from functools import partial
 import pytest
 from rich.console import Console
 
-from harness.analyses.results import METRICS
+from harness.analyses.replies.usage import USAGE
+from harness.analyses.results import metrics
 from harness.audit import run_audit
 from harness.config.reading import check_config
 from harness.report import items
 from harness.report.evidence import Evidence
 from harness.report.provenance import judge_facts
 from harness.report.publish import publish
-from harness.report.sections import SECTIONS
 from harness.report.terminal import print_summary
+from harness.report.topics import SECTIONS
 from tests.support.reports import prose, said, written
 
 
@@ -104,7 +105,7 @@ def test_tokens_cost_and_latency_are_totalled_for_each_judge(outcome):
     usage = usage.assign(
         calls=[30, 10], prompt_tokens=[900, 300], reply_tokens=20, cost=[0.02, 0.01], median_seconds=[0.25, 9]
     )
-    facts = dict(judge_facts(Evidence(replace(outcome.results, tables={"usage": usage})))["wordy"])
+    facts = dict(judge_facts(Evidence(replace(outcome.results, typed_tables={USAGE: usage})))["wordy"])
     assert (facts["Calls"], facts["Tokens"]) == ("40", "1,200 in prompts, 40 in replies")
     assert facts["Cost"].startswith("0.0300")
     assert facts["Latency"].startswith("half the calls within 0.25 s")
@@ -130,4 +131,4 @@ def test_a_large_run_keeps_the_texts_of_its_most_telling_items_and_says_so(outco
 
 
 def test_each_section_folds_away_metrics_that_exist():
-    assert {metric for section in SECTIONS for metric in section.METRICS} <= METRICS.keys()
+    assert {metric for section in SECTIONS for metric in section.metrics.split()} <= metrics().keys()

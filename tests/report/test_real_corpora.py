@@ -3,17 +3,18 @@
 import pandas as pd
 import pytest
 
+from harness.analyses.pools.gap import POOL_GAP
+from harness.analyses.pools.within import ALPHA_WITHIN
 from harness.analyses.results import analyse
 from harness.audit import prepare
 from harness.config.reading import check_config
 from harness.report.citation import citations
 from harness.report.evidence import Evidence
-from harness.report.findings import find
-from harness.report.sections import people
+from harness.report.topics import raters
 from harness.store.folder import open_folder
 from harness.store.verdicts import read_verdicts
 from harness.sweep.send import sweep
-from tests.support.reports import said
+from tests.support.reports import find, said
 
 
 def audit(folder, corpus, **judges):
@@ -32,7 +33,7 @@ def first_screen(results):
 def test_mt_bench_shows_no_pool_effect_and_how_large_a_one_was_missed(data, tmp_path):
     corpus = {"name": "mt-bench", "path": data / "mt-bench/human.parquet"}
     results = audit(tmp_path, corpus, **{"gpt-4": data / "mt-bench/gpt4_verdicts.csv"})
-    missed = 100 * Evidence(results).one("pool_gap").interval.high
+    missed = 100 * Evidence(results).one(POOL_GAP).interval.high
     for words in (
         "gpt-4 shows no clear lean to either pool. It agrees with the author pool 66.6% of the time",
         "The data show no pool effect: author and expert raters do not clearly differ.",
@@ -73,7 +74,7 @@ def test_on_dices_a_judge_that_copies_a_majority_leans_to_that_pool(data, tmp_pa
     assert "two leans to the expert pool." in first_screen(results)
     assert "one misses most of the items that the expert pool labels “Yes”." in first_screen(results)
     assert "of the 123 crowd raters tested stand out" in said(results, "raters")
-    sheet = next(each.sheet for each in people.exhibits(Evidence(results)) if each.name == "without-flagged")
-    without = Evidence(results).one("alpha", pool="crowd", variant="without_flagged").estimate
+    sheet = next(each.sheet for each in raters.exhibits(Evidence(results)) if each.name == "without-flagged")
+    without = Evidence(results).one(ALPHA_WITHIN, pool="crowd", variant="without_flagged").estimate
     assert [cell[:4] for cell in sheet.rows[0][-2:]] == ["0.16", f"{without:.2f}"]
     assert "The expert pool has one rater an item" in said(results, "pools")

@@ -3,6 +3,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from harness.analyses.keys import Slice
+from harness.analyses.slices.hotspots import HOTSPOTS_TABLE
 from harness.gates import GateOutcome
 from harness.report.publish import publish
 from harness.report.redaction import redact
@@ -38,8 +40,10 @@ def test_the_findings_are_the_same(hostile):
 
 
 def test_topics_are_words_from_the_texts_and_go_too(hostile):
-    hotspots = pd.DataFrame({"slice": ["topic=secret plans", "category=maths"], "example": "secret"})
-    redacted, _ = redact(replace(hostile, tables={"hotspots": hotspots}), [])
+    hotspots = pd.DataFrame(
+        {"slice": [Slice([("topic", "secret plans")]), Slice([("category", "maths")])], "example": "secret"}
+    )
+    redacted, _ = redact(replace(hostile, typed_tables={HOTSPOTS_TABLE: hotspots}), [])
     assert redacted.tables["hotspots"].to_dict("list") == {"slice": ["topic=#1", "category=maths"]}
 
 

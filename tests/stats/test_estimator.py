@@ -6,8 +6,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from harness.stats import weights as weights_module
-from harness.stats.correlation import spearman
 from harness.stats.estimator import Estimator
+from harness.stats.rankings import spearman
 from harness.stats.statistic import Statistic, holm, p_value, percentile_interval
 from harness.stats.weights import ClusterWeights
 

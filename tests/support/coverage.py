@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from harness.analyses.agreement import lean, levels
 from harness.analyses.figure import Figure
-from harness.analyses.judges import agreement, lean
-from harness.analyses.pools import divergence, gap, leaderboards
-from harness.analyses.rows import tabulate
+from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import divergence, gap
+from harness.analyses.rows import rows_of, tabulate
 from tests.support.studies import study_of, verdict_rows
 from tests.support.world import judge_codes
 
 RULES = ("per_rater", "force_tie", "a_tie_b")
 ANALYSES = {
     "lean": lean.analyse,
-    "agreement": agreement.analyse,
+    "agreement": levels.analyse,
     "pools_differ": divergence.shares,
-    "score": leaderboards.analyse,
+    "score": rankings.analyse,
 }
 
 
@@ -30,7 +31,7 @@ def _figures(world, rng, metrics, sample):
         study.rules, study.main_rules = (rule,), ()
         for metric in metrics:
             outputs = ANALYSES[metric](study)
-            figures.append(next(one for one in outputs if isinstance(one, Figure) and one.metric == metric))
+            figures.append(next(one for one in outputs if isinstance(one, Figure) and one.metric.name == metric))
     return figures
 
 
@@ -43,7 +44,7 @@ def truths(world, metrics, items, seed=0):
 def simulate(world, metrics, truth, runs, sample, seed=0):
     """Each run's figures, beside their truth."""
     rng = np.random.default_rng(seed)
-    return pd.concat(tabulate(_figures(world, rng, metrics, sample)).assign(truth=truth) for _ in range(runs))
+    return pd.concat(tabulate(rows_of(_figures(world, rng, metrics, sample))).assign(truth=truth) for _ in range(runs))
 
 
 def coverage(rows):
@@ -61,4 +62,4 @@ def rejections(world, runs, seed=0):
     """The share of runs in which the pool test finds a difference at 5%."""
     rng = np.random.default_rng(seed)
     outputs = (one for _ in range(runs) for one in gap.analyse(study_of(world.draw(rng).corpus)))
-    return np.mean([one.p <= 0.05 for one in outputs if isinstance(one, Figure) and one.metric == "pool_gap"])
+    return np.mean([one.p <= 0.05 for one in outputs if isinstance(one, Figure) and one.metric is gap.POOL_GAP])

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from harness.analyses.causes import personas, probes
-from harness.analyses.figure import Figure
-from harness.analyses.rows import tabulate
+from harness.analyses.figure import Figure, declared
+from harness.analyses.keys import Metric
+from harness.analyses.rows import rows_of, tabulate
+from harness.analyses.stability import factors, probes
 from harness.analyses.study import Study
 from harness.config.reading import check_config
 from harness.corpus.scale import PAIRWISE, Scale
@@ -137,13 +138,15 @@ def false_alarms(fair, judges, seed, noise=0.25):
     for judge in range(judges):
         study = copy(fair)
         study.verdicts = [replace(each, judge=str(judge), codes=_noisy(rng, each, noise)) for each in fair.verdicts]
-        outputs = (*probes.analyse(study), *personas.analyse(study))
+        outputs = (*probes.analyse(study), *factors.analyse(study))
         tested += [
             figure
             for figure in outputs
-            if isinstance(figure, Figure) and figure.metric in probes.METRICS | personas.METRICS and not figure.variant
+            if isinstance(figure, Figure)
+            and figure.metric in declared((probes, factors), Metric)
+            and not figure.variant
         ]
-    return tabulate(tested)
+    return tabulate(rows_of(tested))
 
 
 def _noisy(rng, verdicts, noise):

@@ -6,7 +6,7 @@ import re
 import pandas as pd
 from typer.testing import CliRunner
 
-from harness.analyses.figure import KEY
+from harness.analyses.rows import KEY
 from harness.cli import app
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from harness.analyses.results import analyse
 from harness.corpus.corpus import assemble
+from harness.report.brief import brief
 from harness.report.evidence import Evidence
-from harness.report.findings import every_finding
 from tests.support.studies import snapshot_of, verdict_rows
 from tests.support.world import World, judge_codes
 
@@ -25,8 +25,14 @@ def results_of(corpus, *verdicts, **settings):
 
 def said(results, exhibit=None):
     """Every finding as one text, or those beside one exhibit."""
-    found = every_finding(Evidence(results))
-    return " ".join(" ".join((each.text, *each.more)) for each in found if exhibit in (None, each.exhibit))
+    exhibits = (one for _, exhibits in brief(Evidence(results), ()).sections for one in exhibits)
+    found = (finding for one in exhibits if exhibit in (None, str(one.name)) for finding in one.findings)
+    return " ".join(" ".join((each.text, *each.more)) for each in found)
+
+
+def find(results):
+    """The first screen's findings."""
+    return [finding for finding, _ in brief(Evidence(results), ()).findings]
 
 
 def written(folder):

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.figure import Caveat, Figure, Table
-from harness.analyses.rows import tabulate
+from harness.analyses.keys import spelt
+from harness.analyses.results import ANALYSES
+from harness.analyses.rows import rows_of, tabulate
 from harness.analyses.study import Study
 from harness.config.settings import Settings
 from harness.corpus.corpus import About, assemble
@@ -83,13 +85,17 @@ def study_of(corpus, *verdicts, **settings):
     return Study(*snapshot_of(corpus, *verdicts, **settings))
 
 
+def analyses_of(*questions):
+    return [analysis for analysis in ANALYSES if analysis.__package__.rpartition(".")[2] in questions]
+
+
 class Found:
     """What some analyses yield for a study."""
 
     def __init__(self, study, *analyses):
         outputs = [output for analysis in analyses for output in analysis.analyse(study)]
-        self.figures = tabulate(output for output in outputs if isinstance(output, Figure))
-        self.tables = {output.name: output.rows for output in outputs if isinstance(output, Table)}
+        self.figures = tabulate(rows_of(output for output in outputs if isinstance(output, Figure)))
+        self.tables = {output.kind.name: spelt(output.rows) for output in outputs if isinstance(output, Table)}
         self.caveats = [output.text for output in outputs if isinstance(output, Caveat)]
 
     def __call__(self, metric, **key):

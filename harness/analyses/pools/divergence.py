@@ -2,42 +2,59 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import Figure, Measured, Outputs, Table, Undefined, versus
-from harness.analyses.judges.matches import labelled_by_both
+from harness.analyses.figure import Figure, Measured, Outputs, Table, Undefined
+from harness.analyses.keys import Metric, Pair, TableKind
+from harness.analyses.leaderboards.board import entrants_of
 from harness.analyses.pools.gap import NO_OVERLAP
-from harness.analyses.pools.quality_gap import quality_bands
 from harness.analyses.pools.shuffles import Shuffles, no_floor
 from harness.analyses.rater_terms import rater_term, to_mean_credit
-from harness.analyses.study import Study
-from harness.stats.arrays import Bools, Floats
+from harness.analyses.study import Study, labelled_by_both
+from harness.corpus.corpus import Corpus
+from harness.stats.arrays import Bools, Floats, row_shares
 from harness.stats.rater_variance import RaterVariance
 from harness.stats.statistic import Interval, Statistic, percentile_interval
 
-METRICS = {
-    "pools_differ": "The share of items to which the two pools give different labels. Under `per_rater`, the "
-    "chance that one rating from each pool differs.",
-    "pools_reverse": "The share of items on which the two pools name opposite winners.",
-    "pools_differ_floor": "What `pools_differ` would be if the pool names meant nothing: its mean after shuffling "
-    "each item's ratings between the pools. It is context, not a test.",
-    "pools_reverse_floor": "The mean of `pools_reverse` after shuffling each item's ratings between the pools.",
-    "one_rating_items": "How many of the items compared have one rating from each pool. No shuffle can change "
-    "whether those differ, so they put any real effect into the floor too.",
-}
+POOLS_DIFFER = Metric("pools_differ", "share").means(
+    "The share of items to which the two pools give different labels. Under `per_rater`, the chance that one rating "
+    "from each pool differs."
+)
+POOLS_REVERSE = Metric("pools_reverse", "share").means(
+    "The share of items on which the two pools name opposite winners."
+)
+POOLS_DIFFER_FLOOR = Metric("pools_differ_floor", "share").means(
+    "What `pools_differ` would be if the pool names meant nothing: its mean after shuffling each item's ratings "
+    "between the pools. It is context, not a test."
+)
+POOLS_REVERSE_FLOOR = Metric("pools_reverse_floor", "share").means(
+    "The mean of `pools_reverse` after shuffling each item's ratings between the pools."
+)
+ONE_RATING_ITEMS = Metric("one_rating_items", "count").means(
+    "How many of the items compared have one rating from each pool. No shuffle can change whether those differ, so "
+    "they put any real effect into the floor too."
+)
+DIVERGENCE_BY_QUALITY_GAP = TableKind(
+    "divergence_by_quality_gap", "`pools_differ` by how far apart the two models stand."
+)
+_FLOORS = {POOLS_DIFFER: POOLS_DIFFER_FLOOR, POOLS_REVERSE: POOLS_REVERSE_FLOOR}
 _NO_ITEMS = "this rule leaves no item with a label from both pools"
 _OPPOSITE = np.array([[0.0, 0, 1], [0, 0, 0], [1, 0, 0]])
+_BANDS = 4
 
 
 def analyse(study: Study) -> Outputs:
     by_band: list[dict[str, Any]] = []
-    for pools in study.corpus.pool_pairs:
+    for pools in study.pairs:
         if not study.corpus.rated_by_both(pools).any():
             for rule in study.rules:
-                yield from (Figure(name, Undefined(NO_OVERLAP), pool=versus(*pools), rule=rule) for name in METRICS)
+                yield from (
+                    Figure(name, Undefined(NO_OVERLAP), pool=pools, rule=rule)
+                    for name in (*_FLOORS, *_FLOORS.values(), ONE_RATING_ITEMS)
+                )
             continue
         bands = quality_bands(study.corpus, pools)
         for rule in study.rules:
@@ -46,27 +63,27 @@ def analyse(study: Study) -> Outputs:
             if rule in study.main_rules:
                 by_band += (row for band in bands for row in divergence.in_band(*band))
     if by_band:
-        yield Table("divergence_by_quality_gap", pd.DataFrame(by_band))
+        yield Table(DIVERGENCE_BY_QUALITY_GAP, pd.DataFrame(by_band))
 
 
 def shares(study: Study) -> Iterator[Figure]:
     """`pools_differ` and `pools_reverse` alone, without the work of their floors."""
-    for pools in study.corpus.pool_pairs:
+    for pools in study.pairs:
         for rule in study.rules:
             divergence = _Divergence(study, pools, rule)
             yield from (divergence.share(metric) for metric in divergence.diverging)
 
 
 class _Divergence:
-    def __init__(self, study: Study, pools: tuple[str, str], rule: str) -> None:
+    def __init__(self, study: Study, pools: Pair, rule: str) -> None:
         self.study, self.pools, self.rule = study, pools, rule
         self.first, self.second = (study.said(pool, rule, pools) for pool in pools)
         self.compared = labelled_by_both(study, pools, rule)
-        self.figure = partial(Figure, pool=versus(*pools), rule=rule, if_undefined=_NO_ITEMS)
-        self.diverging = {"pools_differ": 1 - np.eye(len(study.scale.labels))}
+        self.figure = partial(Figure, pool=pools, rule=rule, if_undefined=_NO_ITEMS)
+        self.diverging = {POOLS_DIFFER: 1 - np.eye(len(study.scale.labels))}
         """For each metric, labels × labels: 1 where the two labels count."""
         if study.scale.paired:
-            self.diverging["pools_reverse"] = _OPPOSITE
+            self.diverging[POOLS_REVERSE] = _OPPOSITE
 
     def figures(self) -> Outputs:
         singles = np.logical_and(*(self.study.corpus.by_pool[pool].per_item == 1 for pool in self.pools))
@@ -75,27 +92,27 @@ class _Divergence:
         for metric in self.diverging:
             yield self.share(metric)
             floor = no_floor(self.rule) or Measured(self._floor(metric, np.ones_like(singles)), compared)
-            yield self.figure(f"{metric}_floor", floor, note=note)
+            yield self.figure(_FLOORS[metric], floor, note=note)
         if not self.study.scale.paired:
-            yield self.figure("pools_reverse", Undefined("only pairs have a winner"))
-        yield self.figure("one_rating_items", Measured(single, compared))
+            yield self.figure(POOLS_REVERSE, Undefined("only pairs have a winner"))
+        yield self.figure(ONE_RATING_ITEMS, Measured(single, compared))
 
     def in_band(self, gap_from: float, gap_to: float, items: Bools) -> Iterator[dict[str, Any]]:
         if (where := items & self.compared).any():
-            differ = self._mean("pools_differ", where)
+            differ = self._mean(POOLS_DIFFER, where)
             yield {
-                "pool": versus(*self.pools),
+                "pool": self.pools,
                 "rule": self.rule,
                 "gap_from": gap_from,
                 "gap_to": gap_to,
                 "items": differ.n,
                 "differ": differ.estimate,
                 **(percentile_interval(differ, differ.draws()) or Interval(np.nan, np.nan))._asdict(),
-                "floor": np.nan if no_floor(self.rule) else self._floor("pools_differ", items),
-                "reverse": self._mean("pools_reverse", where).estimate,
+                "floor": np.nan if no_floor(self.rule) else self._floor(POOLS_DIFFER, items),
+                "reverse": self._mean(POOLS_REVERSE, where).estimate,
             }
 
-    def share(self, metric: str) -> Figure:
+    def share(self, metric: Metric) -> Figure:
         """In simulations with few raters, a rule's own rater term alone covers the truth about 86% of the time,
         so the term of `per_rater` is added to it."""
         raters = self.raters(metric)
@@ -104,18 +121,18 @@ class _Divergence:
             raters = each if isinstance(each, Undefined) else raters._replace(variance=raters.variance + each.variance)
         return self.figure(metric, self._mean(metric, self.compared), raters=raters)
 
-    def raters(self, metric: str) -> RaterVariance | Undefined:
+    def raters(self, metric: Metric) -> RaterVariance | Undefined:
         parts = {
             pool: to_mean_credit(self.study, pool, self.rule, other @ self.diverging[metric], self.compared * 1.0)
             for pool, other in zip(self.pools, (self.second, self.first), strict=True)
         }
         return rater_term(self.study, parts)
 
-    def _mean(self, metric: str, where: Bools) -> Statistic:
+    def _mean(self, metric: Metric, where: Bools) -> Statistic:
         values = _chance(self.first, self.diverging[metric], self.second)
         return self.study.plain.mean(values, np.ones_like(where), where)
 
-    def _floor(self, metric: str, items: Bools) -> float:
+    def _floor(self, metric: Metric, items: Bools) -> float:
         if not (self.compared & items).any():
             return np.nan
         shuffles, counts = self.study.once(Shuffles, self.pools), self.diverging[metric]
@@ -125,10 +142,35 @@ class _Divergence:
         return shuffles.deals.expected_ratio(values, kept > 0, items[shuffles.items])
 
 
-def _per_rater_term(study: Study, pools: tuple[str, str], metric: str) -> RaterVariance | Undefined:
+def _per_rater_term(study: Study, pools: Pair, metric: Metric) -> RaterVariance | Undefined:
     return _Divergence(study, pools, "per_rater").raters(metric)
 
 
 def _chance(first: Floats, counts: Floats, second: Floats) -> Floats:
     chance: Floats = np.einsum("il,il->i", first @ counts, second)
     return chance
+
+
+class Band(NamedTuple):
+    gap_from: float
+    gap_to: float
+    items: Bools
+
+
+def quality_bands(corpus: Corpus, pools: Pair) -> list[Band]:
+    """About equal in size, from the closest models up. The gap is in `per_rater` score, with both pools weighing
+    the same, so that neither defines quality."""
+    entrants = entrants_of(corpus)
+    if isinstance(entrants, Undefined) or not corpus.scale.paired:
+        return []
+    first, second = (corpus.by_pool[pool] for pool in pools)
+    items = corpus.rated_by_both(pools) & entrants.entered
+    if not items.any():
+        return []
+    said = (row_shares(first.counts) + row_shares(second.counts))[items] / 2
+    model, size = entrants.sides[:, items].ravel(), len(entrants.models)
+    scores = np.bincount(model, (entrants.credit @ said.T).ravel(), size) / np.bincount(model, None, size).clip(1)
+    gaps = np.abs(np.subtract(*scores[entrants.sides])).round(10)
+    band = np.searchsorted(np.quantile(gaps[items], np.arange(1, _BANDS) / _BANDS, method="lower"), gaps)
+    members = (items & (band == index) for index in np.unique(band[items]))
+    return [Band(float(gaps[inside].min()), float(gaps[inside].max()), inside) for inside in members]

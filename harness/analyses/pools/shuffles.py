@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from harness.analyses.figure import Undefined
-from harness.analyses.pools.entrants import entrants_of
+from harness.analyses.keys import Pair
+from harness.analyses.leaderboards.board import entrants_of
 from harness.analyses.study import Study
 from harness.corpus.rules import is_majority, majority
 from harness.stats.arrays import Floats, Ints, one_hot, row_shares
@@ -17,7 +18,7 @@ _CELLS_A_CHUNK = 1_000_000
 class Shuffles:
     """For two pools that share an item. Arrays over units follow the shared `items`."""
 
-    def __init__(self, study: Study, pools: tuple[str, str]) -> None:
+    def __init__(self, study: Study, pools: Pair) -> None:
         first, second = (study.corpus.by_pool[pool] for pool in pools)
         self.items = np.flatnonzero(study.corpus.rated_by_both(pools))
         entrants = entrants_of(study.corpus)

@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 from rich.cells import cell_len
 
+from harness.escaping import one_line
 from harness.report.charts.style import FONT_SIZE, GRID, INK, MARKERS, MUTED, PAPER, SERIES, WIDTH, new_figure
 from harness.report.charts.svg import Svg, to_svg
-from harness.report.escaping import one_line
 
 LINE = 14.0
 SMALL = 10.5

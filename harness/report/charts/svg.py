@@ -11,8 +11,8 @@ import matplotlib as mpl
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
+from harness.escaping import one_line, printable
 from harness.report.charts.style import DARK, INK, MUTED, PAPER, chart_style
-from harness.report.escaping import one_line, printable
 
 _SVG, _XLINK = "{http://www.w3.org/2000/svg}", "{http://www.w3.org/1999/xlink}"
 _FONTS = '-apple-system, BlinkMacSystemFont, "Segoe UI", Inter, Roboto, "Liberation Sans", Arial, sans-serif'
@@ -62,6 +62,7 @@ class Svg:
 
 
 def to_svg(figure: Figure, title: str) -> Svg:
+    """matplotlib has no setting for any of this, and an SVG optimiser would hide the colours from dark mode."""
     title, written = one_line(title), io.StringIO()
     # The salt fixes the ids of markers, and keeps them apart from those of another chart in the same page.
     with chart_style(), mpl.rc_context({"svg.hashsalt": title}):

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.analyses.pools import ANALYSES, divergence, gap, leaderboards
+from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import divergence, gap, within
 from harness.corpus.scale import PAIRWISE, Scale
 from tests.support.studies import Found, corpus_of, study_of, verdict_rows
 from tests.support.world import World
@@ -18,11 +19,13 @@ RATINGS, ITEMS = CORPUS.ratings, CORPUS.items
 SCALES = (PAIRWISE, Scale("ordinal", PAIRWISE.labels), Scale("nominal", PAIRWISE.labels))
 
 
-def explained(ratings=RATINGS, items=ITEMS, codes=None, analyses=ANALYSES, **options):
+def explained(ratings=RATINGS, items=ITEMS, codes=None, analyses=(), **options):
     """Every row has a finite estimate, or else a reason; and every interval is in order."""
     corpus = corpus_of(ratings, items, **options)
     verdicts = [] if codes is None else [verdict_rows(corpus, codes)]
-    found = Found(study_of(corpus, *verdicts, bootstrap={"replicates": 100}), *analyses)
+    found = Found(
+        study_of(corpus, *verdicts, bootstrap={"replicates": 100}), *analyses or (within, gap, divergence, rankings)
+    )
     rows = found.figures
     assert (np.isfinite(rows["estimate"]) | (rows["note"] != "")).all()
     assert not np.isinf(rows[["estimate", "low", "high", "rater_low", "rater_high"]]).any(axis=None)
@@ -133,7 +136,7 @@ def test_a_model_with_two_losses_is_flagged_and_leaves_the_other_strengths_alone
         columns=["item", "pool", "label", "rater"],
     )
     figure = explained(pd.concat([RATINGS, lost]), pd.concat([ITEMS, extra.assign(cluster=["0", "1"])]))
-    key, before = {"pool": "crowd", "rule": "per_rater"}, explained(analyses=[leaderboards])
+    key, before = {"pool": "crowd", "rule": "per_rater"}, explained(analyses=[rankings])
     assert "no finite strength" in reason(figure("score", **key, subject="loser", variant="bradley_terry"))
     score, rank = (figure(metric, **key, subject="loser") for metric in ("score", "rank"))
     assert score.estimate == 0 < 0.5 < score.high

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from harness.analyses.figure import KEY
-from harness.analyses.pools import ANALYSES, divergence, leaderboards
+from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import divergence, gap, within
+from harness.analyses.rows import KEY
 from harness.corpus.scale import Scale
 from tests.support.studies import Found, corpus_of, study_of, verdict_rows
 from tests.support.world import POOLS, World, judge_codes
@@ -23,6 +24,7 @@ CREDIT = {"A": 1, "tie": 0.5, "B": 0}
 PREFERENCES = {"a_tie_b": ("A", "tie", "B"), "a_b_tie": ("A", "B", "tie"), "b_tie_a": ("B", "tie", "A")}
 RULES = ("per_rater", "unanimous", "force_tie", *PREFERENCES)
 MIRROR = {"A": "B", "tie": "tie", "B": "A"}
+ANALYSES = (within, gap, divergence, rankings)
 
 
 def ragged(seed, items=60):
@@ -85,7 +87,10 @@ def shuffles(first, second):
 @given(SEEDS)
 def test_divergence_and_boards_under_every_rule(seed):
     corpus = ragged(seed)
-    figure, given = Found(study_of(corpus, bootstrap={"replicates": 100}), *ANALYSES), votes(corpus)
+    figure, given = (
+        Found(study_of(corpus, bootstrap={"replicates": 100}), *ANALYSES),
+        votes(corpus),
+    )
     for rule in RULES:
         found = [figure(metric, rule=rule).estimate for metric in ("pools_differ", "pools_reverse")]
         assert found == pytest.approx(diverging(given, rule))
@@ -119,7 +124,7 @@ def test_floors_are_the_mean_over_every_shuffle():
         (item, pool, label) for item in given for pool, own in zip(POOLS, given[item], strict=True) for label in own
     ]
     corpus = corpus_of(rows, {"item": list(given), "model_a": list("wxyz"), "model_b": list("xyzw")})
-    figure = Found(study_of(corpus), divergence, leaderboards)
+    figure = Found(study_of(corpus), divergence, rankings)
     every = [dict(zip(given, joint, strict=True)) for joint in product(*(shuffles(*pools) for pools in given.values()))]
     for rule in RULES:
         found = [figure(f"pools_{metric}_floor", rule=rule).estimate for metric in ("differ", "reverse")]
@@ -133,7 +138,7 @@ def test_floors_are_the_mean_over_every_shuffle():
 def test_displacement_and_intervals_come_from_reweighted_clusters():
     corpus = World(items=150, tastes=(0, 0), taste_spread=0).draw(np.random.default_rng(0)).corpus
     study, given = study_of(corpus, bootstrap={"replicates": 100}), votes(corpus)
-    figure = Found(study, leaderboards)
+    figure = Found(study, rankings)
     weights = next(study.weights.chunks())[corpus.clusters].T.astype(float)
     drawn = [boards(corpus, given, "force_tie", dict(zip(corpus.items["item"], row, strict=True))) for row in weights]
     ranks = np.array([board.rank(ascending=False) for board in drawn])
@@ -162,7 +167,7 @@ def test_a_judges_board_is_its_mean_credit():
     rng = np.random.default_rng(0)
     corpus, items = World(items=200).draw(rng)
     codes = judge_codes(rng, items)[0, 0]
-    figure = Found(study_of(corpus, verdict_rows(corpus, codes)), leaderboards)
+    figure = Found(study_of(corpus, verdict_rows(corpus, codes)), rankings)
     won = (3 - codes) / 2
     board = pd.Series(np.append(won, 1 - won)).groupby(items.models.ravel()).mean()
     assert [figure("score", judge="judge", subject=str(model)).estimate for model in board.index] == pytest.approx(

@@ -2,10 +2,11 @@
 
 import pytest
 
-from harness.analyses.pools import ANALYSES, divergence, gap, leaderboards, within
+from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import divergence, gap, within
 from harness.config.reading import check_config
 from harness.corpus.load import load_corpus
-from tests.support.studies import Found, study_of
+from tests.support.studies import Found, analyses_of, study_of
 
 
 def found(data, corpus, *analyses, replicates=200):
@@ -15,7 +16,7 @@ def found(data, corpus, *analyses, replicates=200):
 
 def mt_bench(data, merged):
     corpus = {"name": "mt-bench", "path": "mt-bench/human.parquet", "merge_mirrored": merged}
-    return found(data, corpus, *ANALYSES, replicates=2000)
+    return found(data, corpus, *analyses_of("pools", "leaderboards"), replicates=2000)
 
 
 def summeval(data, aspect, *analyses):
@@ -69,7 +70,7 @@ def test_mt_bench_with_mirrored_pairs_merged_shows_no_pool_effect(data):
     ],
 )
 def test_on_summeval_the_pool_decides_the_leaderboard(data, aspect, tau, floor):
-    figure = summeval(data, aspect, leaderboards)
+    figure = summeval(data, aspect, rankings)
     assert figure("board_tau", rule="per_rater")[["estimate", "n"]].tolist() == pytest.approx([tau, 16], abs=5e-5)
     assert figure("board_tau_floor", rule="per_rater").estimate == pytest.approx(floor, abs=0.015)
 

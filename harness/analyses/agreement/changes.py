@@ -1,0 +1,73 @@
+"""Does another format, or another judge, agree more with a pool? Always on the items that both scored."""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+
+from harness.analyses.figure import Figure, Outputs
+from harness.analyses.keys import Metric, Pair, one_or_pair
+from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.study import Study, labelled_by_both, matches
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import one_hot
+from harness.stats.statistic import SIGNED
+
+AGREEMENT_CHANGE = Metric("agreement_change", "points", better="higher").means(
+    "The second condition's or judge's agreement with the pool minus the first's, on the items that both scored."
+)
+LEAN_CHANGE = Metric("lean_change", "points").means(
+    "The second condition's or judge's lean minus the first's, on the items that both scored."
+)
+_NO_ITEMS = "no labelled item has both verdicts"
+
+
+def analyse(study: Study) -> Outputs:
+    for before, after in _pairs(study):
+        yield from paired_changes(study, before, after)
+
+
+def paired_changes(study: Study, before: Verdicts, after: Verdicts) -> Iterator[Figure]:
+    judge = one_or_pair(before.judge, after.judge)
+    condition = one_or_pair(before.condition.name, after.condition.name)
+    family = f"{before.judge == after.judge} {bool(after.condition.base)}"
+    scored, size = before.scored & after.scored, len(study.scale.labels)
+    weights, credit = study.weighted.weights(scored), one_hot(after.label, size) - one_hot(before.label, size)
+    for rule in study.rules_of(after):
+        gains = {}
+        for pool in study.corpus.pools:
+            labelled = study.labelled(pool, rule)
+            gains[pool] = matches(study, after.label, pool, rule) - matches(study, before.label, pool, rule)
+            yield Figure(
+                AGREEMENT_CHANGE,
+                study.weighted.mean(gains[pool], scored, labelled, SIGNED),
+                judge=judge,
+                pool=pool,
+                condition=condition,
+                rule=rule,
+                raters=rater_term(study, {pool: to_mean_credit(study, pool, rule, credit, weights * labelled)}),
+                family=f"{family} {pool} {rule}",
+                if_undefined=_NO_ITEMS,
+            )
+        for first, second in study.pairs if rule in study.main_rules else ():
+            shared = labelled_by_both(study, (first, second), rule)
+            parts = {pool: to_mean_credit(study, pool, rule, credit, weights * shared) for pool in (first, second)}
+            yield Figure(
+                LEAN_CHANGE,
+                study.weighted.mean(gains[second] - gains[first], scored, shared, (-2.0, 2.0)),
+                judge=judge,
+                pool=Pair(first, second),
+                condition=condition,
+                rule=rule,
+                raters=rater_term(study, parts | {first: -parts[first]}),
+                family=f"{family} {first} {second} {rule}",
+                if_undefined=_NO_ITEMS,
+            )
+
+
+def _pairs(study: Study) -> Iterator[tuple[Verdicts, Verdicts]]:
+    for formats in study.formats.values():
+        yield from combinations(formats, 2)
+    for first, second in combinations(study.formats, 2):
+        headlines = (study.primary[first], study.primary[second])
+        for pair in product(study.formats[first], study.formats[second]):
+            if pair[0].condition.name == pair[1].condition.name or pair == headlines:
+                yield pair

@@ -1,0 +1,85 @@
+"""On an ordinal scale, does a judge rank the items as a pool does?
+
+Exact agreement mostly measures who uses which end of the scale, so ordinal findings rest on this.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from harness.analyses.figure import Figure, Outputs
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.rater_terms import Contributions, rater_term, to_item_mean
+from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import Bools, Floats, Ints, cross_count, row_shares
+from harness.stats.estimator import Estimator
+from harness.stats.rankings import influence, rank_scores, spearman
+from harness.stats.statistic import SIGNED, Statistic
+
+CORRELATION = Metric("correlation", "coefficient", better="higher").means(
+    "Spearman's correlation between the judge's ratings and the pool's mean ratings."
+)
+CORRELATION_LEAN = Metric("correlation_lean", "coefficient").means(
+    "The correlation with the second pool minus that with the first, on the same items."
+)
+CONSTANT = "the judge's or a pool's ratings do not vary, or too few items have both"
+
+
+def analyse(study: Study) -> Outputs:
+    if study.scale.measure != "correlation":
+        return
+    rated = {pool: ratings.rated for pool, ratings in study.corpus.by_pool.items()}
+    for verdicts in study.verdicts:
+        figure = partial(Figure, **verdicts.key, if_undefined=CONSTANT)
+        for pool in study.corpus.pools:
+            value, parts = _with_pool(study, verdicts, pool, rated[pool])
+            yield figure(CORRELATION, value, pool=pool, raters=rater_term(study, {pool: parts}))
+        for first, second in study.pairs:
+            (before, less), (after, more) = (
+                _with_pool(study, verdicts, pool, rated[first] & rated[second]) for pool in (first, second)
+            )
+            yield figure(
+                CORRELATION_LEAN,
+                after - before,
+                pool=Pair(first, second),
+                raters=rater_term(study, {first: -less, second: more}),
+                family=f"{first} {second} {bool(verdicts.condition.base)}",
+            )
+
+
+def mean_rating(study: Study, counts: Floats) -> Floats:
+    """Rounded, so that equal means tie in the ranking."""
+    assert study.scale.credit is not None
+    # Labels may be numerals listed from the highest number down, and the scale's order is what counts.
+    rising = study.scale.credit * np.sign(study.scale.credit[-1] - study.scale.credit[0])
+    means: Floats = (row_shares(counts) @ rising).round(10)
+    return means
+
+
+def rank_correlation(
+    estimator: Estimator, scored: Bools, item: Ints, label: Ints, mean: Floats, share: Floats
+) -> Statistic:
+    """Between `label` and `mean`, over entries that each carry a `share` of their item's weight."""
+    values, rank = np.unique(mean, return_inverse=True)
+    shape = (int(label.max(initial=0)) + 1, max(len(values), 1))
+    matrix = sparse.coo_array((share, (item, label * shape[1] + rank)), shape=(len(scored), shape[0] * shape[1]))
+    found = estimator.through(lambda totals: spearman(totals.reshape(-1, *shape))[:, None], matrix, scored)
+    used = np.bincount(item, minlength=len(scored)) > 0
+    return found.statistic(0, int(used.sum()), estimator.clusters(used), SIGNED)
+
+
+def _with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:
+    ratings, item = study.corpus.by_pool[pool], np.flatnonzero(where & verdicts.scored)
+    label, mean = verdicts.label, mean_rating(study, ratings.counts)
+    value = rank_correlation(study.weighted, verdicts.scored, item, label[item], mean[item], np.ones(len(item)))
+    weights = study.weighted.weights(verdicts.scored) * where
+    if not np.isfinite(value.estimate):
+        return value, to_item_mean(study, pool, np.zeros(len(label)), weights)
+    values, rank = np.unique(mean[item], return_inverse=True)
+    table = cross_count(label[item], rank, (len(study.scale.labels), len(values)), weights[item])
+    judge, scores = rank_scores(table.sum(axis=1))[label], rank_scores(table.sum(axis=0))
+    whole = influence(judge, np.interp(mean, values, scores), value.estimate)
+    others = np.interp(mean_rating(study, ratings.others), values, scores)
+    return value, to_item_mean(study, pool, whole, weights, influence(judge[ratings.item], others, value.estimate))

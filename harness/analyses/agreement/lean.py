@@ -1,0 +1,109 @@
+"""Which pool does a judge follow?"""
+
+from functools import partial
+
+import numpy as np
+
+from harness.analyses.figure import Figure, Outputs, Undefined
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.study import Study, labelled_by_both, matches
+from harness.analyses.verdicts import Verdicts
+from harness.corpus.rules import is_majority
+from harness.stats.arrays import Bools, Floats, one_hot
+from harness.stats.estimator import Estimator
+from harness.stats.rater_variance import RaterVariance
+from harness.stats.statistic import SIGNED, Statistic, combine
+
+LEAN = Metric("lean", "points").means(
+    "Agreement with the second pool minus agreement with the first, on the same items. The variants `as_drawn` "
+    "(unweighted), `order_consistent` (items on which both orders agree) and `order_consistent_as_drawn` are "
+    "sensitivity checks."
+)
+LEAN_EXCESS = Metric("lean_excess", "points").means(
+    "The lean, minus the lean that the judge's and the pools' label frequencies alone predict."
+)
+SPLIT_FIRST = Metric("split_first", "share").means(
+    "Of the items on which the pools differ, the share on which the judge sides with the first."
+)
+SPLIT_SECOND = Metric("split_second", "share").means(
+    "Of the items on which the pools differ, the share on which the judge sides with the second."
+)
+SPLIT_NEITHER = Metric("split_neither", "share").means(
+    "Of the items on which the pools differ, the share on which the judge sides with neither."
+)
+_NO_ITEMS = "no item has a verdict and a label from both pools"
+
+
+def analyse(study: Study) -> Outputs:
+    for verdicts in study.verdicts:
+        for pools in study.pairs:
+            for rule in study.rules_of(verdicts):
+                yield from _Lean(study, verdicts, pools, rule).figures()
+
+
+class _Lean:
+    def __init__(self, study: Study, verdicts: Verdicts, pools: Pair, rule: str) -> None:
+        self.study, self.verdicts, self.pools, self.rule = study, verdicts, pools, rule
+        self.shared = labelled_by_both(study, pools, rule)
+        self.first, self.second = (matches(study, verdicts.label, pool, rule) for pool in pools)
+        self.picked = one_hot(verdicts.label, len(study.scale.labels))
+        self.figure = partial(Figure, **verdicts.key, pool=pools, rule=rule, if_undefined=_NO_ITEMS)
+
+    def figures(self) -> Outputs:
+        study, verdicts = self.study, self.verdicts
+        yield self._lean("", study.weighted, self.shared)
+        if verdicts.condition.base:
+            return
+        yield self._lean("as_drawn", study.plain, self.shared)
+        for variant, estimator in (("order_consistent", study.weighted), ("order_consistent_as_drawn", study.plain)):
+            if verdicts.one_order:
+                yield self.figure(LEAN, Undefined(verdicts.one_order), variant=variant)
+            else:
+                yield self._lean(variant, estimator, self.shared & verdicts.order_consistent)
+        yield self._excess()
+        if is_majority(self.rule):
+            yield from self._on_split_items()
+
+    def _mean(self, estimator: Estimator, where: Bools) -> Statistic:
+        return estimator.mean(self.second - self.first, self.verdicts.scored, where, SIGNED)
+
+    def _family(self, variant: str) -> str:
+        """Across judges and conditions; probed conditions are a family of their own."""
+        return f"{self.pools} {self.rule} {variant} {bool(self.verdicts.condition.base)}"
+
+    def _raters(self, credit: Floats, estimator: Estimator, where: Bools) -> RaterVariance | Undefined:
+        weights = estimator.weights(self.verdicts.scored) * where
+        parts = {pool: to_mean_credit(self.study, pool, self.rule, credit, weights) for pool in self.pools}
+        return rater_term(self.study, parts | {self.pools[0]: -parts[self.pools[0]]})
+
+    def _lean(self, variant: str, estimator: Estimator, where: Bools) -> Figure:
+        return self.figure(
+            LEAN,
+            self._mean(estimator, where),
+            variant=variant,
+            raters=self._raters(self.picked, estimator, where),
+            family=self._family(variant),
+            note=self.verdicts.one_order if self.study.scale.paired else "",
+        )
+
+    def _excess(self) -> Figure:
+        study = self.study
+        mean = partial(study.weighted.mean, scored=self.verdicts.scored, where=self.shared)
+        first, second = (study.said(pool, self.rule, self.pools) for pool in self.pools)
+        judge = [mean(column) for column in self.picked.T]
+        gaps = [mean(column) for column in (second - first).T]
+        by_chance = [combine(np.multiply, *pair) for pair in zip(judge, gaps, strict=True)]
+        lean = self._mean(study.weighted, self.shared)
+        excess = combine(lambda lean, *chance: lean - sum(chance), lean, *by_chance, span=(-2.0, 2.0))
+        credit = self.picked - np.nan_to_num([share.estimate for share in judge])
+        raters = self._raters(credit, study.weighted, self.shared)
+        return self.figure(LEAN_EXCESS, excess, raters=raters, family=self._family(""))
+
+    def _on_split_items(self) -> Outputs:
+        first, second = (self.study.said(pool, self.rule).argmax(axis=1) for pool in self.pools)
+        split = self.shared & (first != second)
+        sides = {SPLIT_FIRST: self.first, SPLIT_SECOND: self.second, SPLIT_NEITHER: 1 - self.first - self.second}
+        for side, values in sides.items():
+            share = self.study.weighted.mean(values, self.verdicts.scored, split)
+            yield self.figure(side, share, if_undefined="the pools differ on no item with a verdict")

@@ -1,0 +1,45 @@
+"""How often does a judge say what a pool said?"""
+
+import numpy as np
+
+from harness.analyses.figure import Figure, Outputs
+from harness.analyses.keys import Metric
+from harness.analyses.rater_terms import rater_term, to_agreement
+from harness.analyses.study import Study, matches
+from harness.analyses.verdicts import Verdicts
+from harness.corpus.rules import is_majority
+
+AGREEMENT = Metric("agreement", "share", better="higher").means(
+    "The share of items on which the verdict is the pool's label."
+)
+ERASURE = Metric("erasure", "share").means(
+    "The share of items on which the verdict is a label that one of the pool's raters gave, but not the pool's "
+    "majority: agreement that the majority rule erases."
+)
+_NO_ITEMS = "no item has both a verdict and this pool's label"
+
+
+def analyse(study: Study) -> Outputs:
+    for verdicts in study.verdicts:
+        for pool in study.corpus.pools:
+            for rule in study.rules_of(verdicts):
+                yield from _figures(study, verdicts, pool, rule)
+
+
+def _figures(study: Study, verdicts: Verdicts, pool: str, rule: str) -> Outputs:
+    labelled, agrees = study.labelled(pool, rule), matches(study, verdicts.label, pool, rule)
+    weights = study.weighted.weights(verdicts.scored) * labelled
+    yield Figure(
+        AGREEMENT,
+        study.weighted.mean(agrees, verdicts.scored, labelled),
+        **verdicts.key,
+        pool=pool,
+        rule=rule,
+        raters=rater_term(study, {pool: to_agreement(study, verdicts.label, pool, rule, weights)}),
+        note=verdicts.one_order if study.scale.paired else "",
+        if_undefined=_NO_ITEMS,
+    )
+    if is_majority(rule) and not verdicts.condition.base:
+        erased = np.logical_and(matches(study, verdicts.label, pool, "per_rater") > 0, agrees == 0)
+        erasure = study.weighted.mean(erased, verdicts.scored, labelled)
+        yield Figure(ERASURE, erasure, **verdicts.key, pool=pool, rule=rule, if_undefined=_NO_ITEMS)

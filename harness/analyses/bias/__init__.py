@@ -1,0 +1,1 @@
+"""Does a judge prefer some responses more than people do?"""

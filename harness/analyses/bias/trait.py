@@ -1,0 +1,82 @@
+"""How far verdicts favour responses with some trait, beside how far each pool's labels do."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from harness.analyses.figure import Figure
+from harness.analyses.keys import Metric
+from harness.analyses.rater_terms import Contributions, rater_term, to_mean_credit
+from harness.analyses.stability.probed import shift_span
+from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import Bools, Floats, Ints, one_hot
+from harness.stats.statistic import SHARE, Statistic, combine
+
+NO_CREDIT = "nominal labels have no order, so none of them is a preference"
+
+
+@dataclass(frozen=True)
+class Trait:
+    """On pairs, the preference is the share of wins that go to the response with the trait, so that a taste
+    for ties does not count as fairness. On an ordinal scale, it is the mean rating with it minus that without."""
+
+    study: Study
+    sides: Ints
+    """For each item, 1 or −1: on pairs, whether A or B alone has the trait; else whether the response has it or
+    not. 0 leaves the item out."""
+    if_undefined: str
+
+    def of_judge(self, metric: Metric, verdicts: Verdicts) -> Figure:
+        preference = self._preference(self._picked(verdicts), verdicts.scored)
+        return Figure(metric, preference, **verdicts.key, if_undefined=self.if_undefined)
+
+    def of_pool(self, metric: Metric, pool: str, judge: str = "") -> Figure:
+        """On all the items that the judges' sample stands for."""
+        study = self.study
+        scored = study.sample.stratum >= 0
+        said = study.said(pool, study.rule, (pool,))
+        raters = rater_term(study, {pool: self._contributions(pool, said, scored)})
+        return self._figure(pool)(metric, self._preference(said, scored), judge=judge, raters=raters)
+
+    def net(self, metric: Metric, verdicts: Verdicts) -> Iterator[Figure]:
+        """The judge's preference minus each pool's, on the items that both labelled."""
+        study = self.study
+        for pool in study.corpus.pools:
+            shared = (verdicts.scored & study.labelled(pool, study.rule, (pool,)))[:, None]
+            picked, said = self._picked(verdicts) * shared, study.said(pool, study.rule, (pool,)) * shared
+            net = self._preference(picked, verdicts.scored) - self._preference(said, verdicts.scored)
+            raters = rater_term(study, {pool: -self._contributions(pool, said, verdicts.scored)})
+            yield self._figure(pool)(metric, net, **verdicts.key, raters=raters, family=pool)
+
+    def _figure(self, pool: str) -> Callable[..., Figure]:
+        return partial(Figure, pool=pool, rule=self.study.rule, if_undefined=self.if_undefined)
+
+    def _picked(self, verdicts: Verdicts) -> Floats:
+        return one_hot(verdicts.label, len(self.study.scale.labels))
+
+    @cached_property
+    def _ratios(self) -> list[tuple[Floats, Floats]]:
+        """What each label adds to a numerator and to its denominator: items × labels. A second is subtracted."""
+        credit, sides = self.study.scale.credit, self.sides[:, None]
+        assert credit is not None
+        if self.study.scale.paired:
+            toward = sides * (2 * credit - 1)
+            return [((toward > 0) * 1.0, (toward != 0) * 1.0)]
+        return [((sides == side) * credit, (sides == side) * np.ones_like(credit)) for side in (1, -1)]
+
+    def _preference(self, shares: Floats, scored: Bools) -> Statistic:
+        totals = [[np.einsum("il,il->i", shares, part) for part in ratio] for ratio in self._ratios]
+        means = [self.study.weighted.ratio(above, below, scored, SHARE) for above, below in totals]
+        return means[0] if len(means) == 1 else combine(np.subtract, *means, span=shift_span(self.study))
+
+    def _contributions(self, pool: str, said: Floats, scored: Bools) -> Contributions:
+        """A ratio moves as the mean of (numerator − ratio × denominator) does, over its mean denominator."""
+        weights = self.study.weighted.weights(scored) * (said.any(axis=1) & (self.sides != 0))
+        mass, credit = said * weights[:, None] / (weights.sum() or 1.0), np.zeros_like(said)
+        for sign, (above, below) in zip((1, -1), self._ratios, strict=False):
+            size = float((mass * below).sum()) or 1.0
+            credit += sign * (above - below * (mass * above).sum() / size) / size
+        return to_mean_credit(self.study, pool, self.study.rule, credit, weights)

@@ -1,0 +1,94 @@
+"""What results are named by. These stay typed inside the package, and `str` spells them for files and people."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from harness.corpus.scale import Scale
+from harness.stats.statistic import SHARE, SIGNED, Span
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    unit: Literal["share", "points", "coefficient", "count", "credit", "preference", "shift"]
+    """`points` are a difference of shares. The last three are in the scale's own ratings where it has such, and
+    otherwise a share, a share and points."""
+    better: Literal["higher", "lower", "zero", ""] = ""
+    meaning: str = ""
+
+    def means(self, meaning: str) -> "Metric":
+        return replace(self, meaning=meaning)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def span(self, scale: Scale) -> Span:
+        """The range of its values. A difference of differences could in theory reach twice as far."""
+        if self.unit == "count":
+            return 0, math.inf
+        if self.unit in ("credit", "preference", "shift") and scale.measure == "correlation":
+            return -math.inf, math.inf
+        return SHARE if self.unit in ("share", "credit", "preference") else SIGNED
+
+
+class TableKind(NamedTuple):
+    name: str
+    meaning: str
+
+
+class Pair(NamedTuple):
+    """Of pools, judges, conditions or subjects. A difference is the second minus the first."""
+
+    first: str
+    second: str
+
+    def __str__(self) -> str:
+        return f"{self.first} vs {self.second}"
+
+    def favoured(self, difference: float) -> "Pair":
+        """The one that a difference points to, and then the other."""
+        return Pair(self.second, self.first) if difference > 0 else self
+
+
+Name = str | Pair
+
+
+def one_or_pair(first: str, second: str) -> Name:
+    return first if first == second else Pair(first, second)
+
+
+class Slice(tuple[tuple[str, str], ...]):
+    """The attributes and values that its items or ratings have. With none, it is the whole corpus."""
+
+    def __str__(self) -> str:
+        return " & ".join(f"{attribute}={value}" for attribute, value in self)
+
+
+WHOLE = Slice()
+
+
+class Probe(NamedTuple):
+    name: str
+    version: str
+    """Empty where a figure pools all its versions."""
+    alters_item: bool
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.version}" if self.version else self.name
+
+
+def having(table: pd.DataFrame, **values: object) -> pd.DataFrame:
+    """The rows with these values. pandas' own `==` would take a pair for a column."""
+    for column, value in values.items() if len(table) else ():
+        table = table.loc[[cell == value for cell in table[column].tolist()]]
+    return table
+
+
+def spelt(table: pd.DataFrame) -> pd.DataFrame:
+    """With its typed names as text."""
+    objects = (name for name, column in table.items() if column.dtype == object)
+    typed = (name for name in objects if name in ("slice", "pool") or any(isinstance(x, tuple) for x in table[name]))
+    return table.astype(dict.fromkeys(typed, "str"))

@@ -1,0 +1,1 @@
+"""Which model is best, and does that depend on who was asked?"""

@@ -1,0 +1,166 @@
+"""Which models each item sets against each other, one leaderboard of them, and two side by side."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Measured, Undefined
+from harness.corpus.corpus import Corpus
+from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.estimator import Estimator
+from harness.stats.rankings import chance_of_any_swap, compare, ranks
+from harness.stats.statistic import SIGNED, Span, Statistic
+
+_DECIMALS = 10
+# Replicates are summed in single precision, so equal scores differ in the seventh digit.
+_REPLICATE_NOISE = 2e-6
+MOST_MODELS = 300
+
+
+@dataclass(frozen=True)
+class Entrants:
+    models: tuple[str, ...]
+    sides: Ints
+    """Sides × items: each response's model, or `MISSING` on an item that counts for no board."""
+    credit: Floats
+    """Sides × labels: what each label earns that response."""
+
+    @property
+    def entered(self) -> Bools:
+        entered: Bools = self.sides[0] != MISSING
+        return entered
+
+    @property
+    def mirrored(self) -> Bools:
+        """Pairs whose A is the alphabetically later model."""
+        mirrored: Bools = self.sides[0] > self.sides[-1]
+        return mirrored
+
+    def plays(self, model: int) -> Bools:
+        return np.asarray((self.sides == model).any(axis=0))
+
+    def side_of(self, model: int) -> Ints:
+        """The side that the model is on in each item; 0 where it is on none."""
+        return np.where(self.sides[-1] == model, len(self.sides) - 1, 0)
+
+
+def entrants_of(corpus: Corpus) -> Entrants | Undefined:
+    """An item that lacks a model, or sets one against itself, says nothing about any model's place."""
+    credit, columns = corpus.scale.credit, corpus.scale.models
+    if credit is None:
+        return Undefined("nominal labels have no order to score models by")
+    if not corpus.has(*columns):
+        return Undefined(f"the items have no {' and '.join(f'`{column}`' for column in columns)} column")
+    names = corpus.items[list(columns)]
+    entered = (names != "").all(axis=1)
+    if corpus.scale.paired:
+        entered &= names["model_a"] != names["model_b"]
+    sides, models = pd.factorize(pd.concat([names[column].where(entered) for column in columns]), sort=True)
+    if not len(models):
+        return Undefined("no item names two different models" if corpus.scale.paired else "no item names its model")
+    if len(models) > MOST_MODELS:
+        return Undefined(f"the items name {len(models):,} models, and a leaderboard takes {MOST_MODELS} at most")
+    credits = np.stack([credit, credit[::-1]][: len(columns)])
+    return Entrants(tuple(models), sides.reshape(len(columns), -1), credits)
+
+
+class Board:
+    """The mean credit that `said` (items × labels) gives each model, on the `scored` items `where` it counts."""
+
+    def __init__(self, entrants: Entrants, estimator: Estimator, said: Floats, scored: Bools, where: Bools) -> None:
+        self.entrants, self.estimator, self.scored = entrants, estimator, scored
+        self.items = where & entrants.entered & (estimator.weights(scored) > 0)
+        self.earned: Floats = entrants.credit @ said.T
+        """Sides × items."""
+        self.span: Span = (float(entrants.credit.min()), float(entrants.credit.max()))
+        self.tolerance = _REPLICATE_NOISE * max(map(abs, self.span))
+        """Replicates that lie closer than this are tied."""
+        self.scores = [
+            estimator.mean(
+                (self.earned * (entrants.sides == model)).sum(axis=0),
+                scored,
+                self.items & entrants.plays(model),
+                self.span,
+            )
+            for model in range(len(entrants.models))
+        ]
+        self.estimates = rounded(np.array([score.estimate for score in self.scores]))
+        self.present: Bools = np.isfinite(self.estimates)
+
+    @cached_property
+    def draws(self) -> Floats:
+        """Models × replicates."""
+        return np.array([score.draws() for score in self.scores], dtype=np.float32)
+
+
+def rounded(scores: Floats) -> Floats:
+    """So that scores that are equal on paper share a rank."""
+    return scores.round(_DECIMALS)
+
+
+PROJECTED_SIZES = (10, 20, 30, 50)
+
+
+def pair_boards(first: Board, second: Board) -> "BoardPair | Undefined":
+    present = first.present & second.present
+    if present.sum() < 2:
+        return Undefined("fewer than two models are on both boards")
+    if not (np.ptp(first.estimates[present]) and np.ptp(second.estimates[present])):
+        return Undefined("one board gives every model the same score")
+    return BoardPair(first, second)
+
+
+class BoardPair:
+    """On the models that both boards hold."""
+
+    def __init__(self, first: Board, second: Board) -> None:
+        self.present = first.present & second.present
+        self.models = [first.entrants.models[model] for model in np.flatnonzero(self.present)]
+        self.first, self.second = first.estimates[self.present], second.estimates[self.present]
+        self.clusters = min(board.estimator.clusters(board.items) for board in (first, second))
+        self._replicates = compare(first.draws[self.present], second.draws[self.present], first.tolerance)
+
+    def tau(self) -> Statistic:
+        estimate, draws = compare(self.first[:, None], self.second[:, None]).tau[0], self._replicates.tau
+        return Statistic(float(estimate), lambda: draws, len(self.models), self.clusters, SIGNED)
+
+    def models_displaced(self) -> Measured:
+        return Measured(int((ranks(self.first) != ranks(self.second)).sum()), len(self.models))
+
+    def displacement(self) -> Measured | Undefined:
+        if self.clusters < 2:
+            return Undefined("one cluster cannot be resampled")
+        return Measured(self._replicates.any_swapped(), len(self.models), clusters=self.clusters)
+
+    def adjacent_pairs(self) -> Iterator[dict[str, Any]]:
+        """Neighbours on the first board, from the top down."""
+        order = np.argsort(-self.first, kind="stable")
+        for upper, lower in pairwise(order):
+            yield {
+                "upper": self.models[upper],
+                "lower": self.models[lower],
+                "gap_first": self.first[upper] - self.first[lower],
+                "gap_second": self.second[upper] - self.second[lower],
+                "displacement": self._replicates.swapped(upper, lower),
+            }
+
+    def measured_by_size(self, generator: np.random.Generator) -> Iterator[dict[str, Any]]:
+        for size, share in self._replicates.any_swapped_by_size(generator).items():
+            yield {"models": size, "displacement": share}
+
+    def projected_by_size(self) -> Iterator[dict[str, Any]]:
+        """The real size is included, so that the projection can be held against what was measured."""
+        span, shift = float(np.ptp(self.first)), float(np.std(self.second - self.first, ddof=1))
+        for size in sorted({len(self.models), *PROJECTED_SIZES}):
+            yield {
+                "models": size,
+                "displacement": chance_of_any_swap(size, span, shift),
+                "span": span,
+                "shift_sd": shift,
+                "note": "an illustration, not a measurement: evenly spaced models with independent Gaussian shifts",
+            }

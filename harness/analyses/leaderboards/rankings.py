@@ -1,0 +1,180 @@
+"""Which model is best, and does the answer depend on who was asked?"""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
+from harness.analyses.keys import Metric, Pair, TableKind
+from harness.analyses.leaderboards import scores
+from harness.analyses.leaderboards.board import Board, BoardPair, Entrants, entrants_of, pair_boards
+from harness.analyses.leaderboards.floors import BoardFloor, board_floors
+from harness.analyses.pools.gap import NO_OVERLAP
+from harness.analyses.pools.shuffles import Shuffles, no_floor
+from harness.analyses.study import Study, labelled_by_both
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import Bools, one_hot
+
+SCORE = Metric("score", "credit").means(
+    "A model's mean credit (win 1, tie ½) or mean rating, on the items that the pools share. The variant "
+    "`bradley_terry` is its strength in log-odds, centred on zero, which allows for whom it met."
+)
+RANK = Metric("rank", "count").means("A model's place by `score`, from 1 for the highest. Equal scores share a rank.")
+BOARD_TAU = Metric("board_tau", "coefficient").means(
+    "Kendall's τ-b between two pools' leaderboards: 1 is the same order, and 0 is unrelated."
+)
+BOARD_TAU_FLOOR = Metric("board_tau_floor", "coefficient").means(
+    "What `board_tau` would be if the pool names meant nothing: its mean after shuffling each item's ratings between "
+    "the pools."
+)
+MODELS_DISPLACED = Metric("models_displaced", "count").means(
+    "How many models have a different rank on the two pools' leaderboards."
+)
+MODELS_DISPLACED_FLOOR = Metric("models_displaced_floor", "count").means(
+    "The mean of `models_displaced` after shuffling each item's ratings between the pools."
+)
+DISPLACEMENT = Metric("displacement", "share").means(
+    "The share of resamples in which two pools' leaderboards order some pair of models differently."
+)
+JUDGE_TAU = Metric("judge_tau", "coefficient", better="higher").means(
+    "Kendall's τ-b between a judge's leaderboard and a pool's."
+)
+_OF_TWO_POOLS = (BOARD_TAU, BOARD_TAU_FLOOR, MODELS_DISPLACED, MODELS_DISPLACED_FLOOR, DISPLACEMENT)
+ADJACENT_PAIRS = TableKind("adjacent_pairs", "Neighbours on the first pool's board, and how often they swap.")
+DISPLACEMENT_BY_SIZE = TableKind("displacement_by_size", "`displacement` on subsets of the models.")
+DISPLACEMENT_PROJECTED = TableKind("displacement_projected", "`displacement` on imagined longer boards.")
+
+
+def analyse(study: Study) -> Outputs:
+    entrants = entrants_of(study.corpus)
+    if isinstance(entrants, Undefined):
+        yield Caveat(f"There is no leaderboard: {entrants.reason}.")
+        for pools in study.pairs:
+            for rule in study.rules:
+                yield from _uncompared(pools, rule, entrants)
+        return
+    if left_out := int((~entrants.entered).sum()):
+        reason = "lack a model or set one against itself" if study.scale.paired else "lack a model"
+        yield Caveat(f"The leaderboards leave out the items that {reason}: {left_out:,} of {len(study.corpus):,}.")
+    yield from _Leaderboards(study, entrants).outputs()
+
+
+class _Leaderboards:
+    def __init__(self, study: Study, entrants: Entrants) -> None:
+        self.study, self.entrants = study, entrants
+        self.tables: dict[TableKind, list[dict[str, Any]]] = {}
+        self._boards: dict[tuple[str, str, bytes], Board] = {}
+        # Boards are all made before any is read, so that their replicates come from one matrix product.
+        self.of_pools = {
+            (pool, rule): self._board(pool, rule, self._items(pool, rule))
+            for pool in study.corpus.pools
+            for rule in study.rules
+        }
+        self.of_judges = {found: self._judge_board(found) for found in study.unprobed}
+
+    def outputs(self) -> Outputs:
+        for (pool, rule), board in self.of_pools.items():
+            yield from self._pool(pool, rule, board)
+        for pools in self.study.pairs:
+            yield from self._two_pools(pools)
+        for verdicts, board in self.of_judges.items():
+            yield from self._judge(verdicts, board)
+        yield from (Table(name, pd.DataFrame(rows)) for name, rows in self.tables.items())
+
+    def _alone(self, pool: str) -> bool:
+        by_pool = self.study.corpus.by_pool
+        return not any((by_pool[pool].rated & by_pool[other].rated).any() for other in by_pool if other != pool)
+
+    def _items(self, pool: str, rule: str) -> Bools:
+        """Those that another pool labelled too, unless the pool shares none."""
+        study = self.study
+        others = [study.labelled(other, rule) for other in study.corpus.pools if other != pool]
+        return study.labelled(pool, rule) & (self._alone(pool) or np.logical_or.reduce(others))
+
+    def _board(self, pool: str, rule: str, items: Bools) -> Board:
+        key = (pool, rule, items.tobytes())
+        if key not in self._boards:
+            said = self.study.said(pool, rule, (pool,))
+            self._boards[key] = Board(self.entrants, self.study.plain, said, np.ones_like(items), items)
+        return self._boards[key]
+
+    def _judge_board(self, verdicts: Verdicts) -> Board:
+        said = one_hot(verdicts.label, len(self.study.scale.labels))
+        return Board(self.entrants, self.study.weighted, said, verdicts.scored, verdicts.scored)
+
+    def _pool(self, pool: str, rule: str, board: Board) -> Outputs:
+        study, figure = self.study, partial(Figure, pool=pool, rule=rule)
+        apart = len(study.corpus.pools) > 1 and self._alone(pool)
+        raters = partial(scores.score_raters, study, board, pool, rule)
+        yield from scores.score_figures(
+            board, partial(figure, SCORE), raters, "on items that no other pool rated" if apart else ""
+        )
+        yield from scores.rank_figures(board, partial(figure, RANK))
+        if rule in study.main_rules:
+            yield from scores.strength_figures(study, board, partial(figure, SCORE))
+
+    def _judge(self, verdicts: Verdicts, board: Board) -> Outputs:
+        study, figure = self.study, partial(Figure, **verdicts.key)
+        yield from scores.score_figures(
+            board, partial(figure, SCORE), note=verdicts.one_order if study.scale.paired else ""
+        )
+        yield from scores.rank_figures(board, partial(figure, RANK))
+        if verdicts is study.primary[verdicts.judge]:
+            yield from scores.strength_figures(study, board, partial(figure, SCORE))
+        for pool in study.corpus.pools:
+            for rule in study.main_rules:
+                pair = pair_boards(self.of_pools[pool, rule], board)
+                yield figure(JUDGE_TAU, pair if isinstance(pair, Undefined) else pair.tau(), pool=pool, rule=rule)
+
+    def _two_pools(self, pools: Pair) -> Outputs:
+        study = self.study
+        if reason := _incomparable(study, pools):
+            for rule in study.rules:
+                yield from _uncompared(pools, rule, reason)
+            return
+        shuffled = [rule for rule in study.rules if not no_floor(rule)]
+        floors = board_floors(self.entrants, study.once(Shuffles, pools), shuffled, study.generator("board_floors"))
+        for rule in study.rules:
+            items = labelled_by_both(study, pools, rule)
+            pair = pair_boards(*(self._board(pool, rule, items) for pool in pools))
+            if isinstance(pair, Undefined):
+                yield from _uncompared(pools, rule, pair)
+                continue
+            yield from _compared(pools, rule, pair, no_floor(rule) or floors[rule])
+            if pair.clusters > 1 and rule in study.main_rules:
+                add = partial(self._add_rows, {"pool": pools, "rule": rule})
+                add(ADJACENT_PAIRS, pair.adjacent_pairs())
+                add(DISPLACEMENT_BY_SIZE, pair.measured_by_size(study.generator("sub-boards")))
+                add(DISPLACEMENT_PROJECTED, pair.projected_by_size())
+
+    def _add_rows(self, key: dict[str, Any], table: TableKind, rows: Iterable[dict[str, Any]]) -> None:
+        self.tables.setdefault(table, []).extend(key | row for row in rows)
+
+
+def _incomparable(study: Study, pools: Pair) -> Undefined | None:
+    """A pool that always says A would rank the models by how often each stands in that slot."""
+    shared = study.corpus.rated_by_both(pools)
+    if not shared.any():
+        return Undefined(NO_OVERLAP)
+    constant = (pool for pool in pools if np.count_nonzero(study.corpus.by_pool[pool].counts[shared].sum(axis=0)) < 2)
+    return next((Undefined(f"every rating of {pool} has the same label") for pool in constant), None)
+
+
+def _compared(pools: Pair, rule: str, pair: BoardPair, floor: BoardFloor | Undefined) -> Outputs:
+    figure = partial(Figure, pool=pools, rule=rule, if_undefined="no shuffle gave both boards an order")
+    yield figure(BOARD_TAU, pair.tau())
+    yield figure(MODELS_DISPLACED, pair.models_displaced())
+    yield figure(DISPLACEMENT, pair.displacement())
+    if isinstance(floor, Undefined):
+        yield from (figure(metric, floor) for metric in (BOARD_TAU_FLOOR, MODELS_DISPLACED_FLOOR))
+        return
+    note = f"the mean of {floor.shuffles:,} shuffles"
+    yield figure(BOARD_TAU_FLOOR, Measured(floor.tau, len(pair.models)), note=note)
+    yield figure(MODELS_DISPLACED_FLOOR, Measured(floor.models_displaced, len(pair.models)), note=note)
+
+
+def _uncompared(pools: Pair, rule: str, reason: Undefined) -> Outputs:
+    return (Figure(metric, reason, pool=pools, rule=rule) for metric in _OF_TWO_POOLS)

@@ -1,0 +1,102 @@
+"""The figures of one board: scores, ranks and strengths."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from harness.analyses.figure import Figure, Measured, Outputs, Undefined
+from harness.analyses.leaderboards.board import Board
+from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.rows import ONE_CLUSTER
+from harness.analyses.study import Study
+from harness.stats.arrays import Bools, Floats, Ints
+from harness.stats.bradley_terry import comparable, strengths
+from harness.stats.estimator import Replicated
+from harness.stats.rankings import ranks
+from harness.stats.rater_variance import RaterVariance
+from harness.stats.statistic import UNBOUNDED, Interval, Statistic, percentile_interval
+
+MakeFigure = Callable[..., Figure]
+_ABSENT = "no item of this model counts here"
+_SMALL_BOARD = 20
+_REPLICATES_FOR_LARGE = 500
+_UNBOUNDED = Undefined("no finite strength: against the main group of models, it only won, only lost or never played")
+
+
+def score_figures(
+    board: Board, figure: MakeFigure, raters: Callable[[int], RaterVariance | Undefined] | None = None, note: str = ""
+) -> Outputs:
+    for model, (name, score) in enumerate(zip(board.entrants.models, board.scores, strict=True)):
+        term = raters(model) if raters and board.present[model] else None
+        yield figure(score, subject=name, raters=term, note=note, if_undefined=_ABSENT)
+
+
+def score_raters(study: Study, board: Board, pool: str, rule: str, model: int) -> RaterVariance | Undefined:
+    entrants = board.entrants
+    credit, weights = entrants.credit[entrants.side_of(model)], (board.items & entrants.plays(model)) * 1.0
+    return rater_term(study, {pool: to_mean_credit(study, pool, rule, credit, weights)})
+
+
+def rank_figures(board: Board, figure: MakeFigure) -> Outputs:
+    observed, drawn = ranks(board.estimates), ranks(board.draws, board.tolerance)
+    for model in np.flatnonzero(board.present).tolist():
+        score = board.scores[model]
+        interval = _rank_interval(board, model, drawn[model], observed[model])
+        rank = Measured(int(observed[model]), score.n, interval or ONE_CLUSTER, score.clusters if interval else None)
+        yield figure(rank, subject=board.entrants.models[model])
+
+
+def strength_figures(study: Study, board: Board, figure: MakeFigure) -> Outputs:
+    if study.scale.paired:
+        values, note = board_strengths(board, study.weights.replicates)
+        for name, value, present in zip(board.entrants.models, values, board.present, strict=True):
+            value = value if present else Undefined(_ABSENT)
+            yield figure(value, subject=name, variant="bradley_terry", note=note)
+
+
+def _rank_interval(board: Board, model: int, drawn: Ints, observed: int) -> Interval | None:
+    """A model that only lost does so in every replicate, so its rank's interval follows that of its score."""
+    draws = board.draws[model]
+    scores = percentile_interval(board.scores[model], draws)
+    if scores is None:
+        return None
+    ends = [observed, *np.quantile(drawn, (0.025, 0.975), method="inverted_cdf")]
+    if np.ptp(draws) <= 2 * board.tolerance:
+        others = np.delete(board.estimates, model)
+        ends += [1 + (others > end).sum() for end in scores]
+    return Interval(float(min(ends)), float(max(ends)))
+
+
+def board_strengths(board: Board, replicates: int) -> tuple[list[Statistic | Undefined], str]:
+    """A value for each model, and a note for them all. A large board is fitted on part of the replicates."""
+    sides, size = board.entrants.sides, len(board.entrants.models)
+    inside = comparable(sides[0, board.items], sides[1, board.items], board.earned[0, board.items], size)
+    if inside.sum() < 2:
+        return [_UNBOUNDED] * size, ""
+    items = board.items & inside[sides].all(axis=0)
+    stride = max(1, replicates // _REPLICATES_FOR_LARGE) if inside.sum() > _SMALL_BOARD else 1
+    place = inside.cumsum() - 1
+    fitted = _fit(board, items, place[sides], stride)
+    values: list[Statistic | Undefined] = []
+    for model in range(size):
+        played = items & board.entrants.plays(model)
+        strength = fitted.statistic(place[model], int(played.sum()), board.estimator.clusters(played), UNBOUNDED)
+        values.append(strength if inside[model] else _UNBOUNDED)
+    return values, f"interval from {len(fitted.draws)} replicates" if stride > 1 else ""
+
+
+def _fit(board: Board, items: Bools, sides: Ints, stride: int) -> Replicated:
+    item, players = np.flatnonzero(items), int(sides[:, items].max()) + 1
+    low, high = np.sort(sides[:, item], axis=0)
+    pairs, pair = np.unique(low * players + high, return_inverse=True)
+    first, second = np.divmod(pairs, players)
+    won = board.earned[board.entrants.mirrored[item] * 1, item]
+    entries = (np.append(won, np.ones(len(item))), (np.tile(item, 2), np.append(pair, pair + len(pairs))))
+    matrix = sparse.csr_array(entries, shape=(len(items), 2 * len(pairs)))
+
+    def fit(totals: Floats, start: Floats) -> Floats:
+        return strengths(first, second, totals[::stride, : len(pairs)], totals[::stride, len(pairs) :], start)
+
+    start = fit((board.estimator.weights(board.scored) @ matrix)[None], np.zeros(players))[0]
+    return board.estimator.through(lambda totals: fit(totals, start), matrix, board.scored)

@@ -1,0 +1,1 @@
+"""Which raters are a problem?"""

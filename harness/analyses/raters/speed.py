@@ -1,0 +1,72 @@
+"""Did people take long enough to read what they rated?"""
+
+import numpy as np
+
+from harness.analyses.figure import Caveat, Figure, Outputs
+from harness.analyses.keys import Metric
+from harness.analyses.raters.peers import Check, Peers, Traits, honest_limit, p_of_means
+from harness.analyses.study import Study
+from harness.corpus.corpus import Corpus
+from harness.stats.arrays import Floats
+from harness.stats.outliers import p_above
+
+RUSHED_SHARE = Metric("rushed_share", "share", better="lower").means(
+    "The share of a pool's timed ratings that took under a second, or less time than skimming the item at 250 "
+    "characters a second would."
+)
+_SKIMMING = 250
+_PACE = 0.3
+"""Honest raters are taken to differ by at least this much in the log of their time."""
+_NO_PACE = float(np.log(6))
+
+
+def analyse(study: Study) -> Outputs:
+    if "seconds" not in study.corpus.ratings:
+        yield Caveat("Speed was not checked: the ratings have no `seconds` column.")
+        return
+    seconds, needed, size = _seconds(study.corpus), _needed(study.corpus), len(study.corpus)
+    for pool, ratings in study.corpus.by_pool.items():
+        took = seconds[ratings.row]
+        timed = np.bincount(ratings.item, np.isfinite(took), size)
+        rushed = study.plain.ratio(np.bincount(ratings.item, took < needed[ratings.item], size), timed, timed > 0)
+        yield Figure(RUSHED_SHARE, rushed, pool=pool, if_undefined="none of its ratings is timed")
+        if rushed.estimate > 0.5:
+            text = f"{rushed.estimate:.0%} of the timed ratings of {pool} took too little time to skim the item."
+            yield Caveat(f"{text} Check that `seconds` holds seconds, and how these labels were made.", serious=True)
+
+
+def pace(peers: Peers) -> Traits:
+    if "seconds" not in peers.corpus.ratings:
+        return Traits()
+    seconds = _seconds(peers.corpus)[peers.ratings.row]
+    where = peers.named & np.isfinite(seconds)
+    if not where.any():
+        return Traits()
+    raters, item, log = peers.by_rater(where), peers.ratings.item[where], np.log(seconds[where])
+    others = np.bincount(item)[item] - 1
+    # The pool's usual time stands in as one more rater, for items that nobody else timed.
+    usual = (np.bincount(item, log)[item] - log + np.median(log)) / (others + 1)
+    own, theirs = np.exp(raters.mean(log)), np.exp(raters.mean(usual))
+    p = p_of_means(
+        raters,
+        usual - log,
+        _PACE,
+        lambda mean, variance, rest: p_above(mean, variance, rest, honest_limit(rest, _NO_PACE)),
+    )
+
+    def reason(rater: int) -> str:
+        return f"implausibly fast: typically {own[rater]:.1f} seconds a rating, where others took {theirs[rater]:.1f}"
+
+    return Traits({"seconds": own, "others_seconds": theirs}, [Check(p, 1, reason)])
+
+
+def _seconds(corpus: Corpus) -> Floats:
+    """NaN where untimed. Tools write 0 for a time that they did not take."""
+    seconds = corpus.ratings["seconds"].to_numpy(float, na_value=np.nan)
+    return np.where(seconds > 0, seconds, np.nan)
+
+
+def _needed(corpus: Corpus) -> Floats:
+    texts = [name for name in ("prompt", *corpus.scale.responses) if corpus.has(name)]
+    characters = sum((corpus.items[name].str.len().to_numpy() for name in texts), np.zeros(len(corpus)))
+    return np.maximum(characters / _SKIMMING, 1)

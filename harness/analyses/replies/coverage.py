@@ -1,0 +1,90 @@
+"""What did not run, or ran on less than was asked for?"""
+
+import numpy as np
+
+from harness.analyses.figure import Caveat, Figure, Outputs, Undefined
+from harness.analyses.keys import Metric
+from harness.analyses.rows import FEW_CLUSTERS
+from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
+from harness.corpus.sample import REST, SPLIT, STRATA
+from harness.store.manifest import JudgeRecord
+
+NOT_RUN = Metric("not_run", "count").means(
+    "A condition that a judge could not run. It has no estimate; the note says why."
+)
+_MANY_LACKING = 0.05
+
+
+def analyse(study: Study) -> Outputs:
+    for judge in study.manifest.judges:
+        yield from _of_judge(judge, judge.name in study.primary)
+    yield from _of_sample(study)
+
+
+def _of_judge(judge: JudgeRecord, has_trials: bool) -> Outputs:
+    if judge.stopped:
+        yield Caveat(f"{judge.name} did not finish, so any figures rest on part of the sample. {judge.stopped}", True)
+    elif not has_trials and not judge.support:
+        yield Caveat(f"{judge.name} has no verdict on any item of the sample.", True)
+    for condition, support in judge.support.items():
+        if support.status == "not_run":
+            yield Figure(NOT_RUN, Undefined(f"not run: {support.reason}"), judge=judge.name, condition=condition)
+    for support, conditions in judge.conditions_by_support().items():
+        outcome = "not run" if support.status == "not_run" else "ran unconstrained"
+        yield Caveat(f"{judge.name}: {_listed(judge, conditions)} {outcome}: {support.reason.rstrip('.')}.", True)
+
+
+def _listed(judge: JudgeRecord, names: list[str]) -> str:
+    """Probes share the fate of their format, and there may be dozens."""
+    probed = {one.name for one in judge.conditions if one.probe and one.base in names}
+    if len(probed) < 2 or not probed <= set(names):
+        return ", ".join(names)
+    return f"{', '.join(name for name in names if name not in probed)} and the probes"
+
+
+def _of_sample(study: Study) -> Outputs:
+    stratum = study.sample.stratum
+    sampled, thin = not study.sample.drawn[stratum >= 0].all(), dict[int, list[str]]()
+    stopped = {judge.name for judge in study.manifest.judges if judge.stopped}
+    for verdicts in study.primary.values():
+        if not verdicts.scored.any():
+            continue
+        if verdicts.judge not in stopped:
+            yield from _gaps(study, verdicts)
+        if verdicts.one_order and study.scale.paired:
+            yield Caveat(f"{verdicts.judge} is scored as it is, with no figures on order: {verdicts.one_order}.")
+        for index in np.setdiff1d(stratum[stratum >= 0], stratum[verdicts.scored]):
+            yield Caveat(
+                f"{verdicts.judge} has no verdict on {STRATA[index]}, so its figures describe the other items alone.",
+                serious=True,
+            )
+        if (clusters := study.weighted.clusters(verdicts.scored)) < FEW_CLUSTERS:
+            thin.setdefault(clusters, []).append(verdicts.judge)
+    for clusters, judges in thin.items():
+        yield Caveat(
+            f"The figures of {', '.join(judges)} rest on few independent prompts ({clusters}), so their intervals are "
+            f"too narrow. They need {FEW_CLUSTERS} or more{': raise `sample.items`' * sampled}.",
+            serious=True,
+        )
+    if study.primary and len(study.corpus.pools) > 1:
+        for empty, other in ((SPLIT, REST), (REST, SPLIT)):
+            if empty not in stratum and other in stratum:
+                yield Caveat(f"There are no {STRATA[empty]}, so the figures describe {STRATA[other]} alone.")
+    if clipped := study.verdict_rows["item"][study.verdict_rows["clipped"]].nunique():
+        yield Caveat(f"{clipped:,} of {study.sample.drawn.sum():,} items had an overlong text clipped in the middle.")
+
+
+def _gaps(study: Study, verdicts: Verdicts) -> Outputs:
+    """Recorded verdicts may cover part of the sample, and nothing says that it is a random part."""
+    drawn, replies = study.sample.drawn, verdicts.replies()
+    absent, halved = drawn & (replies == 0), drawn & (replies == 1) & ~verdicts.scored
+    if verdicts.one_order or not study.scale.paired:
+        halved[:] = False
+    if lacking := int((absent | halved).sum()):
+        reasons = {"have no row for it": absent.sum(), "are in one order only": halved.sum()}
+        yield Caveat(
+            f"{verdicts.judge}'s figures leave out {lacking:,} of the {drawn.sum():,} items, and may not hold for "
+            f"them: {', and '.join(f'{count:,} {reason}' for reason, count in reasons.items() if count)}.",
+            serious=lacking > _MANY_LACKING * drawn.sum(),
+        )

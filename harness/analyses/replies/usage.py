@@ -1,0 +1,105 @@
+"""What did the calls take in tokens, money and time, and did the same model answer them all?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from harness.analyses.figure import Caveat, Outputs, Table
+from harness.analyses.keys import TableKind
+from harness.analyses.study import Study
+from harness.corpus.corpus import TEXT_COLUMNS
+from harness.store.manifest import JudgeRecord
+
+USAGE = TableKind("usage", "Calls, tokens, cost and latency.")
+
+PREFLIGHT = "(preflight)"
+_TOKENS = ["prompt_tokens", "cached_tokens", "reply_tokens"]
+_COLUMNS = {
+    "judge": "str",
+    "condition": "str",
+    "calls": "int",
+    **dict.fromkeys(_TOKENS, "Int64"),
+    **dict.fromkeys(("cost", "median_seconds", "p95_seconds"), "float"),
+}
+_SMALLEST_WINDOW, _FEWEST_ITEMS, _LENGTH_SPREAD = 1000, 3, 1.2
+
+
+def analyse(study: Study) -> Outputs:
+    rows: list[dict[str, Any]] = []
+    columns = study.verdict_rows[["judge", "condition", "item", "cause", "model", "seconds", *_TOKENS]]
+    for judge in study.manifest.judges:
+        if judge.prompts_hash:
+            calls = columns[(columns["judge"] == judge.name) & (columns["cause"] != "unanswered")]
+            rows += _usage(judge, calls)
+            yield from _model_changes(judge, calls)
+            yield from _temperature(judge)
+            yield from _ceiling(judge, calls, study)
+    if rows:
+        yield Table(USAGE, pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS))
+
+
+def _usage(judge: JudgeRecord, calls: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """A count that the backend does not give stays empty, and so does its cost."""
+    for condition, some in calls.groupby("condition", sort=False):
+        tokens = [int(some[name].astype("Int64").sum()) if some[name].notna().any() else None for name in _TOKENS]
+        seconds = {"median_seconds": some["seconds"].quantile(0.5), "p95_seconds": some["seconds"].quantile(0.95)}
+        yield _row(judge, str(condition), len(some), *tokens) | seconds
+    probes, prompt, written = judge.preflight
+    if probes:
+        yield _row(judge, PREFLIGHT, probes, prompt or None, None, written or None)
+
+
+def _row(judge: JudgeRecord, condition: str, calls: int, *tokens: int | None) -> dict[str, Any]:
+    cost = judge.price.cost(*(count or 0 for count in tokens)) if judge.price and tokens[0] is not None else None
+    counts = dict(zip(_TOKENS, tokens, strict=True))
+    return {"judge": judge.name, "condition": condition, "calls": calls, **counts, "cost": cost}
+
+
+def _model_changes(judge: JudgeRecord, calls: pd.DataFrame) -> Outputs:
+    served = calls["model"][calls["model"] != ""].value_counts()
+    latest = judge.capabilities.model if judge.capabilities else ""
+    if len(served) > 1:
+        models = ", ".join(f"{model} ({count:,} calls)" for model, count in served.items())
+        advice = "Pin one version in `model`, and behind a router one provider."
+        yield Caveat(f"{judge.name}'s served model changed, so its figures mix {models}. {advice}", serious=True)
+    elif len(served) and latest and latest not in served.index:
+        yield Caveat(
+            f"{judge.name}'s served model changed: its replies come from {served.index[0]}, "
+            f"but the server now has {latest}.",
+            serious=True,
+        )
+
+
+def _temperature(judge: JudgeRecord) -> Outputs:
+    if judge.capabilities and (reason := judge.capabilities.lacks.get("temperature")):
+        yield Caveat(
+            f"{judge.name} did not honour its temperature: {reason}. What changes with order or format includes "
+            "sampling noise, which `conditions.repeats` measures.",
+            serious=True,
+        )
+
+
+def _ceiling(judge: JudgeRecord, calls: pd.DataFrame, study: Study) -> Outputs:
+    """A server that cuts a prompt by less than half gets past the check of each call, but not of them all:
+    prompts of unequal length then have exactly the same count."""
+    tokens = calls["prompt_tokens"][calls["cause"] != "truncated"].dropna()
+    if tokens.empty or (most := tokens.max()) < _SMALLEST_WINDOW:
+        return
+    at_most = calls.loc[tokens.index[tokens == most]]
+    items = study.corpus.items.iloc[study.corpus.positions(at_most["item"].drop_duplicates())]
+    clip = study.manifest.config.get("conditions", {}).get("clip")
+    lengths = items.filter(TEXT_COLUMNS).apply(lambda texts: texts.str.len().clip(upper=clip)).sum(axis=1)
+    if len(items) >= _FEWEST_ITEMS and lengths.max() > _LENGTH_SPREAD * lengths.min() and _piled_up(tokens, most):
+        yield Caveat(
+            f"{judge.name}: {len(at_most):,} prompts of unequal length all count exactly {most:,} tokens, and none "
+            "counts more. The server has probably truncated them, which passes for position bias. Raise its context "
+            "size, or lower `conditions.clip`.",
+            serious=True,
+        )
+
+
+def _piled_up(tokens: "pd.Series[int]", most: int) -> bool:
+    """In a large run, many prompts share each count by chance."""
+    nearby = tokens[(tokens < most) & (tokens >= most - 20)]
+    return int((tokens == most).sum()) > len(nearby) / 4

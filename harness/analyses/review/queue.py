@@ -1,0 +1,106 @@
+"""Which items are most worth an expert's time?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Outputs, Table
+from harness.analyses.keys import Pair, TableKind
+from harness.analyses.pools.comparisons import compare, compared_pools, ratings_in_words
+from harness.analyses.review.routing import doubts, estimate_risk, reviewed_judges
+from harness.analyses.study import Study
+from harness.corpus.corpus import Corpus
+from harness.corpus.rules import split_items
+from harness.stats.arrays import MISSING, Bools, Floats, Ints
+
+REVIEW_TABLE = TableKind("review", "The items most worth an expert's time.")
+_CELL = 32_000
+"""A spreadsheet's cell holds 32,767 characters."""
+
+
+def analyse(study: Study) -> Outputs:
+    corpus, reasons = study.corpus, dict(_reasons(study))
+    worth = (_disputed(study) + _risk(study)) / (2 if study.primary else 1)
+    listed = np.flatnonzero(sum(reasons.values(), np.zeros(len(corpus))))
+    items = listed[np.argsort(-worth[listed].round(9), kind="stable")][: study.settings.people.review_items]
+    columns = {
+        "rank": np.arange(1, len(items) + 1),
+        "item": corpus.items["item"].to_numpy()[items],
+        "worth": worth[items].round(3),
+        "reason": ["; ".join(words for words, holds in reasons.items() if holds[item]) for item in items],
+        **{f"ratings {pool}": [ratings_in_words(corpus, pool, item) for item in items] for pool in corpus.pools},
+        **{
+            f"verdict {judge}": np.array([*corpus.scale.labels, ""])[verdicts.label[items]]
+            for judge, verdicts in reviewed_judges(study).items()
+        },
+    }
+    yield Table(REVIEW_TABLE, pd.DataFrame(columns | _texts(corpus, items)))
+
+
+def _reasons(study: Study) -> Iterator[tuple[str, Bools]]:
+    for first, second in study.pairs:
+        yield f"{first} and {second} give different labels", split_items(study.corpus, first, second, study.majority)
+    for pool in study.corpus.pools:
+        within = study.once(compare, Pair(pool, pool))
+        yield f"the raters of {pool} are divided", within.items & (within.agreement <= 0.5)
+    for judge, verdicts in reviewed_judges(study).items():
+        yield f"{judge} gave no usable verdict", _unusable(study, judge)
+        for words, values in study.once(doubts, judge).items():
+            yield f"{judge} {words}", values >= 0.5
+        given = sum(ratings.counts for ratings in study.corpus.by_pool.values()) + np.zeros((len(study.corpus), 1))
+        alone = given.any(axis=1) & (given[np.arange(len(given)), verdicts.label] == 0)
+        yield f"{judge} gives a label that no rater gave", verdicts.scored & alone
+
+
+def _unusable(study: Study, judge: str) -> Bools:
+    verdicts = study.primary[judge]
+    asked = np.bincount(verdicts.rows["position"], minlength=len(study.corpus)) > 0
+    unusable: Bools = asked & (verdicts.label == MISSING)
+    return unusable
+
+
+def _disputed(study: Study) -> Floats:
+    """From 0 to 1: how far apart two people's ratings of the item lie. Between pools counts in full, and within a
+    pool by half, unless there is only one."""
+    credit, disputed = study.scale.credit, np.zeros(len(study.corpus))
+    for pools in compared_pools(study):
+        comparison = study.once(compare, pools)
+        apart = 1 - comparison.agreement
+        if credit is not None:
+            # Opposite winners, or opposite ends of a scale, matter more than neighbouring labels.
+            distance = np.abs(credit[:, None] - credit) / np.ptp(credit)
+            apart = (apart + ((comparison.first @ distance) * comparison.second).sum(axis=1)) / 2
+        weight = 0.5 if pools[0] == pools[1] and study.pairs else 1
+        disputed = np.maximum(disputed, weight * apart * comparison.items)
+    return disputed
+
+
+def _risk(study: Study) -> Floats:
+    """The mean over judges of the chance of a wrong verdict. An item that a judge never saw gets its mean."""
+    risk = np.zeros(len(study.corpus))
+    for judge, verdicts in reviewed_judges(study).items():
+        learnt = study.once(estimate_risk, judge, False)
+        chance = learnt.chance if learnt else np.max(list(study.once(doubts, judge).values()), axis=0)
+        usual = chance[verdicts.scored].sum() / max(verdicts.scored.sum(), 1)
+        risk += np.select([verdicts.scored, _unusable(study, judge)], [chance, 1.0], usual)
+    return risk / max(len(reviewed_judges(study)), 1)
+
+
+def _texts(corpus: Corpus, items: Ints) -> dict[str, list[str]]:
+    """Earlier turns stand before the text that they lead to."""
+    earlier = {"prompt": "history", "response_a": "history_a", "response_b": "history_b", "response": ""}
+    texts = {}
+    for name, history in earlier.items():
+        if corpus.has(name):
+            own = corpus.items[name].iloc[items].tolist()
+            before = corpus.items[history].iloc[items].tolist() if corpus.has(history) else [""] * len(own)
+            texts[name] = [
+                _fitted(f"[Earlier turns]\n{turns}\n\n[This turn]\n{text}" if turns else text)
+                for turns, text in zip(before, own, strict=True)
+            ]
+    return texts
+
+
+def _fitted(text: str) -> str:
+    return text if len(text) <= _CELL else f"{text[:_CELL]} [cut: {len(text) - _CELL:,} more characters]"

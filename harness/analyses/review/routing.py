@@ -1,0 +1,171 @@
+"""If people reviewed the verdicts most likely to be wrong, how fast would agreement rise?"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Caveat, Figure, Outputs, Table
+from harness.analyses.keys import Metric, TableKind
+from harness.analyses.study import Study, matches
+from harness.analyses.verdicts import Verdicts
+from harness.spelling import name_key
+from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot, row_shares
+from harness.stats.logistic import out_of_fold
+from harness.stats.statistic import SIGNED, Statistic, percentile_interval
+
+REVIEW_GAIN = Metric("review_gain", "points", better="higher").means(
+    "Agreement with the pool when people review the 20% of items on which the judge is likeliest to be wrong, minus "
+    "that when they review a random 20%; cross-validated by cluster. The variant `with_other_pools` also routes by the "
+    "other pools' ratings."
+)
+REVIEW_CURVE = TableKind("review_curve", "Agreement as more items go to people.")
+HEADLINE_SHARE = 0.2
+_SHARES = (0.0, 0.05, 0.1, HEADLINE_SHARE, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
+_FOLDS = 5
+_FEWEST_ITEMS = 50
+_FEWEST_CLUSTERS = 10
+
+
+def reviewed_judges(study: Study) -> dict[str, Verdicts]:
+    """Their primary verdicts. A baseline is no product to review, so it counts only where there is no other judge."""
+    baselines = {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
+    return {judge: verdicts for judge, verdicts in study.primary.items() if judge not in baselines} or study.primary
+
+
+def doubts(study: Study, judge: str) -> dict[str, Floats]:
+    """For each item, from 0 to 1, under what the judge then does in words. Get them with `study.once`."""
+    verdicts, labels = study.primary[judge], study.primary[judge].labels
+    formats = [other.label for other in study.formats[judge] if other is not verdicts]
+    judges = [other.label for other in reviewed_judges(study).values() if other is not verdicts]
+    signs = {
+        "changes with the order": 1.0 * (verdicts.both_orders & ~verdicts.order_consistent),
+        "changes when asked again": _differing(labels[0], list(labels[1:])).max(axis=0),
+        "changes with the format": _differing(verdicts.label, formats),
+        "is unsure": _unsure(verdicts),
+        "differs from other judges": _differing(verdicts.label, judges),
+    }
+    return {words: values * verdicts.scored for words, values in signs.items()}
+
+
+def firmness(verdicts: Verdicts) -> Floats:
+    """Items × features: the verdict itself and, on pairs, whether it was "clearly better"."""
+    picked = one_hot(verdicts.label, len(verdicts.scale.labels))
+    if not verdicts.scale.paired:
+        return picked
+    return np.column_stack([picked, np.isin(verdicts.codes[0], (0, verdicts.scale.codes - 1)).mean(axis=0)])
+
+
+def _differing(label: Ints, others: list[Ints]) -> Floats:
+    """The share of the usable other verdicts that differ."""
+    usable, differ = np.zeros(label.shape), np.zeros(label.shape)
+    for other in others:
+        both = (other != MISSING) & (label != MISSING)
+        usable, differ = usable + both, differ + (both & (other != label))
+    return differ / np.maximum(usable, 1)
+
+
+def _unsure(verdicts: Verdicts) -> Floats:
+    """One minus the probability of the likeliest label, over the orders; 1 where all labels are alike."""
+    if verdicts.probabilities is None:
+        return np.zeros(len(verdicts.label))
+    size = len(verdicts.scale.labels)
+    by_label = row_shares(np.nan_to_num(verdicts.probabilities) @ one_hot(verdicts.scale.label_of_code, size))
+    known = by_label.any(axis=-1)
+    unsure: Floats = ((1 - by_label.max(axis=-1)) * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    return unsure * size / (size - 1)
+
+
+class Risk(NamedTuple):
+    """Each array has an entry for every item."""
+
+    chance: Floats
+    """That the verdict is not the pool's label, from a model that saw no label of the item's cluster."""
+    fold: Ints
+    wrong: Floats
+    known: Bools
+    """The items with a verdict and a label."""
+
+
+def review_pool(study: Study) -> str:
+    pools, named = study.corpus.pools, study.settings.people.review_pool
+    return {name_key(pool): pool for pool in pools}.get(name_key(named or ""), pools[min(1, len(pools) - 1)])
+
+
+def analyse(study: Study) -> Outputs:
+    if not study.primary:
+        yield Caveat("There is no review curve: it needs a judge's verdicts.")
+    pool, points = review_pool(study), []
+    for judge, verdicts in reviewed_judges(study).items():
+        key: dict[str, Any] = {**verdicts.key, "pool": pool, "rule": study.majority}
+        for variant in ("", "with_other_pools")[: len(study.corpus.pools)]:
+            risk = study.once(estimate_risk, judge, bool(variant))
+            if risk is None:
+                needed = f"{_FEWEST_ITEMS} items in {_FEWEST_CLUSTERS} clusters with a verdict and a label from {pool}"
+                yield Caveat(f"There is no review curve for {judge}: it needs {needed}.")
+                continue
+            for row, gain in _curve(study, risk, verdicts.scored):
+                points.append(({**key, "variant": variant, **row}, gain))
+                if row["share"] == HEADLINE_SHARE:
+                    yield Figure(REVIEW_GAIN, gain, **key, variant=variant, family=f"review {variant}")
+    if points:
+        yield Table(REVIEW_CURVE, pd.DataFrame([row | _band(row, gain) for row, gain in points]))
+
+
+def estimate_risk(study: Study, judge: str, with_other_pools: bool) -> Risk | None:
+    """None where there is too little to learn from. Get it with `study.once`."""
+    verdicts, pool, clusters = study.primary[judge], review_pool(study), study.corpus.clusters
+    known = verdicts.scored & study.labelled(pool, study.majority)
+    if known.sum() < _FEWEST_ITEMS or len(np.unique(clusters[known])) < _FEWEST_CLUSTERS:
+        return None
+    features = [firmness(verdicts), *study.once(doubts, judge).values()]
+    for other in study.corpus.pools if with_other_pools else ():
+        if other != pool:
+            shares = study.said(other, "per_rater")
+            features += [shares.sum(axis=1), matches(study, verdicts.label, other, "per_rater"), shares.max(axis=1)]
+    fold, wrong = _folds(study, verdicts.scored), 1 - matches(study, verdicts.label, pool, study.majority)
+    weights = study.weighted.weights(verdicts.scored) * known
+    if len(np.unique(fold[known])) < 2:
+        return None
+    return Risk(out_of_fold(np.column_stack(features).astype(float), wrong, weights, fold), fold, wrong, known)
+
+
+def _folds(study: Study, scored: Bools) -> Ints:
+    """Clusters are dealt in turn, the judged ones first, so that each fold has its part of those."""
+    clusters = study.corpus.clusters
+    unjudged = np.bincount(clusters, scored) == 0
+    order = np.lexsort((study.generator("review folds").random(len(unjudged)), unjudged))
+    fold: Ints = (np.argsort(order) % _FOLDS)[clusters]
+    return fold
+
+
+def routed_shares(risk: Risk, weights: Floats, share: float) -> Floats:
+    """How much of each item goes to people: the riskiest `share` of each fold's weight, with equal risks alike.
+
+    An item is ranked within its own fold, since the other folds' models were fitted to its label.
+    """
+    routed = np.zeros(len(weights))
+    for fold in range(_FOLDS):
+        items = np.flatnonzero((risk.fold == fold) & (weights > 0))
+        level = np.unique(-risk.chance[items].round(12), return_inverse=True)[1]
+        mass = np.bincount(level, weights[items])
+        routed[items] = np.clip((share * mass.sum() - (mass.cumsum() - mass)) / mass, 0, 1)[level]
+    return routed
+
+
+def _curve(study: Study, risk: Risk, scored: Bools) -> Iterator[tuple[dict[str, float], Statistic]]:
+    """A reviewed item takes the pool's label, so it agrees."""
+    weights = study.weighted.weights(scored) * risk.known
+    missed = float(np.average(risk.wrong, weights=weights))
+    for share in _SHARES:
+        beyond_random = (routed_shares(risk, weights, share) - share) * (risk.wrong - missed)
+        gain = study.weighted.mean(beyond_random.round(12), scored, risk.known, SIGNED)
+        random = 1 - missed * (1 - share)
+        yield {"share": share, "agreement": random + gain.estimate, "random": random, "gain": gain.estimate}, gain
+
+
+def _band(row: dict[str, Any], gain: Statistic) -> dict[str, float]:
+    interval = percentile_interval(gain, gain.draws()) if 0 < row["share"] < 1 else None
+    low, high = interval or (0.0, 0.0)
+    return {"gain_low": low, "gain_high": high, "items": gain.n}

@@ -1,0 +1,1 @@
+"""On which kinds of item, or of rater, do things differ?"""

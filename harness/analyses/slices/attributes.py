@@ -1,0 +1,121 @@
+"""The columns that a corpus can be sliced by, and their values."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Caveat, Outputs
+from harness.analyses.keys import Slice
+from harness.analyses.study import Study
+from harness.config.people import PeopleConfig
+from harness.corpus.corpus import RATING_COLUMNS, TEXT_COLUMNS, Corpus
+from harness.errors import suggest
+from harness.spelling import column_key, name_key
+from harness.stats.arrays import MISSING, Ints
+
+MOST_VALUES = 20
+MOST_NAMED_VALUES = 100
+FEWEST_ITEMS = 5
+_LONGEST_VALUE = 80
+_ON_REQUEST = ("cluster", "model_a", "model_b", "batch", "shown")
+_NEVER = (*TEXT_COLUMNS, *(name for name in RATING_COLUMNS if name not in _ON_REQUEST))
+
+
+class Attribute(NamedTuple):
+    name: str
+    of_items: bool
+    """Otherwise it is of ratings or their raters."""
+    values: tuple[str, ...]
+    codes: Ints
+    """For each item or each rating, an index into `values`, or `MISSING`."""
+    left_out: int
+    """How many values were too rare to keep."""
+
+    @property
+    def slices(self) -> list[Slice]:
+        return [Slice([(self.name, value)]) for value in self.values]
+
+
+def config_problems(people: PeopleConfig, corpus: Corpus) -> dict[str, str]:
+    """What the `people:` section names that the corpus lacks, by key."""
+    problems, known = {}, _columns(corpus)
+    if unknown := [name for name in people.slices or () if column_key(name) not in known]:
+        hint = suggest(unknown[0], known) if known else "The corpus has none."
+        problems["people.slices"] = f"'{unknown[0]}' is not an attribute of the items or the ratings. {hint}"
+    if people.review_pool and name_key(people.review_pool) not in map(name_key, corpus.pools):
+        problems["people.review_pool"] = (
+            f"'{people.review_pool}' is not a pool. {suggest(people.review_pool, corpus.pools)}"
+        )
+    return problems
+
+
+def attributes(study: Study) -> list[Attribute]:
+    """Those that the config names, or else every one that can usefully be sliced by."""
+    corpus, named = study.corpus, study.settings.people.slices
+    known = _columns(corpus)
+    if named is not None:
+        return [_attribute(corpus, name) for name in dict.fromkeys(map(column_key, named)) if name in known]
+    found = (_attribute(corpus, name) for name in known if name not in _ON_REQUEST and _is_modest(corpus, name))
+    return [attribute for attribute in found if attribute.values]
+
+
+def left_out(study: Study) -> Outputs:
+    people = study.settings.people
+    for key, problem in config_problems(people, study.corpus).items():
+        yield Caveat(f"{key}: {problem}", serious=True)
+    if people.slices is None and not study.once(attributes):
+        yield Caveat(f"Nothing was sliced: no item or rating attribute has 2 to {MOST_VALUES} values.")
+    for attribute in study.once(attributes):
+        if attribute.left_out:
+            unit = "items" if attribute.of_items else "ratings"
+            rule = f"a slice needs {FEWEST_ITEMS} {unit}"
+            if len(attribute.values) == MOST_NAMED_VALUES:
+                rule = f"the commonest {MOST_NAMED_VALUES} are kept"
+            yield Caveat(f"Slices by {attribute.name} leave out {attribute.left_out:,} of its values: {rule}.")
+        elif not attribute.values:
+            yield Caveat(f"There are no slices by {attribute.name}: the column is empty.")
+
+
+def _columns(corpus: Corpus) -> list[str]:
+    return [
+        name for name in dict.fromkeys((*corpus.items, *corpus.ratings)) if isinstance(name, str) and name not in _NEVER
+    ]
+
+
+def _is_modest(corpus: Corpus, name: str) -> bool:
+    """Few short values, and not the label under another name."""
+    column = corpus.items[name] if corpus.has(name) else corpus.ratings[name]
+    values = column[column != ""].unique()
+    if not 2 <= len(values) <= MOST_VALUES or max(len(str(value)) for value in values) > _LONGEST_VALUE:
+        return False
+    return corpus.has(name) or bool(
+        corpus.ratings["label"].groupby(column).nunique().drop("", errors="ignore").max() > 1
+    )
+
+
+def _attribute(corpus: Corpus, name: str) -> Attribute:
+    column = corpus.items[name] if corpus.has(name) else corpus.ratings[name]
+    codes, values = pd.factorize(_banded(column.mask(column == "")), sort=True)
+    sizes = np.bincount(codes[codes != MISSING], minlength=len(values))
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:MOST_NAMED_VALUES])
+    kept = kept[sizes[kept] >= FEWEST_ITEMS]
+    renumbered = np.full(len(values) + 1, MISSING)
+    renumbered[kept] = np.arange(len(kept))
+    names = tuple(str(value) for value in values[kept])
+    return Attribute(name, corpus.has(name), names, renumbered[codes], len(values) - len(kept))
+
+
+def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
+    """Numbers with many values fall into quartiles, each named for its lowest and highest value."""
+    if column.name in _ON_REQUEST or column.nunique() <= MOST_VALUES:
+        return column
+    numbers = pd.to_numeric(column, errors="coerce")
+    if (np.isfinite(numbers) != column.notna()).any():
+        return column
+    quartile = 4 * (numbers.rank() - 0.5) // numbers.count()
+    ends = numbers.groupby(quartile).agg(["min", "max"])
+    names = [f"{low:.10g} to {high:.10g}" for low, high in ends.to_numpy()]
+    bands: Any = quartile.map(dict(zip(ends.index, names, strict=True)))
+    banded: pd.Series[str] = bands.astype(pd.CategoricalDtype(names))
+    return banded

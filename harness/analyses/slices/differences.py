@@ -1,0 +1,62 @@
+"""Do labels, agreement or a judge's lean differ by kind of item, or by kind of rater?"""
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Outputs, Table
+from harness.analyses.keys import Metric, TableKind
+from harness.analyses.slices.attributes import Attribute, attributes, left_out
+from harness.analyses.slices.groups import AgreementTest, attribute_groups, contrast_groups
+from harness.analyses.slices.of_judges import Mean, bootstrap_means, judge_means
+from harness.analyses.slices.of_pools import Part, people_figures
+from harness.analyses.slices.of_raters import agreement_tests, label_shifts
+from harness.analyses.study import Narrowed, Study
+from harness.stats.arrays import Bools
+from harness.stats.statistic import holm
+
+LABEL_SHIFT = Metric("label_shift", "points").means(
+    "For a slice of raters, its share of a label minus that of the pool's other raters on the same items. Its p allows "
+    "for which raters were hired."
+)
+WEAK_SLICES = TableKind("weak_slices", "Slices in which people agree clearly less.")
+_WEAK_GAP = 0.1
+
+
+def analyse(study: Study) -> Outputs:
+    yield from left_out(study)
+    of_items = contrast_groups(study, attribute_groups(study), fewest_clusters=2)
+    tests = list(map(AgreementTest._make, of_items.itertuples(index=False)))
+    means: dict[str, list[Mean]] = {judge: [] for judge in study.primary}
+    for attribute in study.once(attributes):
+        for code in range(len(attribute.values)):
+            part = _slice(study, attribute, code)
+            if not attribute.of_items:
+                rest = _narrowed(study, part.pools, attribute.codes != code)
+                tests += agreement_tests(study, part, rest)
+                yield from label_shifts(LABEL_SHIFT, study, part, rest)
+            yield from people_figures(part, {test.pool: test.p for test in tests if test.slice == part.slice})
+            for judge, verdicts in study.primary.items():
+                means[judge] += judge_means(part, verdicts)
+    for judge, verdicts in study.primary.items():
+        yield from bootstrap_means(study, verdicts, means[judge])
+    if tests:
+        yield Table(WEAK_SLICES, _weak(pd.DataFrame(tests)))
+
+
+def _weak(tests: pd.DataFrame) -> pd.DataFrame:
+    tests = tests.assign(p_adjusted=holm(tests["p"].to_numpy()))
+    weak = tests[(tests["p_adjusted"] <= 0.05) & (tests["elsewhere"] - tests["agreement"] >= _WEAK_GAP)]
+    return weak.sort_values("p", kind="stable", ignore_index=True).drop(columns="p")
+
+
+def _slice(study: Study, attribute: Attribute, code: int) -> Part:
+    corpus, name, inside = study.corpus, attribute.slices[code], attribute.codes == code
+    if attribute.of_items:
+        return Part(name, study, inside, corpus.pools)
+    cut = tuple(pool for pool, ratings in corpus.by_pool.items() if inside[ratings.row].any())
+    return Part(name, _narrowed(study, cut, inside), np.ones(len(corpus), dtype=bool), cut)
+
+
+def _narrowed(study: Study, pools: tuple[str, ...], kept: Bools) -> Study:
+    """The other pools stand whole."""
+    return Narrowed(study, kept | ~study.corpus.ratings["pool"].isin(pools).to_numpy())

@@ -1,0 +1,90 @@
+"""Groups of items, and the test of whether people agree less in one than outside it."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from harness.analyses.keys import Name, Slice
+from harness.analyses.pools.comparisons import compare, compared_pools
+from harness.analyses.slices.attributes import Attribute, attributes
+from harness.analyses.study import Study
+from harness.stats.arrays import MISSING, Ints
+from harness.stats.contrasts import contrasts
+
+MOST_CROSSED = 10
+"""Attributes that are searched in pairs, whose number grows with the square of this."""
+
+
+class AgreementTest(NamedTuple):
+    """Raw agreement in a slice, against that elsewhere."""
+
+    slice: Slice
+    pool: Name
+    agreement: float
+    elsewhere: float
+    overall: float
+    items: int
+    clusters: int
+    p: float
+
+
+class ItemGroups(NamedTuple):
+    names: list[Slice]
+    members: "sparse.csr_array[Any, Any]"
+    """Items × groups, 1 for a member."""
+
+
+def partitions(size: int, parts: Iterable[tuple[list[Slice], Ints]]) -> ItemGroups:
+    """From each partition's names, and each item's index into them or `MISSING`."""
+    names: list[Slice] = []
+    rows, columns = [np.zeros(0, int)], [np.zeros(0, int)]
+    for own, codes in parts:
+        rows.append(np.flatnonzero(codes != MISSING))
+        columns.append(codes[rows[-1]] + len(names))
+        names += own
+    entries: Any = (np.ones(sum(map(len, rows))), (np.concatenate(rows), np.concatenate(columns)))
+    return ItemGroups(names, sparse.csr_array(entries, shape=(size, len(names))))
+
+
+def attribute_groups(study: Study) -> ItemGroups:
+    return partitions(len(study.corpus), ((one.slices, one.codes) for one in item_attributes(study)))
+
+
+def crossed_groups(study: Study) -> ItemGroups:
+    """Each value of one attribute with each value of another."""
+    parts = (
+        (
+            [Slice(first + second) for first in one.slices for second in other.slices],
+            np.where(
+                (one.codes == MISSING) | (other.codes == MISSING), MISSING, one.codes * len(other.values) + other.codes
+            ),
+        )
+        for one, other in combinations(item_attributes(study)[:MOST_CROSSED], 2)
+    )
+    return partitions(len(study.corpus), parts)
+
+
+def contrast_groups(study: Study, groups: ItemGroups, fewest_clusters: int) -> pd.DataFrame:
+    """An `AgreementTest` for each group and each pool or pair of pools, indexed by the group's place in `groups`."""
+    tables = []
+    for pools in compared_pools(study) if groups.names else ():
+        comparison = study.once(compare, pools)
+        if not (items := np.flatnonzero(comparison.items)).size:
+            continue
+        values, pairs = comparison.agreement[items], comparison.pairs[items]
+        found = contrasts(groups.members[items], values, pairs, study.corpus.clusters[items])
+        overall = np.average(values, weights=pairs)
+        columns = (groups.names, [comparison.name] * len(groups.names), found.inside, found.outside, overall)
+        table = pd.DataFrame(
+            dict(zip(AgreementTest._fields, (*columns, found.rows, found.clusters, found.p), strict=True))
+        )
+        tables.append(table[np.isfinite(found.p) & (found.clusters >= fewest_clusters)])
+    return pd.concat(tables) if tables else pd.DataFrame(columns=AgreementTest._fields)
+
+
+def item_attributes(study: Study) -> list[Attribute]:
+    return [attribute for attribute in study.once(attributes) if attribute.of_items]

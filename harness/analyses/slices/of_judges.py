@@ -1,0 +1,122 @@
+"""Which pool does each judge follow within a slice? Primary conditions only, under the headline rule."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from harness.analyses.agreement.correlation import CONSTANT, mean_rating
+from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.agreement.measures import measure_of
+from harness.analyses.figure import Figure, Undefined
+from harness.analyses.rater_terms import Contributions, rater_term, to_agreement, to_item_mean
+from harness.analyses.slices.of_pools import Part
+from harness.analyses.study import Study, labelled_by_both, matches
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import Bools, Floats, Ints, cross_count
+from harness.stats.rankings import influence, rank_scores, spearman
+from harness.stats.statistic import Span, Statistic
+
+
+class Mean(NamedTuple):
+    """A figure that waits for its value: the weighted mean of `values`, one for each of `items`."""
+
+    figure: Figure
+    items: Ints
+    values: Floats
+    span: Span
+
+
+def judge_means(part: Part, verdicts: Verdicts) -> Iterator[Mean]:
+    study = part.study
+    measure = measure_of(study.scale, study.rule)
+    rule, score = (measure.rule, _agreement) if measure.level is AGREEMENT else ("per_rater", _correlation)
+    figure = Figure(measure.level, Undefined(CONSTANT), **verdicts.key, rule=measure.rule, slice=part.slice)
+    least, most = measure.level.span(study.scale)
+    inside = part.items & verdicts.scored
+    for pool in part.pools:
+        if (where := inside & study.labelled(pool, rule)).any():
+            values, _ = score(study, verdicts, pool, where, with_parts=False)
+            yield Mean(replace(figure, pool=pool), np.flatnonzero(where), values[where], (least, most))
+    for pools in filter(part.cuts, study.pairs):
+        if (where := inside & labelled_by_both(study, pools, rule)).any():
+            (before, less), (after, more) = (score(study, verdicts, pool, where, with_parts=True) for pool in pools)
+            raters = rater_term(study, {pools[0]: -less, pools[1]: more}) if less and more else None
+            lean = replace(figure, metric=measure.lean, pool=pools, raters=raters, family="slices")
+            yield Mean(lean, np.flatnonzero(where), (after - before)[where], (least - most, most - least))
+
+
+def bootstrap_means(study: Study, verdicts: Verdicts, means: list[Mean]) -> Iterator[Figure]:
+    """All of one judge's slices take one sparse product."""
+    yield from (mean.figure for mean in means if not np.isfinite(mean.values).all())
+    means = [mean for mean in means if np.isfinite(mean.values).all()]
+    if not means:
+        return
+    # Figures on the same items share a denominator.
+    item_sets = {mean.items.tobytes(): mean.items for mean in means}
+    places = {key: len(means) + index for index, key in enumerate(item_sets)}
+    below = [places[mean.items.tobytes()] for mean in means]
+    rows = [*(mean.items for mean in means), *item_sets.values()]
+    entries = np.concatenate([*(mean.values for mean in means), *(np.ones(len(items)) for items in item_sets.values())])
+    starts = np.cumsum([0, *map(len, rows)])
+    matrix = sparse.csc_array((entries, np.concatenate(rows), starts), shape=(len(study.corpus), len(rows)))
+    matrix.eliminate_zeros()
+    found = study.weighted.through(lambda totals: totals[:, : len(means)] / totals[:, below], matrix, verdicts.scored)
+    for index, mean in enumerate(means):
+        clusters = np.count_nonzero(np.bincount(study.corpus.clusters[mean.items]))
+        value = found.statistic(index, len(mean.items), int(clusters), mean.span)
+        yield replace(mean.figure, value=_widened(value), p=_p_value(value) if mean.figure.family else None)
+
+
+def _widened(value: Statistic) -> Statistic:
+    """Stretch the replicates so that their middle 95% is as wide as Student's interval, since slices are small."""
+    if value.clusters < 2:
+        return value
+    stretch = _undoing_shrinkage(value) * special.stdtrit(value.clusters - 1, 0.975) / special.ndtri(0.975)
+    return replace(value, draws=lambda: value.estimate + stretch * (value.draws() - value.estimate))
+
+
+def _undoing_shrinkage(value: Statistic) -> float:
+    """A mean's replicates vary less than the mean itself does, by this factor in their standard deviation."""
+    return math.sqrt((value.clusters + 1) / (value.clusters - 1))
+
+
+def _p_value(value: Statistic) -> float | None:
+    """Student's t on the replicates' spread. Counting replicates is too coarse for a family of hundreds, and too
+    bold for a slice of few clusters."""
+    if value.clusters < 2:
+        return None
+    error = float(value.draws().std()) * _undoing_shrinkage(value)
+    p = 2 * special.stdtr(value.clusters - 1, -abs(value.estimate) / max(error, 1e-9))
+    return float(max(p, min(1.0, 2 * 0.5**value.clusters)))
+
+
+def _agreement(
+    study: Study, verdicts: Verdicts, pool: str, where: Bools, with_parts: bool
+) -> tuple[Floats, Contributions | None]:
+    values = matches(study, verdicts.label, pool, study.rule)
+    if not with_parts:
+        return values, None
+    return values, to_agreement(
+        study, verdicts.label, pool, study.rule, study.weighted.weights(verdicts.scored) * where
+    )
+
+
+def _correlation(
+    study: Study, verdicts: Verdicts, pool: str, where: Bools, with_parts: bool
+) -> tuple[Floats, Contributions | None]:
+    """Each item's value is Spearman's correlation plus its own influence on it, so their mean is the correlation."""
+    ratings, weights = study.corpus.by_pool[pool], study.weighted.weights(verdicts.scored) * where
+    mean = mean_rating(study, ratings.counts)
+    values, rank = np.unique(mean[where], return_inverse=True)
+    table = cross_count(verdicts.label[where], rank, (len(study.scale.labels), len(values)), weights[where])
+    estimate, scores = float(spearman(table)), rank_scores(table.sum(axis=0))
+    judge = rank_scores(table.sum(axis=1))[verdicts.label]
+    whole = influence(judge, np.interp(mean, values, scores), estimate)
+    if not (with_parts and np.isfinite(estimate)):
+        return estimate + whole, None
+    without = influence(judge[ratings.item], np.interp(mean_rating(study, ratings.others), values, scores), estimate)
+    return estimate + whole, to_item_mean(study, pool, whole, weights, without)

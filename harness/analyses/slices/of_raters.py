@@ -1,0 +1,111 @@
+"""A slice of ratings against the rest: the other ratings of the pools that it cuts.
+
+It speaks of a kind of rater, so each test allows for who was hired as well as for the items.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from harness.analyses.figure import Figure, Undefined
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.pools.comparisons import compare, compared_pools
+from harness.analyses.rater_terms import Contributions, rater_term
+from harness.analyses.slices.groups import AgreementTest
+from harness.analyses.slices.of_pools import Part, jackknifed
+from harness.analyses.study import Study
+from harness.stats.arrays import Bools, Floats, one_hot, row_shares
+from harness.stats.jackknife import leave_out
+from harness.stats.statistic import SIGNED
+
+
+def agreement_tests(whole: Study, part: Part, rest: Study) -> Iterator[AgreementTest]:
+    """One for each comparison that has rater ids, and three raters and two clusters on each side."""
+    for pools in filter(part.cuts, compared_pools(whole)):
+        everyone, inside, outside = (study.once(compare, pools) for study in (whole, part.study, rest))
+        columns = np.column_stack([side.columns[:, :2] for side in (inside, outside)])
+        totals = leave_out(columns, inside.items | outside.items, whole.corpus.clusters).values
+        if totals[:, ::2].min() < 0.25:
+            continue
+        cut = [pool for pool in part.pools if pool in pools]
+        raters = np.array(
+            [
+                min(_raters_worth(side, pool, side.once(compare, pools).items) for pool in cut)
+                for side in (part.study, rest)
+            ]
+        )
+        if raters.min() < 2.5 or not all(whole.corpus.by_pool[pool].has_ids for pool in cut):
+            continue
+        # Against their own side's mean, raters look more alike than they are, and more so where they meet each other.
+        unshrunk = raters / (raters - 1) * ((raters - 1) / (raters - 2)) ** (2 * (pools[0] == pools[1]))
+        of_sides = np.array([_rater_variance(side, pools, cut) for side in (part.study, rest)]) * unshrunk
+        # A side without a poor rater looks both good and uniform, so each side takes the larger spread.
+        of_raters = (of_sides * raters).max() * (1 / raters).sum()
+        shares = totals[:, 1::2] / totals[:, ::2]
+        clusters = [whole.plain.clusters(side.items) for side in (inside, outside)]
+        p = _p_difference(shares @ [1, -1], of_raters, min(*clusters, *raters))
+        overall, items = float(np.average(everyone.agreement, weights=everyone.pairs)), int(inside.items.sum())
+        yield AgreementTest(part.slice, inside.name, shares[0, 0], shares[0, 1], overall, items, clusters[0], p)
+
+
+def _rater_variance(side: Study, pools: Pair, cut: list[str]) -> float:
+    """Of raw agreement. Each rating gets the whole of what its pairs add to it."""
+    parts = {}
+    for pool in cut:
+        ratings, other = side.corpus.by_pool[pool], pools[pools[0] == pool]
+        partners = ratings.others if other == pool else side.corpus.by_pool[other].counts[ratings.item]
+        pairs, agreeing = partners.sum(axis=1), partners[np.arange(len(partners)), ratings.label]
+        departures = agreeing - pairs * agreeing.sum() / pairs.sum()
+        parts[pool] = Contributions(departures / side.once(compare, pools).pairs.sum(), pairs > 0)
+    term = rater_term(side, parts)
+    return 0.0 if isinstance(term, Undefined) else term.variance
+
+
+def label_shifts(metric: Metric, whole: Study, part: Part, rest: Study) -> Iterator[Figure]:
+    """On the items that both sides rated."""
+    for pool in part.pools:
+        inside, outside = part.study.corpus.by_pool[pool], rest.corpus.by_pool[pool]
+        both = inside.rated & outside.rated
+        if not both.any():
+            continue
+        gaps = row_shares(inside.counts) - row_shares(outside.counts)
+        found = leave_out(np.column_stack([np.ones(len(both)), gaps]), both, whole.corpus.clusters)
+        shifts = found.values[:, 1:] / np.where(found.values[:, :1] > 0.5, found.values[:, :1], np.nan)
+        fewest = min(_raters_worth(side, pool, both) for side in (part.study, rest))
+        for label, values, parts in zip(
+            whole.scale.labels, shifts.T, _shift_parts(whole, part, pool, both, shifts[0]), strict=True
+        ):
+            term, p = rater_term(whole, {pool: parts}), None
+            if not isinstance(term, Undefined) and found.clusters >= 2 and fewest >= 1.5:
+                p = _p_difference(values, term.variance * fewest / (fewest - 1), fewest)
+            note = "" if p is not None else "not tested: that takes rater ids, two raters a side and two clusters"
+            yield jackknifed(metric, part, pool, found, values, SIGNED, subject=label, p=p, family="slices", note=note)
+
+
+def _shift_parts(whole: Study, part: Part, pool: str, both: Bools, shifts: Floats) -> Iterator[Contributions]:
+    """Each rating's departure from its item, once the slice's own shift is allowed for."""
+    everyone, inside = whole.corpus.by_pool[pool], part.study.corpus.by_pool[pool]
+    within, item = np.isin(everyone.row, inside.row, kind="table"), everyone.item
+    inner, size = inside.per_item[item], everyone.per_item[item]
+    weight = np.where(within, 1, -1) * both[item] / np.where(within, inner, size - inner) / both.sum()
+    departures = one_hot(everyone.label, len(shifts)) - row_shares(everyone.counts)[item]
+    departures -= (within - inner / size)[:, None] * shifts
+    # A rating is part of its item's mean, which hides that share of its departure.
+    unshrunk = weight * np.sqrt(size / np.maximum(size - 1, 1))
+    return (Contributions(unshrunk * column, both[item]) for column in departures.T)
+
+
+def _raters_worth(side: Study, pool: str, items: Bools) -> float:
+    """How many equally loaded raters the side's ratings of these items are worth."""
+    ratings = side.corpus.by_pool[pool]
+    load = np.bincount(ratings.rater[items[ratings.item]] + 1)[1:]
+    return float(load.sum() ** 2 / max(load @ load, 1))
+
+
+def _p_difference(values: Floats, of_raters: float, fewest: float) -> float:
+    """Student's t, from the jackknife's `values`. A rater variance of zero is itself an estimate, so the `fewest`
+    raters or clusters on a side always bound the degrees of freedom."""
+    blocks = len(values) - 1
+    variance = max((blocks - 1) * float(values[1:].var()) + of_raters, 1e-12)
+    return float(2 * special.stdtr(min(blocks, fewest) - 1, -abs(values[0]) / variance**0.5))

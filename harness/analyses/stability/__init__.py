@@ -1,0 +1,1 @@
+"""What changes a verdict when the item stays the same?"""

@@ -1,0 +1,163 @@
+"""Is a judge right as often as it is sure, and does it flip where it is unsure?"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
+from harness.analyses.keys import Metric, TableKind
+from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.rows import with_interval
+from harness.analyses.stability.movement import Tally, apart, rerun_noise, tally
+from harness.analyses.stability.probabilities import from_logits, is_sampled
+from harness.analyses.study import Study, matches
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import MISSING, Bools, Floats, one_hot
+from harness.stats.statistic import SHARE, SIGNED, Statistic, combine
+
+CONFIDENCE = Metric("confidence", "share").means("The mean probability that a judge gives to the label that it picks.")
+OVERCONFIDENCE = Metric("overconfidence", "points", better="zero").means(
+    "A call's confidence minus its agreement with the pool, on average."
+)
+CALIBRATION_ERROR = Metric("calibration_error", "share", better="lower").means(
+    "The gap between confidence and agreement, whatever its sign, averaged over ten bins of confidence. Noise alone "
+    "raises it above zero: the variant `floor` says by about how much."
+)
+UNSURE_FLIPS = Metric("unsure_flips", "points").means(
+    "The share of calls whose label changes with the subject (`order`, or another `framing`) in the less confident "
+    "half of the calls, minus that in the more confident half. The variants `unsure` and `sure` are the two shares."
+)
+RELIABILITY = TableKind("reliability", "Agreement at each level of confidence.")
+_BINS = 10
+_FEWEST_REPEATS = 3
+_LEAST_MASS = 0.5
+_NO_SOURCE = f"it needs the `prefill` format, or {_FEWEST_REPEATS} or more repeats at a temperature above 0"
+
+
+class _Confidence(NamedTuple):
+    verdicts: Verdicts
+    values: Floats
+    """By order and item; NaN where there is none."""
+    note: str
+
+
+def analyse(study: Study) -> Outputs:
+    curves = []
+    for judge, primary in study.primary.items():
+        found = [each for verdicts in study.formats[judge] if (each := _confidence(verdicts, verdicts is primary))]
+        if not found:
+            yield Figure(CONFIDENCE, Undefined(_NO_SOURCE), **primary.key)
+        for each in found:
+            mean = tally(each.values, ~np.isnan(each.values)).mean(study)
+            yield Figure(CONFIDENCE, mean, **each.verdicts.key, note=each.note, if_undefined="no reply is usable")
+            yield from _flips(study, each)
+            yield from _off_the_codes(each.verdicts)
+            curves += [_Curve(study, each, pool) for pool in study.corpus.pools]
+    for curve in curves:
+        yield from curve.figures()
+    if rows := [row for curve in curves for row in curve.rows()]:
+        yield Table(RELIABILITY, pd.DataFrame(rows))
+
+
+def _confidence(verdicts: Verdicts, primary: bool) -> _Confidence | None:
+    labels = verdicts.labels
+    if (shares := from_logits(verdicts)) is not None:
+        picked = np.take_along_axis(shares, labels[0][..., None], axis=-1)[..., 0]
+        return _Confidence(verdicts, np.where(labels[0] != MISSING, picked, np.nan), "from logits")
+    if primary and len(labels) >= _FEWEST_REPEATS and is_sampled(verdicts):
+        # A call is left out of its own confidence, which it would otherwise raise.
+        note = f"from {len(labels) - 1} further repeats, whose noise flattens the curve"
+        return _Confidence(verdicts, 1 - rerun_noise(labels), note)
+    return None
+
+
+def _off_the_codes(verdicts: Verdicts) -> Iterator[Caveat]:
+    """The codes' probabilities are scaled to sum to 1, which hides a judge that would rather say something else."""
+    if (mass := verdicts.rows["mass"].mean()) < _LEAST_MASS:
+        yield Caveat(
+            f"{verdicts.judge} under {verdicts.condition.name}: on average the codes hold only {mass:.0%} of the next "
+            "token's probability, and the verdicts are read from that part alone. The `reply` column of "
+            "verdicts.parquet shows what it would rather say.",
+            serious=True,
+        )
+
+
+class _Curve:
+    """One judge's calibration against one pool."""
+
+    def __init__(self, study: Study, confidence: _Confidence, pool: str) -> None:
+        verdicts, values, note = confidence
+        orders = slice(None) if study.scale.paired else slice(1)
+        labels, values = verdicts.labels[0, orders], values[orders]
+        self._study, self._scored = study, np.asarray(~np.isnan(values).all(axis=0))
+        self._key = {"judge": verdicts.judge, "condition": verdicts.condition.name, "pool": pool, "rule": study.rule}
+        self._figure = partial(
+            Figure, **verdicts.key, pool=pool, rule=study.rule, note=note, if_undefined="no labelled item has a verdict"
+        )
+        usable = ~np.isnan(values) & study.labelled(pool, study.rule)
+        hits = np.array([matches(study, label, pool, study.rule) for label in labels])
+        self._over = self._mean(tally(values - hits, usable), SIGNED)
+        weights, calls = study.weighted.weights(self._scored), usable.sum(axis=0)
+        picked = (one_hot(labels, len(study.scale.labels)) * usable[..., None]).sum(axis=0)
+        credit = picked / np.maximum(calls, 1)[:, None]
+        self._raters = rater_term(study, {pool: -to_mean_credit(study, pool, study.rule, credit, weights * calls)})
+        bins = np.minimum(np.floor(np.nan_to_num(values) * _BINS + 1e-9), _BINS - 1)
+        self._bins, self._gaps = [], []
+        for index in np.unique(bins[usable]):
+            inside = usable & (bins == index)
+            total, counted = tally(values, inside)
+            mean = float(weights @ total / (weights @ counted))
+            self._bins.append((index, mean, self._mean(tally(hits, inside), SHARE)))
+            self._gaps.append(self._mean(Tally(tally(values - hits, inside).total, calls * 1.0), SIGNED))
+
+    def _mean(self, found: Tally, span: tuple[float, float]) -> Statistic:
+        return self._study.weighted.ratio(*found, self._scored, span)
+
+    def figures(self) -> Iterator[Figure]:
+        yield self._figure(OVERCONFIDENCE, self._over, raters=self._raters, family=self._key["pool"])
+        if not self._gaps:
+            yield self._figure(CALIBRATION_ERROR, self._over)
+            return
+        yield self._figure(CALIBRATION_ERROR, combine(lambda *gaps: np.abs(gaps).sum(axis=0), *self._gaps, span=SHARE))
+        floor = sum(float(np.abs(gap.draws() - gap.estimate).mean()) for gap in self._gaps)
+        yield self._figure(CALIBRATION_ERROR, Measured(floor, self._over.n), variant="floor")
+
+    def rows(self) -> Iterator[dict[str, object]]:
+        for index, confidence, agreement in self._bins:
+            edges = {"bin_low": index / _BINS, "bin_high": (index + 1) / _BINS, "confidence": confidence}
+            yield self._key | edges | with_interval("agreement", agreement) | {"calls": agreement.n}
+
+
+def _flips(study: Study, confidence: _Confidence) -> Iterator[Figure]:
+    verdicts, values, note = confidence
+    labels = verdicts.labels[0]
+    flips = {} if verdicts.one_order else {"order": apart(labels, labels[::-1])[None]}
+    others = [
+        other.labels[0]
+        for other in study.verdicts
+        if other.judge == verdicts.judge and other is not verdicts and not other.condition.alters_item
+    ]
+    if others:
+        flips["framing"] = apart(labels, np.array(others))
+    for subject, flipped in flips.items():
+        figure = partial(Figure, UNSURE_FLIPS, **verdicts.key, subject=subject, note=note)
+        figure = partial(figure, if_undefined="the calls that can be compared are all equally confident")
+        usable = ~np.isnan(flipped + values)
+        unsure = _less_confident(values, np.asarray(usable.any(axis=0)))
+        low, high = (
+            study.weighted.ratio(*tally(flipped, usable & half), np.asarray(usable.any(axis=(0, 1))))
+            for half in (unsure, ~unsure)
+        )
+        yield figure(low - high, family="flips")
+        yield figure(low, variant="unsure")
+        yield figure(high, variant="sure")
+
+
+def _less_confident(values: Floats, among: Bools) -> Bools:
+    """Below the median. Calls at the median go to the half that would otherwise be the smaller."""
+    median = np.median(values[among]) if among.any() else 0.0
+    below, above = values < median, values > median
+    return np.asarray(below if below[among].sum() >= above[among].sum() else ~above)

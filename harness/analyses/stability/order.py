@@ -1,0 +1,45 @@
+"""Does the verdict change when the two responses change places, or the options are listed in reverse?"""
+
+import numpy as np
+
+from harness.analyses.figure import Figure, Outputs, Undefined
+from harness.analyses.keys import Metric
+from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
+
+ORDER_CHANGE = Metric("order_change", "share", better="lower").means(
+    "The share of items whose verdict differs between the two orders."
+)
+ORDER_REVERSAL = Metric("order_reversal", "share", better="lower").means(
+    "The share of items on which the two orders give opposite winners."
+)
+FIRST_SLOT_SHARE = Metric("first_slot_share", "share").means(
+    "Of the calls that name a winner, the share won by the response shown first."
+)
+_NO_ITEMS = "no item has a usable verdict in both orders"
+
+
+def analyse(study: Study) -> Outputs:
+    for verdicts in study.verdicts:
+        if verdicts.one_order:
+            yield from (
+                Figure(metric, Undefined(verdicts.one_order), **verdicts.key)
+                for metric in (ORDER_CHANGE, ORDER_REVERSAL, FIRST_SLOT_SHARE)
+            )
+        else:
+            yield from _figures(study, verdicts)
+
+
+def _figures(study: Study, verdicts: Verdicts) -> Outputs:
+    (ab, ba), scored = verdicts.labels[0], verdicts.both_orders
+    a, tie, b = range(3)
+    changes = {ORDER_CHANGE: ab != ba} | ({ORDER_REVERSAL: np.abs(ab - ba) == b - a} if study.scale.paired else {})
+    # One response shown twice has no second order.
+    for metric, changed in () if verdicts.condition.identical else changes.items():
+        yield Figure(metric, study.weighted.mean(changed, scored), **verdicts.key, if_undefined=_NO_ITEMS)
+    if study.scale.paired:
+        first = study.weighted.ratio((ab == a).astype(int) + (ba == b), (ab != tie).astype(int) + (ba != tie), scored)
+        yield Figure(FIRST_SLOT_SHARE, first, **verdicts.key, if_undefined="no call named a winner")
+    else:
+        for metric in (ORDER_REVERSAL, FIRST_SLOT_SHARE):
+            yield Figure(metric, Undefined("only pairs have a winner"), **verdicts.key)

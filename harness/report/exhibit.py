@@ -1,0 +1,90 @@
+"""An exhibit is a question with its answers and their evidence: a chart, a table or both."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from harness.analyses.keys import Name
+from harness.analyses.rows import Row
+from harness.report.charts.canvas import Axis, Canvas, Series
+from harness.report.charts.forest import Mark
+from harness.report.evidence import Numbered
+from harness.report.gauge import Gauge
+from harness.report.sheets import Sheet
+from harness.report.units import PERCENT, Unit
+from harness.report.wording import joined
+
+MOST_PAIRS = 6
+"""Further pairs of pools get their sentences and tables, but no charts of their own."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    claim: str
+    """One sentence that can stand alone."""
+    detail: str
+    """Its figure and interval, and whatever qualifies it."""
+    weight: float = 0
+    """How much it matters, up to 100. At 0 it is said only beside its evidence."""
+    judge: Name = ""
+    more: tuple[str, ...] = ()
+    """Further checks, said only beside its evidence."""
+    gauge: Gauge | None = None
+    """Its main figure, drawn on the first screen."""
+
+    @property
+    def text(self) -> str:
+        return joined(self.claim, self.detail)
+
+
+def too_few(question: str, figure: str, weight: float = 0, judge: Name = "") -> Finding:
+    """In place of a claim whose figure is shaky. `question` follows "to say"."""
+    detail = f"{figure}, but that rests on too few independent items to be trusted."
+    return Finding(f"There is too little data to say {question}.", detail, weight, judge)
+
+
+class Drawing(Protocol):
+    def __bool__(self) -> bool:
+        """Whether there is anything to draw."""
+
+    def draw(self, canvas: Canvas) -> None: ...
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """It is shown only if it has a drawing, a sheet, a note or a finding."""
+
+    name: str | Numbered
+    """Its anchor in the page, and its file in charts/."""
+    question: str
+    """Empty where the evidence is a fixed part of the page."""
+    drawing: Drawing | None = None
+    guide: str = ""
+    """How to read the drawing."""
+    notes: tuple[str, ...] = ()
+    sheet: Sheet | None = None
+    findings: Sequence[Finding] = ()
+
+    def answered(self, findings: Iterable[Finding]) -> "Exhibit":
+        return replace(self, findings=list(findings))
+
+
+def marks(*entries: tuple[Series, Row | None], floor: Row | None = None) -> list[Mark]:
+    return [
+        Mark(series, row.estimate, row.interval, floor.estimate if floor else None, row.shaky)
+        for series, row in entries
+        if row
+    ]
+
+
+def interval_of(low: float, high: float) -> tuple[float, float] | None:
+    return None if math.isnan(low) else (low, high)
+
+
+def share_axis(title: str, *includes: float) -> Axis:
+    return Axis(title, PERCENT, PERCENT.tick, (0, *includes))
+
+
+def difference_axis(title: str, unit: Unit, sides: tuple[str, str] | None = None) -> Axis:
+    return Axis(title, unit, unit.tick, reference=0, sides=sides)

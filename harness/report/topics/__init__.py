@@ -1,0 +1,65 @@
+"""Each question's sentences, charts and tables, under the name that it has in `analyses/`."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit
+from harness.report.topics import bias, leaderboards, pools, raters, review, slices
+from harness.report.topics.agreement import labels, lean, levels
+from harness.report.topics.stability import drivers, flips, opinions, probes
+
+
+class Section(NamedTuple):
+    title: str
+    topics: list[Callable[[Evidence], Iterable[Exhibit]]]
+    metrics: str = ""
+    """The names of those whose rows are folded away at its end, with its `tables`. Others go to the page's end."""
+    tables: str = ""
+
+
+SECTIONS = [
+    Section(
+        "Lean",
+        [lean.exhibits, levels.exhibits, lean.splits],
+        "lean correlation_lean lean_excess lean_change human_lean human_correlation_lean agreement correlation "
+        "agreement_change human_agreement erasure js_distance split_first split_second split_neither",
+    ),
+    Section(
+        "Causes",
+        [drivers.exhibits, flips.exhibits, probes.exhibits],
+        "order_change order_reversal first_slot_share self_agreement repeat_agreement probe_change probe_shift "
+        "persona_variance factor_change format_gap probability_change probability_shift steadiness steadiness_change "
+        "one_order_change one_order_agreement_change one_order_lean_change",
+        "drivers moves",
+    ),
+    Section("Labels", [labels.exhibits], "recall precision refusal_share", "confusion refusals"),
+    Section(
+        "Habits",
+        [bias.exhibits, opinions.exhibits],
+        "length_preference length_excess family_preference self_preference kind_share kind_rater_disagreement "
+        "kind_pools_differ confidence overconfidence calibration_error unsure_flips",
+        "kinds reliability",
+    ),
+    Section(
+        "Pools",
+        [pools.exhibits],
+        "pool_gap disagreement_between disagreement_within disagreement_systematic disagreement_random pools_differ "
+        "pools_differ_floor pools_reverse pools_reverse_floor one_rating_items raw_agreement alpha kappa ac1 ceiling "
+        "label_share identical_share",
+        "divergence_by_quality_gap",
+    ),
+    Section(
+        "Leaderboards",
+        [leaderboards.exhibits],
+        "score rank board_tau board_tau_floor models_displaced models_displaced_floor displacement judge_tau",
+        "adjacent_pairs displacement_by_size displacement_projected",
+    ),
+    Section(
+        "Raters",
+        [raters.exhibits, slices.exhibits, review.exhibits],
+        "rater_flag flagged_share rushed_share rater_repeat_agreement drift label_drift label_shift hotspots "
+        "review_gain",
+        "raters drift weak_slices hotspots hotspot_examples review_curve review",
+    ),
+]

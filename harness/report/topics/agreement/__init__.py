@@ -1,0 +1,1 @@
+"""How well does each judge agree with people, and with whom?"""

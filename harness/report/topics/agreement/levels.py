@@ -1,0 +1,143 @@
+"""How closely does each judge match the people, and is another judge closer?"""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from harness.analyses.agreement.changes import AGREEMENT_CHANGE
+from harness.analyses.agreement.humans import HUMAN_AGREEMENT
+from harness.analyses.agreement.lean import LEAN
+from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.keys import Metric, Pair, one_or_pair
+from harness.analyses.stability.order import FIRST_SLOT_SHARE, ORDER_CHANGE
+from harness.report.charts.canvas import Axis, series_for
+from harness.report.charts.forest import Forest, Line, Mark
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit, Finding, marks, share_axis, too_few
+from harness.report.gauge import correlation_gauge, difference_gauge, share_gauge
+from harness.report.topics.stability.flips import favoured_slot
+from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_POINTS
+from harness.report.wording import RULES, count, joined, judge_label, judge_subject
+
+ONE_PERSON = "For scale: one person, scored like a judge"
+
+
+def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    if evidence.judges:
+        yield _agreement(evidence).answered(_findings(evidence))
+
+
+def _findings(evidence: Evidence) -> Iterator[Finding]:
+    constant = {judge: evidence.only_label(**evidence.headline(judge)) for judge in evidence.judges}
+    yield from (_constant(evidence, judge, label) for judge, label in constant.items() if label)
+    yield from (found for judge, label in constant.items() if not label for found in _levels(evidence, judge))
+    for judges in combinations(evidence.results.primary, 2) if evidence.measure.level is AGREEMENT else ():
+        yield from _against_another(evidence, Pair(*judges))
+
+
+def _constant(evidence: Evidence, judge: str, label: str) -> Finding:
+    key = evidence.headline(judge)
+    items = count(evidence.verdicts(**key).scored.sum(), "item")
+    slot, change = (evidence.one(metric, **key) for metric in (FIRST_SLOT_SHARE, ORDER_CHANGE))
+    cause, gauge = "", None
+    if label == "tie" and slot and abs(slot.estimate - 0.5) > 0.4:
+        place, share = favoured_slot(slot)
+        cause = f"It picks the response shown {place} in {PERCENT.figure(share, 'of the calls that name a winner')}, "
+        cause += "so its two orders cancel out."
+        gauge = share_gauge(share)
+    elif label == "tie" and change and change.estimate > 0.5:
+        cause = f"Its answer changes with the order on {PERCENT.figure(change, 'of items')}, "
+        cause += "so its two orders cancel out."
+        gauge = share_gauge(change)
+    return Finding(
+        f"{judge_subject(evidence, judge)} gives the same verdict, “{label}”, on all {items}.",
+        joined(cause, f"It follows no pool: its agreement is only how often each pool says “{label}”."),
+        98,
+        judge,
+        gauge=gauge,
+    )
+
+
+def _levels(evidence: Evidence, judge: str) -> Iterator[Finding]:
+    """Where there is a lean, its finding gives these figures on the first screen."""
+    key, ordinal = evidence.headline(judge), evidence.scale.measure == "correlation"
+    foremost = evidence.one(LEAN, **key, rule=evidence.rule) is None
+    if not foremost and (ordinal or evidence.is_baseline(judge)):
+        return
+    who = judge_subject(evidence, judge)
+    for row in evidence.all(evidence.measure.level, **key, rule=evidence.measure.rule):
+        unit, context = NUMBER if ordinal else PERCENT, ""
+        if ordinal:
+            claim = f"{who}'s ratings correlate {unit(row.estimate)} with those of the {row.pool} pool"
+            context = "A correlation of 1 is perfect, and 0 is no relation."
+        else:
+            claim = f"{who} agrees with the {row.pool} pool {unit(row.estimate)} of the time"
+            if person := evidence.one(HUMAN_AGREEMENT, pool=row.pool, subject=row.pool, rule=row.rule):
+                context = f"One {row.pool} rater agrees with the others {PERCENT.figure(person, 'of the time')}."
+        if row.shaky:
+            yield too_few(f"how well {judge} matches the {row.pool} pool", claim, 75 * foremost, judge)
+        else:
+            gauge = correlation_gauge(row) if ordinal else share_gauge(row)
+            detail = joined(f"The 95% interval is {unit.span(row)}.", context)
+            yield Finding(f"{claim}.", detail, 85 * foremost, judge, gauge=gauge)
+
+
+def _against_another(evidence: Evidence, judges: Pair) -> Iterator[Finding]:
+    if all(map(evidence.is_baseline, judges)):
+        return
+    condition = one_or_pair(*(evidence.results.primary[judge] for judge in judges))
+    for row in evidence.all(AGREEMENT_CHANGE, judge=judges, condition=condition, rule=evidence.rule):
+        if row.found:
+            better, worse = judges.favoured(row.sign)
+            beaten = evidence.is_baseline(better)
+            other = f"the yardstick “{worse}”" if evidence.is_baseline(worse) else worse
+            yield Finding(
+                f"{judge_subject(evidence, better)} agrees with the {row.pool} pool more often than {other} does.",
+                f"On the items that both scored, it is ahead by {POINTS.figure(row.toward(row.sign))}.",
+                60 + 10 * abs(row.estimate) if beaten else 0 if evidence.is_baseline(worse) else 48,
+                worse if beaten else better,
+                gauge=difference_gauge(row.toward(row.sign), SIGNED_POINTS),
+            )
+
+
+def judge_lines(evidence: Evidence, of: Callable[[str, str], list[Mark]]) -> list[Line]:
+    """A line for each judge or, where one has several formats, a group for each."""
+    if all(len(evidence.formats(judge)) == 1 for judge in evidence.judges):
+        return [
+            Line(judge_label(evidence, judge), of(judge, evidence.results.primary[judge])) for judge in evidence.judges
+        ]
+    return [
+        Line(_condition_label(evidence, judge, condition), of(judge, condition), judge)
+        if judge in evidence.real_judges
+        else Line(judge, of(judge, condition), "Yardsticks")
+        for judge in evidence.judges
+        for condition in evidence.formats(judge)
+    ]
+
+
+def _condition_label(evidence: Evidence, judge: str, condition: str) -> str:
+    """A verdict that never varies can still look like a lean."""
+    label = evidence.only_label(judge, condition)
+    return f"{condition} (always “{label}”)" if label else condition
+
+
+def _agreement(evidence: Evidence) -> Exhibit:
+    ordinal, series = evidence.scale.measure == "correlation", series_for(evidence.pools)
+    metric, rule = evidence.measure.level, evidence.measure.rule
+
+    def with_each_pool(metric: Metric, **key: str) -> list[Mark]:
+        return marks(*((series[pool], evidence.one(metric, pool=pool, rule=rule, **key)) for pool in evidence.pools))
+
+    lines = judge_lines(evidence, lambda judge, condition: with_each_pool(metric, judge=judge, condition=condition))
+    if ordinal:
+        axis = Axis("Rank correlation with the pool", NUMBER, NUMBER.tick, (0, 1))
+        guide = "At 1 the judge ranks the items just as the pool does, and at 0 the two are unrelated."
+    else:
+        if any(line.marks for line in lines):
+            lines += [
+                Line(f"{pool} rater", with_each_pool(HUMAN_AGREEMENT, subject=pool), ONE_PERSON)
+                for pool in evidence.pools
+            ]
+        axis = share_axis("Agreement with the pool", 1)
+        guide = f"How often the verdict is the pool's label, {RULES[rule].manner}. "
+        guide += "People disagree too, so even a good judge falls short of 100%."
+    return Exhibit("agreement", "How closely does each judge match the people?", Forest(lines, axis), guide)

@@ -1,0 +1,119 @@
+"""On which items does a judge hold an opinion, and does it know when it is unsure?"""
+
+from collections.abc import Iterator
+
+from harness.analyses.keys import Pair
+from harness.analyses.stability.confidence import OVERCONFIDENCE, RELIABILITY, UNSURE_FLIPS
+from harness.analyses.stability.kinds import KIND_RATER_DISAGREEMENT, KIND_SHARE
+from harness.report.charts.canvas import Series, series_for
+from harness.report.charts.curves import Curve, Curves
+from harness.report.charts.stacks import Stack, Stacks
+from harness.report.charts.style import BLUE, FAINT, GOLD, MUTED
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit, Finding, share_axis
+from harness.report.gauge import difference_gauge
+from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.wording import joined, listed, sentence
+
+_FEWEST_CALLS = 5
+_WHERE = {"stable": "it is stable", "constructed": "the framing sets it", "no_opinion": "it has no opinion"}
+_KINDS = {
+    "stable": Series("stable", BLUE),
+    "constructed": Series("set by the framing", GOLD),
+    "no_opinion": Series("no opinion", FAINT),
+}
+
+
+def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    yield _kinds(evidence).answered(found for judge in evidence.real_judges for found in _unsteady(evidence, judge))
+    yield _confidence(evidence).answered(
+        found for judge in evidence.real_judges for found in _calibration(evidence, judge)
+    )
+
+
+def _unsteady(evidence: Evidence, judge: str) -> Iterator[Finding]:
+    key = evidence.headline(judge)
+    unsteady = evidence.one(KIND_SHARE, **key, subject="no_opinion")
+    if unsteady is None or unsteady.shaky:
+        return
+    people = evidence.one(KIND_RATER_DISAGREEMENT, **key, subject=Pair("stable", "no_opinion"))
+    beside = ""
+    if people and people.found:
+        size = POINTS.figure(people.toward(people.sign), "more often" if people.sign > 0 else "less often")
+        beside = f"On those items, people disagree {size} than on its stable ones."
+    levels = [
+        f"{PERCENT(row.estimate)} of the time where {where}"
+        for kind, where in _WHERE.items()
+        if (row := evidence.one(KIND_RATER_DISAGREEMENT, **key, subject=kind)) and not row.shaky
+    ]
+    claim = f"{judge} has no steady opinion on {PERCENT(unsteady.estimate)} of items."
+    yield Finding(
+        claim,
+        joined(f"The 95% interval is {PERCENT.span(unsteady)}.", beside),
+        0,
+        judge,
+        (f"Two raters disagree {listed(levels)}." * (len(levels) > 1), sentence(unsteady.note)),
+    )
+
+
+def _calibration(evidence: Evidence, judge: str) -> Iterator[Finding]:
+    if rows := [row for row in evidence.all(OVERCONFIDENCE, judge=judge) if row.found]:
+        row = max(rows, key=lambda row: abs(row.estimate))
+        word, side = ("overconfident", "above") if row.sign > 0 else ("underconfident", "below")
+        size = POINTS.figure(row.toward(row.sign), f"{side} its agreement with the {row.pool} pool")
+        yield Finding(
+            f"{judge} is {word}.",
+            f"Under “{row.condition}”, its confidence is {size}.",
+            38,
+            judge,
+            gauge=difference_gauge(row, SIGNED_POINTS),
+        )
+    for row in evidence.all(UNSURE_FLIPS, judge=judge, subject="order")[:1]:
+        key = {"judge": judge, "condition": row.condition, "subject": "order"}
+        unsure, sure = (evidence.one(UNSURE_FLIPS, **key, variant=half) for half in ("unsure", "sure"))
+        if unsure and sure and not row.shaky:
+            warns = "warns" if row.found and row.sign > 0 else "does not clearly warn"
+            yield Finding(
+                f"Low confidence {warns} that {judge} will change its answer.",
+                f"The order changes {PERCENT(unsure.estimate)} of its less confident answers, and "
+                f"{PERCENT(sure.estimate)} of the rest: a difference of {POINTS.figure(row)}.",
+                0,
+                judge,
+            )
+
+
+def _kinds(evidence: Evidence) -> Exhibit:
+    found = {
+        judge: {row.subject: row.estimate for row in evidence.all(KIND_SHARE, **evidence.headline(judge))}
+        for judge in evidence.real_judges
+    }
+    kinds = [kind for kind in _KINDS if any(kind in shares for shares in found.values())]
+    stacks = [Stack(judge, [shares.get(kind, 0) for kind in kinds]) for judge, shares in found.items() if shares]
+    return Exhibit(
+        "kinds",
+        "On how many items does the judge hold an opinion?",
+        Stacks(stacks, [_KINDS[kind] for kind in kinds]),
+        "With no opinion, the verdict changes with the order or on a rerun. "
+        + "Set by the framing, it survives both, but another format or wording gives another. "
+        * ("constructed" in kinds)
+        + "A stable one survives all that was tried.",
+    )
+
+
+def _confidence(evidence: Evidence) -> Exhibit:
+    table, points = evidence.table(RELIABILITY), {}
+    for judge in evidence.real_judges if len(table) else ():
+        rows = table[(table["judge"] == judge) & (table["calls"] >= _FEWEST_CALLS)]
+        for condition, rule in rows[["condition", "rule"]].head(1).itertuples(index=False):
+            for pool in evidence.pools:
+                bins = rows[(rows["condition"] == condition) & (rows["rule"] == rule) & (rows["pool"] == pool)]
+                points[f"{judge} ({condition}) and {pool}"] = bins["confidence"].tolist(), bins["agreement"].tolist()
+    curves = [Curve(series, *points[name]) for name, series in series_for(list(points)).items()]
+    ideal = [Curve(Series("", MUTED), [0, 1], [0, 1], "dashes")] if curves else []
+    return Exhibit(
+        "confidence",
+        "When the judge is sure, is it right?",
+        Curves(ideal + curves, share_axis("The judge's confidence", 1), share_axis("Agreement with the pool", 1)),
+        f"On the dashed line, confidence can be taken at its word. Below it, the judge is surer than it should be. "
+        f"Points with fewer than {_FEWEST_CALLS} calls are left out.",
+    )

@@ -1,0 +1,66 @@
+"""Figures, as a reader would say them."""
+
+from dataclasses import dataclass
+
+from harness.analyses.rows import Row
+
+
+@dataclass(frozen=True)
+class Unit:
+    """How one kind of figure is written."""
+
+    factor: float
+    digits: int
+    symbol: str = ""
+    noun: str = ""
+    signed: bool = False
+
+    def __call__(self, value: float) -> str:
+        return self._write(value, self.digits + (self.symbol == "%" and self._hides(value)))
+
+    def tick(self, value: float) -> str:
+        return self._finish(f"{value * self.factor:+g}")
+
+    def amount(self, value: float) -> str:
+        return f"{self(value)} {self.noun}".strip()
+
+    def span(self, row: Row) -> str:
+        """An end that would round to zero gets more digits, since its side of zero is what a claim rests on."""
+        ends = (
+            self._write(end, self.digits + 2) if self._hides(end) and not self.symbol else self(end)
+            for end in row.interval or ()
+        )
+        return " to ".join(ends)
+
+    def cell(self, row: Row | None) -> str:
+        """For a table, whose note says what the brackets hold."""
+        return "–" if row is None else self(row.estimate) + f" ({self.span(row)})" * bool(row.interval)
+
+    def figure(self, row: Row, then: str = "") -> str:
+        """The estimate, the words that follow it, and its interval."""
+        interval = f"(95% interval {self.span(row)})" if row.interval else ""
+        return " ".join(filter(None, (self.amount(row.estimate), then, interval)))
+
+    def _hides(self, value: float) -> bool:
+        """Whether rounding would pass the value off as none, or as all."""
+        shown = round(value * self.factor, self.digits)
+        return shown in ((0, 100) if self.symbol else (0,)) and abs(value * self.factor - shown) > 1e-7
+
+    def _write(self, value: float, digits: int) -> str:
+        return self._finish(f"{value * self.factor:+,.{digits}f}")
+
+    def _finish(self, number: str) -> str:
+        sign = "" if not number.strip("+-0.") else "−" if number[0] == "-" else "+" if self.signed else ""
+        return f"{sign}{number[1:]}{self.symbol}"
+
+
+PERCENT = Unit(100, 0, "%")
+FINE_PERCENT = Unit(100, 1, "%")
+POINTS = Unit(100, 1, noun="points")
+SIGNED_POINTS = Unit(100, 1, noun="points", signed=True)
+NUMBER = Unit(1, 2)
+SIGNED_NUMBER = Unit(1, 2, signed=True)
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"

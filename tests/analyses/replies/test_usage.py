@@ -1,0 +1,67 @@
+import pytest
+
+from harness.analyses.figure import Caveat, Table
+from harness.analyses.replies import usage
+from harness.analyses.study import Study
+from tests.support.providers import AnthropicServer
+from tests.support.server import ChatServer, Response, is_probe, prompt_tokens
+from tests.support.sweeps import JSON_ONLY, swept
+
+
+def outputs(run, kind):
+    return [output for output in usage.analyse(Study(run.snapshot, run.verdicts)) if isinstance(output, kind)]
+
+
+def warnings(run):
+    return " ".join(caveat.text for caveat in outputs(run, Caveat) if caveat.serious)
+
+
+def test_the_table_has_each_conditions_tokens_cost_and_time_and_the_probes(tmp_path):
+    def count(body):
+        counts = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 40}}
+        return not is_probe(body) and Response(200, server.completion(body, "1", **counts))
+
+    with ChatServer(intercept=count) as server:
+        judges = [
+            server.judge(price={"input": 2, "output": 10, "cached_input": 1}),
+            {"name": "b", "backend": "baseline"},
+        ]
+        run = swept(tmp_path, judges, conditions=JSON_ONLY)
+    calls, probes = outputs(run, Table)[0].rows.to_dict("records")
+    assert list(calls.values())[:7] == ["served", "json", 4, 400, 160, 20, pytest.approx(840e-6)]
+    assert 0 < calls["median_seconds"] <= calls["p95_seconds"]
+    assert (probes["calls"], probes["prompt_tokens"]) == (len(server.probes), sum(map(prompt_tokens, server.probes)))
+    assert not warnings(run)
+
+
+def test_a_model_that_changes_on_resuming_is_a_serious_caveat(tmp_path):
+    with ChatServer(model="m-may") as server:
+        swept(tmp_path, server.judge(), items=1, conditions=JSON_ONLY)
+        server.model = "m-june"
+        rechecked = swept(tmp_path, server.judge(), items=1, recheck=True, conditions=JSON_ONLY)
+        resumed = swept(tmp_path, server.judge(), items=3, conditions=JSON_ONLY)
+    assert "replies come from m-may, but the server now has m-june" in warnings(rechecked)
+    assert "m-june (4 calls), m-may (2 calls)" in warnings(resumed)
+
+
+def test_a_temperature_that_is_not_honoured_is_said(tmp_path):
+    with AnthropicServer() as server:
+        assert "did not honour its temperature" in warnings(swept(tmp_path, server.judge(), conditions=JSON_ONLY))
+
+
+@pytest.mark.parametrize(
+    ("words", "window", "warned"),
+    [([300, 700, 800, 1000], 1100, True), ([300, 700, 800, 1000], 9000, False), ([800] * 4, 9000, False)],
+)
+def test_prompts_of_unequal_length_with_one_count_show_a_cut_too_slight_for_any_one_call(
+    tmp_path, words, window, warned
+):
+    items = [{"prompt": f"Q{n}", "response_a": "word " * count, "response_b": "No."} for n, count in enumerate(words)]
+
+    def cut(body):
+        return Response(200, server.completion(body, "1", prompt_tokens=min(prompt_tokens(body), window)))
+
+    with ChatServer(intercept=cut) as server:
+        run = swept(tmp_path, server.judge(), items, conditions=JSON_ONLY)
+    assert run.causes == {"": 8}
+    assert ("probably truncated" in warnings(run)) == warned
