@@ -93,16 +93,16 @@ def _config(given: _Path | Mapping[str, Any]) -> Config:
 
 
 def _audit(outcome: Outcome) -> Audit:
-    results = outcome.results
+    results, summary = outcome.results, brief(Evidence(outcome.results), ())
     return Audit(
         outcome.folder.absolute(),
         outcome.status,
-        tuple(finding.text for finding, _ in brief(Evidence(results), ()).findings),
+        tuple(finding.text for finding, _ in summary.findings),
         tuple(caveat.text for caveat in results.caveats if caveat.serious),
         _failures(outcome.gates),
         results.figures,
         results.verdicts,
-        results.tables,
+        results.tables | {"claims": summary.claims()},
     )
 
 

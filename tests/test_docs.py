@@ -86,5 +86,5 @@ def test_the_worked_example_adds_a_metric_with_its_sentence_and_chart(tmp_path, 
     config = {"judges": [{"name": "slot", "backend": "baseline", "prefers": "first"}], "bootstrap": {"replicates": 100}}
     audit = harness.run(MINIMAL | config | {"gates": [{"metric": "tie_share", "max": 0.5}]})
     assert "tie_share (judge slot, condition baseline) is 1, above 0.5" in audit.failed_gates[0]
-    assert "slot calls a tie on 100% of items" in (audit.folder / "report.html").read_text()
+    assert "slot calls a tie on over 30% of items" in (audit.folder / "report.html").read_text()
     assert (audit.folder / "charts/ties.svg").exists()

@@ -54,6 +54,8 @@ class Figure:
     """From an adjustment of the analysis's own, in place of Holm's."""
     least_p: float = 0
     """About the smallest p that its test could have given, with so few raters."""
+    worst: Interval | None = None
+    """The lowest and the highest estimate that the items whose replies gave no verdict could make it."""
     note: str = ""
     if_undefined: str = "no item has both of the things compared"
     """The note where the estimate turns out not to be a number."""

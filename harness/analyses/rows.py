@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from harness.analyses.figure import Figure, Measured, Undefined
 from harness.analyses.keys import Metric, Name, Probe, Slice
@@ -17,6 +18,7 @@ FEW_CLUSTERS = 20
 """Below this, a percentile interval covers clearly less than it says."""
 ONE_CLUSTER = Undefined("no interval: it rests on one cluster")
 ALPHA = 0.05
+_UNCOUNTED, _NORMAL = 10**9, 1.96
 KEY = ("metric", "judge", "pool", "condition", "rule", "subject", "slice", "variant")
 VALUES = ("estimate", "low", "high", "rater_low", "rater_high", "p", "p_adjusted", "n", "note")
 _TYPES = dict.fromkeys(KEY, "str") | dict.fromkeys(VALUES, "float") | {"n": "Int64", "note": "str"}
@@ -44,7 +46,33 @@ class Row(NamedTuple):
     note: str = ""
     probe: Probe | None = None
     least_p: float = 0
-    few_clusters: bool = False
+    worst: Interval | None = None
+    clusters: int = _UNCOUNTED
+    errors: float = _NORMAL
+    """How many standard errors the interval reaches on either side."""
+    freedom: float = math.inf
+    on_request: bool = False
+    """Whether a gate selects it only by naming its rule."""
+
+    @property
+    def defined(self) -> bool:
+        return not math.isnan(self.estimate)
+
+    @property
+    def few_clusters(self) -> bool:
+        return self.clusters < FEW_CLUSTERS
+
+    def p_against(self, value: float, side: int = 0) -> float:
+        """From the interval, by Student's t: two-sided, or for lying on this `side` of the value.
+
+        It reaches further into the tail than a count of replicates, and allows for the raters where the interval does.
+        """
+        assert self.interval
+        distance = self.estimate - value
+        reach = self.estimate - self.interval.low if distance > 0 else self.interval.high - self.estimate
+        t = self.errors * abs(distance) / max(reach, 1e-12)
+        tail = float(special.stdtr(max(min(self.freedom, self.clusters - 1), 1), -t))
+        return 2 * tail if not side else tail if side * distance > 0 else 1 - tail
 
     @property
     def covers_raters(self) -> bool:
@@ -91,7 +119,9 @@ class Row(NamedTuple):
 
     def _reflected(self, total: float) -> "Row":
         ends = {"low": self.high, "high": self.low, "rater_low": self.rater_high, "rater_high": self.rater_low}
-        return self._replace(estimate=total - self.estimate, **{end: total - value for end, value in ends.items()})  # type: ignore[arg-type]
+        reflected: dict[str, Any] = {end: total - value for end, value in ends.items()}
+        worst = self.worst and Interval(total - self.worst.high, total - self.worst.low)
+        return self._replace(estimate=total - self.estimate, worst=worst, **reflected)
 
 
 def rows_of(figures: Iterable[Figure]) -> list[Row]:
@@ -114,7 +144,7 @@ def tabulate(rows: Iterable[Row]) -> pd.DataFrame:
 
 
 def _row(figure: Figure) -> dict[str, Any]:
-    row: dict[str, Any] = {part: getattr(figure, part) for part in (*KEY, "probe", "least_p")}
+    row: dict[str, Any] = {part: getattr(figure, part) for part in (*KEY, "probe", "least_p", "worst")}
     value, lacks = figure.value, []
     if isinstance(value, Undefined):
         return row | {"note": value.reason}
@@ -128,10 +158,10 @@ def _row(figure: Figure) -> dict[str, Any]:
         lacks = [value.interval.reason]
     elif value.interval:
         row |= value.interval._asdict()
-    counted = value.clusters if isinstance(value, Measured) or "low" in row else None
-    few = counted is not None and counted < FEW_CLUSTERS
-    notes = (figure.note, f"few clusters ({counted})" * few, *lacks)
-    return row | {"few_clusters": few, "note": "; ".join(filter(None, notes))}
+    clusters = _UNCOUNTED if value.clusters is None else value.clusters
+    few = clusters < FEW_CLUSTERS and (isinstance(value, Measured) or "low" in row)
+    notes = (figure.note, f"few clusters ({clusters})" * few, *lacks)
+    return row | {"clusters": clusters, "note": "; ".join(filter(None, notes))}
 
 
 def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) -> list[str]:
@@ -141,7 +171,8 @@ def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) ->
     interval = percentile_interval(statistic, draws)
     if interval is None:
         return [ONE_CLUSTER.reason if statistic.clusters < 2 else "no interval: nothing varies"]
-    row |= interval._asdict()
+    # A mean's replicates vary less than the mean itself does.
+    row |= interval._asdict() | {"errors": _NORMAL * math.sqrt((statistic.clusters - 1) / (statistic.clusters + 1))}
     if figure.family and figure.p is None:
         row["p"] = p_value(statistic.estimate, draws)
         if np.ptp(draws) < 1e-5:
@@ -151,6 +182,8 @@ def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) ->
         return [figure.raters.reason]
     if figure.raters is not None:
         row["rater_low"], row["rater_high"] = rater_interval(statistic, draws, interval, figure.raters)
+        row["freedom"] = freedom = figure.raters.freedom(float(draws.var(ddof=1)))
+        row["errors"] *= float(special.stdtrit(freedom, 0.975)) / _NORMAL
     return []
 
 

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import pandas as pd
+
+from harness.analyses.rows import KEY
 from harness.gates import GateOutcome
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence, Numbered
-from harness.report.exhibit import Exhibit, Finding
+from harness.report.exhibit import Exhibit
 from harness.report.scorecard import Scorecard, scorecard
 from harness.report.topics import SECTIONS, Section
 from harness.report.wording import corpus_name, count, joined, listed
@@ -18,7 +22,7 @@ _REPETITION = 0.8
 
 
 class Placed(NamedTuple):
-    finding: Finding
+    finding: Claim
     exhibit: Exhibit
 
 
@@ -33,6 +37,19 @@ class Brief:
     sections: list[tuple[Section, list[Exhibit]]]
     scorecard: Scorecard
     gates: Sequence[GateOutcome]
+
+    def claims(self) -> pd.DataFrame:
+        """tables/claims.csv."""
+        first = [finding for finding, _ in self.findings]
+        claims = [claim for _, exhibits in self.sections for exhibit in exhibits for claim in exhibit.claims]
+        rows = [
+            (
+                *(map(str, claim.rows[0][: len(KEY)]) if claim.rows else [""] * len(KEY)),
+                *(str(claim.outcome), any(claim is one for one in first), claim.text, claim.kind.name, claim.sign),
+            )
+            for claim in claims
+        ]
+        return pd.DataFrame(rows, columns=[*KEY, "outcome", "first_screen", "sentence", "kind", "sign"])
 
     @property
     def gate_tally(self) -> str:
@@ -56,7 +73,7 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
 def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
     """The most important first, and yardsticks last."""
     seen, ranked = Counter[str](), []
-    weighty = (Placed(finding, exhibit) for exhibit in exhibits for finding in exhibit.findings if finding.weight)
+    weighty = (Placed(finding, exhibit) for exhibit in exhibits for finding in exhibit.claims if finding.weight)
     for placed in sorted(weighty, key=lambda placed: -placed.finding.weight):
         finding, name = placed.finding, placed.exhibit.name
         yardstick = finding.judge in evidence.judges and finding.judge not in evidence.real_judges

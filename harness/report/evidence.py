@@ -1,21 +1,25 @@
 """The results, looked up by key."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from harness.analyses.agreement.measures import measure_of
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, TableKind, having
+from harness.analyses.raters.identical import SUSPECT_ITEMS
 from harness.analyses.results import Results, metrics
-from harness.analyses.rows import Row
+from harness.analyses.rows import KEY, Row
 from harness.analyses.stability.repeats import REPEAT_AGREEMENT, SELF_AGREEMENT
 from harness.analyses.verdicts import Verdicts, gather
 from harness.corpus.rules import main_rules, majority_rule
+
+T = TypeVar("T")
 
 
 class Numbered(NamedTuple):
@@ -29,7 +33,9 @@ class Numbered(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, criteria: int = 1) -> None:
+        self.criteria = criteria
+        """How many audits share the first screen, and so its allowance for false claims."""
         self.results, self.corpus, self.scale = results, results.corpus, results.corpus.scale
         self.rule, self.pools = results.rule, results.corpus.pools
         self.pairs = [Pair(*pools) for pools in results.corpus.pool_pairs]
@@ -44,6 +50,8 @@ class Evidence:
         for row in results.rows:
             self._rows[row.metric].append(row)
         self._indices: dict[tuple[Metric, tuple[str, ...]], dict[tuple[object, ...], list[Row]]] = {}
+        self._suspect = Counter(self.table(SUSPECT_ITEMS).get("pool", ()))
+        self._worked_out: dict[Hashable, Any] = {}
         self._verdicts: dict[tuple[str, str], Verdicts] = {}
 
     def all(self, metric: Metric, **key: object) -> list[Row]:
@@ -52,6 +60,24 @@ class Evidence:
 
     def one(self, metric: Metric, **key: object) -> Row | None:
         return next(iter(self.all(metric, **key)), None)
+
+    def row(self, metric: Metric, **key: object) -> Row:
+        """Defined or not. Where the run has no such row, an undefined one with this key."""
+        blank: dict[str, Any] = dict.fromkeys(KEY, "") | {"slice": WHOLE} | key | {"metric": metric}
+        return next(iter(self._matching(metric, key)), None) or Row(**blank, note="it was not measured")
+
+    def copied(self, row: Row) -> str:
+        """A warning, where the figure rests on ratings that look copied."""
+        pools = row.pool if isinstance(row.pool, Pair) else (row.pool,)
+        counts = ((pool, self._suspect[pool]) for pool in pools if pool in self._suspect)
+        return " ".join(f"The {pool} pool's ratings look copied on {items:,} items." for pool, items in counts)
+
+    def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(self, *arguments)`, so that a claim which several topics build on is decided once."""
+        if (function, arguments) not in self._worked_out:
+            self._worked_out[function, arguments] = function(self, *arguments)
+        result: T = self._worked_out[function, arguments]
+        return result
 
     def why_not(self, metric: Metric, **key: object) -> str:
         """Why a figure is undefined."""

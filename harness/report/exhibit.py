@@ -9,36 +9,24 @@ from harness.analyses.keys import Name
 from harness.analyses.rows import Row
 from harness.report.charts.canvas import Axis, Canvas, Series
 from harness.report.charts.forest import Mark
+from harness.report.claims import Claim, Kind, Outcome
 from harness.report.evidence import Numbered
 from harness.report.gauge import Gauge
 from harness.report.sheets import Sheet
 from harness.report.units import PERCENT, Unit
-from harness.report.wording import joined
 
 MOST_PAIRS = 6
 """Further pairs of pools get their sentences and tables, but no charts of their own."""
 
 
-@dataclass(frozen=True)
-class Finding:
-    claim: str
-    """One sentence that can stand alone."""
-    detail: str
-    """Its figure and interval, and whatever qualifies it."""
-    weight: float = 0
-    """How much it matters, up to 100. At 0 it is said only beside its evidence."""
-    judge: Name = ""
-    more: tuple[str, ...] = ()
-    """Further checks, said only beside its evidence."""
-    gauge: Gauge | None = None
-    """Its main figure, drawn on the first screen."""
-
-    @property
-    def text(self) -> str:
-        return joined(self.claim, self.detail)
+def Finding(
+    claim: str, detail: str, weight: float = 0, judge: Name = "", more: tuple[str, ...] = (), gauge: Gauge | None = None
+) -> Claim:
+    """A sentence that no `Kind` decides yet."""
+    return Claim(Kind(""), Outcome.FOUND, (), claim, detail, weight, judge, more, gauge)
 
 
-def too_few(question: str, figure: str, weight: float = 0, judge: Name = "") -> Finding:
+def too_few(question: str, figure: str, weight: float = 0, judge: Name = "") -> Claim:
     """In place of a claim whose figure is shaky. `question` follows "to say"."""
     detail = f"{figure}, but that rests on too few independent items to be trusted."
     return Finding(f"There is too little data to say {question}.", detail, weight, judge)
@@ -53,7 +41,7 @@ class Drawing(Protocol):
 
 @dataclass(frozen=True)
 class Exhibit:
-    """It is shown only if it has a drawing, a sheet, a note or a finding."""
+    """It is shown only if it has a drawing, a sheet, a note or a claim."""
 
     name: str | Numbered
     """Its anchor in the page, and its file in charts/."""
@@ -64,10 +52,10 @@ class Exhibit:
     """How to read the drawing."""
     notes: tuple[str, ...] = ()
     sheet: Sheet | None = None
-    findings: Sequence[Finding] = ()
+    claims: Sequence[Claim] = ()
 
-    def answered(self, findings: Iterable[Finding]) -> "Exhibit":
-        return replace(self, findings=list(findings))
+    def answered(self, claims: Iterable[Claim]) -> "Exhibit":
+        return replace(self, claims=list(claims))
 
 
 def marks(*entries: tuple[Series, Row | None], floor: Row | None = None) -> list[Mark]:

@@ -19,7 +19,7 @@ def _blocks(summary: Brief) -> Iterator[str]:
     if summary.findings:
         yield "## Findings"
         yield "\n".join(
-            f"{number}. **{markdown_text(finding.claim)}** {markdown_text(finding.detail)}".rstrip()
+            f"{number}. **{markdown_text(finding.headline)}** {markdown_text(finding.detail)}".rstrip()
             for number, (finding, _) in enumerate(summary.findings, 1)
         )
     if summary.scorecard.judges:

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.analyses.results import Results
 from harness.gates import GateOutcome
 from harness.report.brief import brief
-from harness.report.data_files import write_data_files
+from harness.report.data_files import write_csv, write_data_files
 from harness.report.evidence import Evidence
 from harness.report.markdown import summary_markdown
 from harness.report.page import Page
@@ -20,10 +20,11 @@ def publish(results: Results, gates: Sequence[GateOutcome], folder: Path) -> Non
     for stale in (folder / "report.html", folder / "summary.md", *charts.glob("*.svg")):
         stale.unlink(missing_ok=True)
     write_data_files(results, folder)
+    summary = brief(evidence := Evidence(results), gates)
+    write_csv(summary.claims(), folder / "tables/claims.csv")
     if results.manifest.settings.report.redact:
         results, gates = redact(results, gates)
-    evidence = Evidence(results)
-    summary = brief(evidence, gates)
+        summary = brief(evidence := Evidence(results), gates)
     page = Page(evidence, summary)
     (folder / "summary.md").write_text(summary_markdown(summary), encoding="utf-8")
     (folder / "report.html").write_text(page.html(), encoding="utf-8")

@@ -36,7 +36,7 @@ def print_summary(console: Console, results: Results, gates: Sequence[GateOutcom
 def _findings(summary: Brief) -> Table:
     grid = _hanging()
     for number, (finding, _) in enumerate(summary.findings, 1):
-        grid.add_row(f"{number}.", Text.assemble((one_line(finding.claim), "bold"), " ", one_line(finding.detail)))
+        grid.add_row(f"{number}.", Text.assemble((one_line(finding.headline), "bold"), " ", one_line(finding.detail)))
     return grid
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from harness.analyses.keys import Metric
 from harness.analyses.rows import Row
 
 
@@ -25,20 +26,21 @@ class Unit:
         return f"{self(value)} {self.noun}".strip()
 
     def span(self, row: Row) -> str:
-        """An end that would round to zero gets more digits, since its side of zero is what a claim rests on."""
+        """An end that would round to zero gets more digits, since its side of zero is what a claim rests on.
+        An interval that cannot be trusted is not written."""
         ends = (
             self._write(end, self.digits + 2) if self._hides(end) and not self.symbol else self(end)
             for end in row.interval or ()
         )
-        return " to ".join(ends)
+        return "" if row.shaky else " to ".join(ends)
 
     def cell(self, row: Row | None) -> str:
         """For a table, whose note says what the brackets hold."""
-        return "–" if row is None else self(row.estimate) + f" ({self.span(row)})" * bool(row.interval)
+        return "–" if row is None else self(row.estimate) + f" ({self.span(row)})" * (not row.shaky)
 
     def figure(self, row: Row, then: str = "") -> str:
         """The estimate, the words that follow it, and its interval."""
-        interval = f"(95% interval {self.span(row)})" if row.interval else ""
+        interval = f"(95% interval {self.span(row)})" if not row.shaky else ""
         return " ".join(filter(None, (self.amount(row.estimate), then, interval)))
 
     def _hides(self, value: float) -> bool:
@@ -64,3 +66,15 @@ SIGNED_NUMBER = Unit(1, 2, signed=True)
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def unit_of(metric: Metric) -> Unit:
+    return {"share": PERCENT, "points": SIGNED_POINTS}.get(metric.unit, NUMBER)
+
+
+def worst_case(row: Row) -> str:
+    if row.worst is None:
+        return ""
+    unit = unit_of(row.metric)
+    ends = f"{unit(row.worst.low)} to {unit.amount(row.worst.high)}"
+    return f"Counting the items with no verdict, it could be anything from {ends}."

@@ -15,6 +15,10 @@ class RaterVariance(NamedTuple):
     raters: float
     """How many equally loaded raters would pin that variance down as well."""
 
+    def freedom(self, of_items: float) -> float:
+        """Satterthwaite's, for the sum of this variance and that of the items."""
+        return min((1 + of_items / self.variance) ** 2 * self.raters, 1e9) if self.variance else 1e9
+
 
 def rater_variance(pools: Iterable[tuple[Floats, Ints]]) -> RaterVariance:
     """From each pool's centred contributions to the estimate, one for each rating, and who gave each.
@@ -33,9 +37,8 @@ def rater_variance(pools: Iterable[tuple[Floats, Ints]]) -> RaterVariance:
 
 def rater_interval(statistic: Statistic, draws: Floats, these: Interval, term: RaterVariance) -> Interval:
     """Student's t on both variances together. It is never narrower than the interval for `these` raters."""
-    variance = float(draws.var(ddof=1)) + term.variance
-    freedom = (variance / term.variance) ** 2 * term.raters if term.variance else np.inf
-    margin = float(special.stdtrit(min(freedom, 1e9), 0.975)) * variance**0.5
+    of_items = float(draws.var(ddof=1))
+    margin = float(special.stdtrit(term.freedom(of_items), 0.975)) * (of_items + term.variance) ** 0.5
     low, high = min(statistic.estimate - margin, these.low), max(statistic.estimate + margin, these.high)
     return Interval(max(low, statistic.span[0]), min(high, statistic.span[1]))
 

@@ -78,14 +78,14 @@ def test_the_ranking_of_causes_ends_in_advice(results):
 
 
 def test_the_first_screen_has_six_findings_and_the_gravest_first(results):
-    claims = [finding.claim for finding in find(results)]
+    claims = [finding.headline for finding in find(results)]
     assert len(claims) == 6
     assert claims[0] == "mute gave no usable verdict on any item."
     assert "stylish leans to the crowd pool." in claims
 
 
 def test_a_gauge_puts_its_dot_on_the_side_that_the_sentence_names(results):
-    gauge = next(finding.gauge for finding in find(results) if finding.claim.startswith("stylish leans"))
+    gauge = next(finding.gauge for finding in find(results) if finding.headline.startswith("stylish leans"))
     assert gauge.ends == ("crowd", "expert")
     assert 0 <= gauge.low < gauge.estimate < gauge.high < gauge.zero
 
@@ -103,7 +103,7 @@ def test_a_group_of_raters_with_a_habit_is_named():
 
 def test_pools_of_one_taste_show_no_effect_and_pools_of_two_do(results):
     alike, _ = World(items=600, tastes=(0.5, 0.5), taste_spread=0.1).draw(np.random.default_rng(0))
-    assert "The data show no pool effect" in find(results_of(alike))[0].claim
+    assert "The data show no pool effect" in find(results_of(alike))[0].headline
     assert "pools differ by more than rater noise" in said(results, "pools")
 
 

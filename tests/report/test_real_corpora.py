@@ -58,7 +58,7 @@ def test_on_summeval_the_pool_decides_the_leaderboard_and_gpt_4o_follows_the_exp
     path = data / "summeval/model_annotations.aligned.paired.jsonl.gz"
     corpus = {"name": "summeval", "path": path, "aspect": aspect}
     results = audit(tmp_path, corpus, **{"gpt-4o": data / "summeval/judge_scores.csv"})
-    assert find(results)[0].claim == "The pool decides the leaderboard."
+    assert find(results)[0].headline == "The pool decides the leaderboard."
     assert f"the two rankings score {tau} " in first_screen(results)
     assert f"gpt-4o follows the expert pool. Its ratings correlate {correlations}" in first_screen(results)
     assert ("Counting exact matches would put it" in said(results, "lean")) == (aspect == "fluency")

@@ -26,7 +26,7 @@ def results_of(corpus, *verdicts, **settings):
 def said(results, exhibit=None):
     """Every finding as one text, or those beside one exhibit."""
     exhibits = (one for _, exhibits in brief(Evidence(results), ()).sections for one in exhibits)
-    found = (finding for one in exhibits if exhibit in (None, str(one.name)) for finding in one.findings)
+    found = (finding for one in exhibits if exhibit in (None, str(one.name)) for finding in one.claims)
     return " ".join(" ".join((each.text, *each.more)) for each in found)
 
 

@@ -1,10 +1,11 @@
 """Are a pool's ratings of an item all the same more often than its other items can explain?"""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse, special
 
-from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Undefined
-from harness.analyses.keys import Metric
+from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
+from harness.analyses.keys import Metric, TableKind
 from harness.analyses.study import Study
 from harness.stats.arrays import Bools, row_shares
 from harness.stats.contrasts import contrasts
@@ -14,6 +15,7 @@ IDENTICAL_SHARE = Metric("identical_share", "share").means(
     "Of the items that a pool rated three times or more, the share on which all its ratings are the same. The variant "
     "`expected` is the share that agreement on its other items predicts."
 )
+SUSPECT_ITEMS = TableKind("suspect_items", "The items on which a pool's ratings look copied.")
 _FEWEST_ITEMS = 30
 _SMALLEST_EXCESS = 0.05
 _NEAR_CHANCE = 0.05
@@ -21,6 +23,7 @@ _EASY = "easy items alone can take the share seen well above this"
 
 
 def analyse(study: Study) -> Outputs:
+    suspect = []
     for pool, ratings in study.corpus.by_pool.items():
         enough = ratings.per_item >= 3
         if not enough.any():
@@ -35,6 +38,7 @@ def analyse(study: Study) -> Outputs:
             yield Figure(IDENTICAL_SHARE, Measured(expected / items, items), pool=pool, variant="expected", note=_EASY)
             doubt = _doubt(study, pool, enough, identical, predicted)
             if doubt:
+                suspect.append(pd.DataFrame({"pool": pool, "item": study.corpus.items["item"][identical]}))
                 yield Caveat(
                     f"The ratings of {pool} are identical suspiciously often: all are the same on {count:,} of "
                     f"{items:,} items, where its other items predict about {expected:,.0f}, and {doubt}. If ratings "
@@ -43,6 +47,8 @@ def analyse(study: Study) -> Outputs:
                 )
         note = "identical suspiciously often" if doubt else ""
         yield Figure(IDENTICAL_SHARE, study.plain.mean(identical, enough), pool=pool, note=note)
+    if suspect:
+        yield Table(SUSPECT_ITEMS, pd.concat(suspect, ignore_index=True))
 
 
 def _doubt(study: Study, pool: str, enough: Bools, identical: Bools, predicted: Prediction) -> str:

@@ -7,6 +7,7 @@ from harness.analyses.keys import Metric
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import INK
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, difference_axis, marks
 from harness.report.gauge import difference_gauge
@@ -26,7 +27,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         yield exhibit(evidence).answered(found for judge in varied for found in _liking(evidence, judge, metric))
 
 
-def _liking(evidence: Evidence, judge: str, metric: Metric) -> Iterator[Finding]:
+def _liking(evidence: Evidence, judge: str, metric: Metric) -> Iterator[Claim]:
     (own_metric, liked), key = _LIKINGS[metric], evidence.headline(judge)
     rows, own = [row for row in evidence.all(metric, **key) if not row.shaky], evidence.one(own_metric, **key)
     if not (rows and own):

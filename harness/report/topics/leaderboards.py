@@ -10,6 +10,7 @@ from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.slopes import Board, Place, Slopes
 from harness.report.charts.style import GREEN, MUTED
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import MOST_PAIRS, Exhibit, Finding, marks, share_axis, too_few
 from harness.report.gauge import correlation_gauge
@@ -33,7 +34,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
             else None,
             f"Models by {measure}, {RULES[evidence.board_rule].manner}. A line joins each model's two places; "
             "level lines mean that the pools agree.",
-            findings=[
+            claims=[
                 _boards(evidence, pair, tau)
                 for tau in evidence.all(rankings.BOARD_TAU, pool=pair, rule=evidence.board_rule)
             ],
@@ -49,7 +50,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield from _displacement(evidence, evidence.pairs[0]) if evidence.pairs else ()
 
 
-def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Finding:
+def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
     key = {"pool": pair, "rule": tau.rule}
     likeness = f"Where 1 is the same order and 0 is unrelated, the two rankings score {NUMBER.figure(tau)}"
     if tau.shaky:

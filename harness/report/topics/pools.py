@@ -16,6 +16,7 @@ from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.stacks import Stack, Stacks
 from harness.report.charts.style import BLUE, FAINT, GOLD, GREEN, INK, MUTED, ORANGE, SKY
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, interval_of, marks, share_axis, too_few
 from harness.report.gauge import correlation_gauge, difference_gauge, share_gauge
@@ -39,7 +40,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         ),
         "People disagree even within a pool. The pools differ only if two raters from different pools disagree more "
         "often than two from the same one.",
-        findings=[found for pair in evidence.pairs for found in (_gap(evidence, pair), *_systematic(evidence, pair))],
+        claims=[found for pair in evidence.pairs for found in (_gap(evidence, pair), *_systematic(evidence, pair))],
     )
     yield Exhibit(
         "divergence",
@@ -49,7 +50,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         ),
         "Each line is one rule for turning a pool's ratings into a label. The upright stroke is what the figure "
         "would be if the pool names meant nothing. It is context, not a test.",
-        findings=[found for pair in evidence.pairs for found in _labels_differ(evidence, pair)],
+        claims=[found for pair in evidence.pairs for found in _labels_differ(evidence, pair)],
     )
     yield Exhibit(
         "quality-gap",
@@ -65,7 +66,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield _within(evidence).answered((*_one_pool(evidence), *_poor_agreement(evidence)))
 
 
-def _one_pool(evidence: Evidence) -> Iterator[Finding]:
+def _one_pool(evidence: Evidence) -> Iterator[Claim]:
     for row in evidence.all(RAW_AGREEMENT, pool=evidence.pools[0]) if not evidence.pairs else ():
         figure = f"Two {row.pool} raters give an item the same label {PERCENT.figure(row, 'of the time')}"
         if row.shaky:
@@ -81,7 +82,7 @@ def pools_differ(evidence: Evidence, pair: Pair) -> bool:
     return gap is not None and not gap.shaky and gap.estimate > 0 and gap.p_adjusted <= ALPHA
 
 
-def _gap(evidence: Evidence, pair: Pair) -> Finding:
+def _gap(evidence: Evidence, pair: Pair) -> Claim:
     gap, pools = evidence.one(POOL_GAP, pool=pair), f"the {listed(pair)} pools"
     cannot_tell = f"These data cannot tell a pool effect from rater noise, for {pools}."
     if gap is None:
@@ -129,7 +130,7 @@ def _gap_figure(evidence: Evidence, gap: Row) -> str:
     )
 
 
-def _labels_differ(evidence: Evidence, pair: Pair) -> Iterator[Finding]:
+def _labels_differ(evidence: Evidence, pair: Pair) -> Iterator[Claim]:
     key = {"pool": pair, "rule": evidence.majority}
     differ, floor, reverse = (evidence.one(name, **key) for name in (POOLS_DIFFER, POOLS_DIFFER_FLOOR, POOLS_REVERSE))
     if differ is None or differ.shaky:
@@ -148,7 +149,7 @@ def _labels_differ(evidence: Evidence, pair: Pair) -> Iterator[Finding]:
     )
 
 
-def _poor_agreement(evidence: Evidence) -> Iterator[Finding]:
+def _poor_agreement(evidence: Evidence) -> Iterator[Claim]:
     for row in evidence.all(ALPHA_WITHIN):
         raw = evidence.one(RAW_AGREEMENT, pool=row.pool)
         if raw and row.side_of(_POOR_ALPHA) < 0:
@@ -161,7 +162,7 @@ def _poor_agreement(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def _systematic(evidence: Evidence, pair: Pair) -> Iterator[Finding]:
+def _systematic(evidence: Evidence, pair: Pair) -> Iterator[Claim]:
     lasting, random, bound, least = (
         evidence.one(part, pool=pair, variant=variant)
         for part, variant in zip(

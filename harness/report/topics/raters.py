@@ -16,6 +16,7 @@ from harness.analyses.raters.flags import FLAGGED_SHARE, RATER_FLAG, RATERS_TABL
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.style import INK
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, share_axis
 from harness.report.gauge import difference_gauge
@@ -32,7 +33,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield _drift(evidence).answered(_trends(evidence))
 
 
-def _flagged(evidence: Evidence) -> Iterator[Finding]:
+def _flagged(evidence: Evidence) -> Iterator[Claim]:
     for row in evidence.all(FLAGGED_SHARE):
         if flags := evidence.all(RATER_FLAG, pool=row.pool):
             busiest = evidence.table(RATERS_TABLE, pool=row.pool, rater=max(flags, key=attrgetter("estimate")).subject)
@@ -48,7 +49,7 @@ def _flagged(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(f"No {row.pool} rater stands out, among the {row.n:,} with enough ratings to test.", "")
 
 
-def _leans_without(evidence: Evidence) -> Iterator[Finding]:
+def _leans_without(evidence: Evidence) -> Iterator[Claim]:
     unit = SIGNED_NUMBER if evidence.scale.measure == "correlation" else SIGNED_POINTS
     for pair, main, rows in evidence.leans(variant="without_flagged"):
         for without in (row for row in rows if not (row.shaky or main.shaky)):
@@ -62,7 +63,7 @@ def _leans_without(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def _trends(evidence: Evidence) -> Iterator[Finding]:
+def _trends(evidence: Evidence) -> Iterator[Claim]:
     for row in evidence.all(DRIFT):
         detail = f"From its first rating to its last, disagreement moves by {SIGNED_POINTS.figure(row)}."
         if row.found:

@@ -6,6 +6,7 @@ from harness.analyses.review.routing import REVIEW_CURVE, REVIEW_GAIN
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.style import MUTED
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, share_axis
 from harness.report.gauge import difference_gauge
@@ -17,7 +18,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield _curves(evidence).answered(_gains(evidence))
 
 
-def _gains(evidence: Evidence) -> Iterator[Finding]:
+def _gains(evidence: Evidence) -> Iterator[Claim]:
     for judge in evidence.real_judges:
         for row in evidence.all(REVIEW_GAIN, judge=judge):
             if not row.shaky:

@@ -9,6 +9,7 @@ from harness.analyses.slices.hotspots import HOTSPOT_EXAMPLES, HOTSPOTS, HOTSPOT
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import INK
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, marks
 from harness.report.gauge import difference_gauge, share_gauge
@@ -25,7 +26,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield Exhibit("hotspots", "Where does disagreement cluster?", sheet=examples).answered(_hotspots(evidence))
 
 
-def _weak_slices(evidence: Evidence) -> Iterator[Finding]:
+def _weak_slices(evidence: Evidence) -> Iterator[Claim]:
     weak = evidence.table(WEAK_SLICES).to_dict("records")
     if not weak and any(row.slice for row in evidence.all(RAW_AGREEMENT, slice=None)):
         yield Finding("No slice of the data has clearly lower agreement than the rest.", "")
@@ -43,7 +44,7 @@ def _weak_slices(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def _rater_groups(evidence: Evidence) -> Iterator[Finding]:
+def _rater_groups(evidence: Evidence) -> Iterator[Claim]:
     found = [row for row in evidence.all(LABEL_SHIFT, slice=None) if row.found]
     for row in sorted(found, key=lambda row: -abs(row.estimate))[:1]:
         more = "more" if row.sign > 0 else "less"
@@ -59,7 +60,7 @@ def _two_raters(pool: Name) -> str:
     return f"{listed(pool)} raters" if isinstance(pool, Pair) else f"two {pool} raters"
 
 
-def _slice_leans(evidence: Evidence) -> Iterator[Finding]:
+def _slice_leans(evidence: Evidence) -> Iterator[Claim]:
     """Only those that the overall lean would not lead a reader to expect."""
     unit = NUMBER if evidence.scale.measure == "correlation" else POINTS
     for pair, overall, rows in evidence.leans(slice=None):
@@ -71,7 +72,7 @@ def _slice_leans(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(claim, f"There the lean is {size}.", 52, row.judge, gauge=gauge)
 
 
-def _hotspots(evidence: Evidence) -> Iterator[Finding]:
+def _hotspots(evidence: Evidence) -> Iterator[Claim]:
     for row in evidence.all(HOTSPOTS):
         groups = evidence.table(HOTSPOTS_TABLE).to_dict("records")
         if not groups:

@@ -10,6 +10,7 @@ from harness.analyses.replies.unusable import REFUSAL_SHARE
 from harness.report.charts.canvas import series_for
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.grids import MOST_GRIDS, Grid, Grids
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, marks, share_axis
 from harness.report.gauge import share_gauge
@@ -24,7 +25,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         "Which labels does each judge miss?",
         _recall(evidence) if evidence.scale.measure == "agreement" else None,
         "Of the items to which a pool gave each label, the share to which the judge gave it too. This is its recall.",
-        findings=[
+        claims=[
             found
             for judge in evidence.real_judges
             for of in (_missed_label, _refusals)
@@ -48,7 +49,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
-def _missed_label(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _missed_label(evidence: Evidence, judge: str) -> Iterator[Claim]:
     key = evidence.headline(judge)
     missed = [row for row in evidence.all(RECALL, **key, rule=evidence.rule) if row.side_of(0.5) < 0]
     if evidence.scale.kind != "nominal" or not missed or evidence.only_label(**key):
@@ -69,7 +70,7 @@ def _missed_label(evidence: Evidence, judge: str) -> Iterator[Finding]:
     )
 
 
-def _refusals(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _refusals(evidence: Evidence, judge: str) -> Iterator[Claim]:
     rows = evidence.all(REFUSAL_SHARE, **evidence.headline(judge), rule=evidence.rule)
     if rows := [row for row in rows if row.estimate and not row.shaky]:
         row = max(rows, key=lambda row: row.estimate)

@@ -11,6 +11,7 @@ from harness.report.charts.canvas import Series, series_for
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.stacks import Stack, Stacks
 from harness.report.charts.style import FAINT, INK, MUTED
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import MOST_PAIRS, Exhibit, Finding, difference_axis, marks, too_few
 from harness.report.gauge import difference_gauge
@@ -26,7 +27,7 @@ _MAY_BE_CHANCE = "It may be chance: with this many comparisons, one could look l
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     judged = [judge for judge in evidence.judges if evidence.verdicts(**evidence.headline(judge)).scored.any()]
-    yield Exhibit("judges", "", findings=[_silent(evidence, judge) for judge in evidence.judges if judge not in judged])
+    yield Exhibit("judges", "", claims=[_silent(evidence, judge) for judge in evidence.judges if judge not in judged])
     varied = [judge for judge in judged if not evidence.only_label(**evidence.headline(judge))]
     kind = _Lean if evidence.measure.lean is LEAN else _OrdinalLean
     for pair in evidence.pairs if evidence.judges else ():
@@ -37,7 +38,7 @@ def splits(evidence: Evidence) -> Iterator[Exhibit]:
     return (_split(evidence, pair) for pair in evidence.pairs[:MOST_PAIRS])
 
 
-def _silent(evidence: Evidence, judge: str) -> Finding:
+def _silent(evidence: Evidence, judge: str) -> Claim:
     outcome = "stopped before it had a" if evidence.records[judge].stopped else "gave no usable"
     claim = f"{judge_subject(evidence, judge)} {outcome} verdict on any item."
     return Finding(claim, "Nothing can be said about whom it follows.", 100, judge)
@@ -57,7 +58,7 @@ class _Lean:
         self.who, self.key = judge_subject(evidence, judge), evidence.headline(judge)
         _, self.metric, self.human_metric, self.rule = evidence.measure
 
-    def finding(self) -> Finding:
+    def finding(self) -> Claim:
         lean = self._row(self.metric)
         if lean is None:
             reason = self.evidence.why_not(self.metric, **self.key, pool=self.pair, rule=self.rule)

@@ -11,6 +11,7 @@ from harness.analyses.keys import Metric, Pair, one_or_pair
 from harness.analyses.stability.order import FIRST_SLOT_SHARE, ORDER_CHANGE
 from harness.report.charts.canvas import Axis, series_for
 from harness.report.charts.forest import Forest, Line, Mark
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, marks, share_axis, too_few
 from harness.report.gauge import correlation_gauge, difference_gauge, share_gauge
@@ -26,7 +27,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         yield _agreement(evidence).answered(_findings(evidence))
 
 
-def _findings(evidence: Evidence) -> Iterator[Finding]:
+def _findings(evidence: Evidence) -> Iterator[Claim]:
     constant = {judge: evidence.only_label(**evidence.headline(judge)) for judge in evidence.judges}
     yield from (_constant(evidence, judge, label) for judge, label in constant.items() if label)
     yield from (found for judge, label in constant.items() if not label for found in _levels(evidence, judge))
@@ -34,7 +35,7 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
         yield from _against_another(evidence, Pair(*judges))
 
 
-def _constant(evidence: Evidence, judge: str, label: str) -> Finding:
+def _constant(evidence: Evidence, judge: str, label: str) -> Claim:
     key = evidence.headline(judge)
     items = count(evidence.verdicts(**key).scored.sum(), "item")
     slot, change = (evidence.one(metric, **key) for metric in (FIRST_SLOT_SHARE, ORDER_CHANGE))
@@ -57,7 +58,7 @@ def _constant(evidence: Evidence, judge: str, label: str) -> Finding:
     )
 
 
-def _levels(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _levels(evidence: Evidence, judge: str) -> Iterator[Claim]:
     """Where there is a lean, its finding gives these figures on the first screen."""
     key, ordinal = evidence.headline(judge), evidence.scale.measure == "correlation"
     foremost = evidence.one(LEAN, **key, rule=evidence.rule) is None
@@ -81,7 +82,7 @@ def _levels(evidence: Evidence, judge: str) -> Iterator[Finding]:
             yield Finding(f"{claim}.", detail, 85 * foremost, judge, gauge=gauge)
 
 
-def _against_another(evidence: Evidence, judges: Pair) -> Iterator[Finding]:
+def _against_another(evidence: Evidence, judges: Pair) -> Iterator[Claim]:
     if all(map(evidence.is_baseline, judges)):
         return
     condition = one_or_pair(*(evidence.results.primary[judge] for judge in judges))

@@ -13,6 +13,7 @@ from harness.analyses.stability.steadiness import ONE_ORDER_AGREEMENT_CHANGE, ON
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.style import MUTED, PURPLE
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, interval_of
 from harness.report.topics.pools import pools_differ
@@ -30,7 +31,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield from _advice(evidence)
 
 
-def _findings(evidence: Evidence) -> Iterator[Finding]:
+def _findings(evidence: Evidence) -> Iterator[Claim]:
     """The chart has the intervals. These sentences rank estimates, and say no more than that."""
     for judge in evidence.real_judges:
         rows = [row for row in evidence.table(DRIVERS, judge=judge).to_dict("records") if pd.notna(row["moved"])]
@@ -106,7 +107,7 @@ def _advice(evidence: Evidence) -> Iterator[Exhibit]:
         for judge in evidence.real_judges
         for claim, detail in (*_orders(evidence, judge), *_formats(evidence, judge), *_reruns(evidence, judge))
     ]
-    yield Exhibit("advice", "What should you change?", findings=advice)
+    yield Exhibit("advice", "What should you change?", claims=advice)
 
 
 def _orders(evidence: Evidence, judge: str) -> Iterator[tuple[str, str]]:

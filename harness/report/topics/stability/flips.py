@@ -11,6 +11,7 @@ from harness.report.charts.canvas import Series
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.grids import MOST_GRIDS, Grid, Grids
 from harness.report.charts.style import GREEN, MUTED, PURPLE
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, marks, share_axis, too_few
 from harness.report.gauge import share_gauge
@@ -35,7 +36,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         f"An ideal judge would sit at zero on every line. A change of order means that {swapping(evidence)}; a change "
         "of format, that the same question asks for its answer in another form. Only what exceeds a plain rerun can "
         "be put down to either.",
-        findings=[
+        claims=[
             _order(evidence, judge, row)
             for judge in evidence.real_judges
             for row in evidence.all(ORDER_CHANGE, **evidence.headline(judge))
@@ -50,7 +51,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         "100%; whatever lies off its diagonal has moved."
         + " Further pairs are in the tables."
         * (len(grids) > MOST_GRIDS),
-        findings=[
+        claims=[
             _format(evidence, judge, rows) for judge in evidence.real_judges if (rows := evidence.format_changes(judge))
         ],
     )
@@ -71,7 +72,7 @@ def _beside_rerun(evidence: Evidence, judge: str, change: Row) -> str:
     return f"Simply asking again changes {PERCENT(rerun.estimate)}{noise}."
 
 
-def _order(evidence: Evidence, judge: str, change: Row) -> Finding:
+def _order(evidence: Evidence, judge: str, change: Row) -> Claim:
     key, when = evidence.headline(judge), f"when {swapping(evidence)}"
     if change.shaky:
         figure = f"It changes its verdict on {PERCENT.figure(change, 'of items')} {when}"
@@ -109,7 +110,7 @@ def _slot(first: Row) -> str:
     return f"The response shown {place} wins {PERCENT.figure(share, 'of the calls that name a winner')}."
 
 
-def _format(evidence: Evidence, judge: str, changes: dict[str, Row]) -> Finding:
+def _format(evidence: Evidence, judge: str, changes: dict[str, Row]) -> Claim:
     headline = evidence.results.primary[judge]
     other, change = max(changes.items(), key=lambda entry: (not entry[1].shaky, entry[1].estimate))
     when = f"when asked to reply in the “{other}” format instead of “{headline}”"

@@ -9,6 +9,7 @@ from harness.report.charts.canvas import Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.stacks import Stack, Stacks
 from harness.report.charts.style import BLUE, FAINT, GOLD, MUTED
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, share_axis
 from harness.report.gauge import difference_gauge
@@ -31,7 +32,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
-def _unsteady(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _unsteady(evidence: Evidence, judge: str) -> Iterator[Claim]:
     key = evidence.headline(judge)
     unsteady = evidence.one(KIND_SHARE, **key, subject="no_opinion")
     if unsteady is None or unsteady.shaky:
@@ -56,7 +57,7 @@ def _unsteady(evidence: Evidence, judge: str) -> Iterator[Finding]:
     )
 
 
-def _calibration(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _calibration(evidence: Evidence, judge: str) -> Iterator[Claim]:
     if rows := [row for row in evidence.all(OVERCONFIDENCE, judge=judge) if row.found]:
         row = max(rows, key=lambda row: abs(row.estimate))
         word, side = ("overconfident", "above") if row.sign > 0 else ("underconfident", "below")

@@ -13,6 +13,7 @@ from harness.analyses.stability.probes import PROBE_CHANGE, PROBE_SHIFT
 from harness.report.charts.canvas import Series
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import GOLD, GREEN, INK
+from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, difference_axis, marks, share_axis, too_few
 from harness.report.gauge import share_gauge
@@ -44,7 +45,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
             _RERUN,
         ),
         "Each line compares two formats that differ in one thing alone, which its heading names.",
-        findings=[found for judge in evidence.real_judges for found in _format_gap(evidence, judge)],
+        claims=[found for judge in evidence.real_judges for found in _format_gap(evidence, judge)],
     )
     probes = [row for row in evidence.all(PROBE_CHANGE) if not _probe_of(row).version]
     yield Exhibit(
@@ -58,12 +59,12 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         "Each probe changes one thing that should not matter. Only what exceeds a plain rerun can be put down to it."
         + " Under “identical”, both responses are the same, and the share is of answers other than a tie."
         * any(_probe_of(row).name == "identical" for row in probes),
-        findings=list(_findings(evidence)),
+        claims=list(_findings(evidence)),
     )
     yield _pushes(evidence)
 
 
-def _findings(evidence: Evidence) -> Iterator[Finding]:
+def _findings(evidence: Evidence) -> Iterator[Claim]:
     for judge in evidence.real_judges:
         changes = [row for row in evidence.all(PROBE_CHANGE, judge=judge) if not _probe_of(row).version]
         changes.sort(key=lambda row: -row.estimate)
@@ -89,7 +90,7 @@ def _shifts(evidence: Evidence, change: Row) -> list[Row]:
     return sorted(rows, key=lambda row: -abs(row.estimate))
 
 
-def _probe(evidence: Evidence, change: Row) -> Finding:
+def _probe(evidence: Evidence, change: Row) -> Claim:
     name, judge = _probe_of(change).name, str(change.judge)
     rerun = evidence.one(PROBE_CHANGE, judge=judge, condition=change.condition, variant="rerun")
     when, shifts = f"when {_PROBES.get(name, f'the probe “{name}” is applied')}", _shifts(evidence, change)
@@ -138,7 +139,7 @@ def _token_or_slot(evidence: Evidence, change: Row) -> str:
     return f"The first slot's share of wins moves by {SIGNED_POINTS.figure(slot)}: in part it likes a code, not a slot."
 
 
-def _personas(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _personas(evidence: Evidence, judge: str) -> Iterator[Claim]:
     for row in evidence.all(PERSONA_VARIANCE, judge=judge):
         if row.p_adjusted <= ALPHA and not row.shaky:
             yield Finding(f"{judge}'s personas differ from each other by more than reruns do.", "", 0, judge)
@@ -153,7 +154,7 @@ def _personas(evidence: Evidence, judge: str) -> Iterator[Finding]:
             yield Finding(f"A persona moves {judge}'s lean.", detail, 62, judge)
 
 
-def _format_gap(evidence: Evidence, judge: str) -> Iterator[Finding]:
+def _format_gap(evidence: Evidence, judge: str) -> Iterator[Claim]:
     parts = {row.subject: row for row in evidence.all(FORMAT_GAP, judge=judge)}
     contrast = parts.get(Pair("instruction", "constraint"))
     if not (contrast and {"", "instruction", "constraint"} <= set(parts)) or not parts[""].estimate:
