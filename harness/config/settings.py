@@ -1,5 +1,6 @@
 """The part of the config that analyses and the report read. A run folder keeps it."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -26,6 +27,15 @@ class PrimaryConfig(Section):
     """The format of the headline figures, to which probes are applied. Left out, the first."""
     rule: Rule | None = None
     """The rule of the headline figures. Left out, the pools' ceilings decide."""
+    pool: Text | None = None
+    """The pool by whose labels a judge is chosen. Left out, the second pool, or the only one."""
+    failure: Text | None = None
+    """The label that matters to catch. Left out, sentences name each label."""
+    allowance: float = Field(0.1, ge=0, lt=1)
+    """How far a judge may trail a rater and still stand in: the ε of the alternative-annotator test."""
+
+    def pool_among(self, pools: Sequence[str]) -> str:
+        return self.pool or pools[:2][-1]
 
 
 class BootstrapConfig(Section):

@@ -18,7 +18,19 @@ KeyPath = tuple[str | int, ...]
 
 _CORE = "tag:yaml.org,2002:"
 # Under these keys `true` is a label, and under the first two so is `null`.
-_LABEL_KEYS = ("ordinal", "nominal", "labels", "choices", "verdicts", "where", "pools", "pool", "name", "subject")
+_LABEL_KEYS = (
+    "ordinal",
+    "nominal",
+    "labels",
+    "choices",
+    "verdicts",
+    "where",
+    "pools",
+    "pool",
+    "name",
+    "subject",
+    "failure",
+)
 _ADVICE = (
     (r"^---", "A config is one document. Remove this line."),
     (r"^ *\t", "Indent with spaces, not tabs."),

@@ -12,6 +12,7 @@ from harness.corpus.sample import Sample, draw_sample
 from harness.errors import suggest
 from harness.judges import build_judge
 from harness.judges.judge import Given, Judge
+from harness.spelling import label_key
 from harness.trials.conditions import Condition, build_conditions
 from harness.trials.prompts import Prompter
 
@@ -45,6 +46,7 @@ class Design:
 
 def design_run(config: Config) -> Design:
     corpus = load_corpus(config)
+    config = _spelt_as_in(corpus, config)
     rule, rules = config.primary.rule, rules_for(corpus)
     if rule and rule not in rules:
         raise config.error("primary.rule", f"'{rule}' does not fit this corpus. Use one of: {', '.join(rules)}.")
@@ -57,6 +59,18 @@ def design_run(config: Config) -> Design:
     _check_primary(design, live)
     _check_prices(design)
     return design
+
+
+def _spelt_as_in(corpus: Corpus, config: Config) -> Config:
+    """The primary pool and the failure are the corpus's own, however they were typed."""
+    spelt = {}
+    for key, known, among in (("pool", corpus.pools, "a pool"), ("failure", corpus.scale.labels, "on the scale")):
+        if (typed := getattr(config.primary, key)) is not None:
+            same = [name for name in known if name == typed] or [n for n in known if label_key(n) == label_key(typed)]
+            if not same:
+                raise config.error(f"primary.{key}", f"'{typed}' is not {among}. {suggest(typed, known)}")
+            spelt[key] = same[0]
+    return config.model_copy(update={"primary": config.primary.model_copy(update=spelt)})
 
 
 def _check_primary(design: Design, live: bool) -> None:

@@ -11,6 +11,7 @@ from harness.corpus.tables.ids import failed_join
 from harness.errors import suggest
 from harness.spelling import name_key, one_spelling
 
+ONLY_POOL = "people"
 _MAX_POOLS = 50
 
 
@@ -43,6 +44,10 @@ def _rater_keys(table: Table, by_pool: bool) -> "pd.Series[str]":
 
 def settle_pools(tables: Sequence[Table], config: Config) -> tuple[list[Table], tuple[str, ...]]:
     """Spell each pool one way, and leave out those that `pools:` does not list."""
+    unnamed = not any("pool" in table and (table["pool"] != "").any() for table in tables)
+    # A config that lists other pools expects a column of them.
+    if unnamed and [name_key(pool) for pool in config.pools or [ONLY_POOL]] == [ONLY_POOL]:
+        tables = [table.assign(pool=ONLY_POOL) for table in tables]
     for table in tables:
         _require_pool(table)
     names = found = one_spelling(pool for table in tables for pool in table["pool"].unique() if name_key(pool))

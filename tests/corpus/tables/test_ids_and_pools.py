@@ -109,3 +109,12 @@ def test_any_attribute_of_the_raters_can_be_the_pool(folder):
 def test_a_rater_table_that_does_not_fit_is_refused(folder, raters, words):
     with refused(*words):
         folder.csv(HEADER + "1,crowd,ann,A\n", raters=folder.write("raters.csv", raters))
+
+
+@pytest.mark.parametrize("text", ["item,label\n1,A\n", "item,pool,label\n1,,A\n"])
+def test_with_no_pool_anywhere_there_is_one(folder, text):
+    assert votes(folder.csv(text)) == [("1", "people", "", "A")]
+    with refused("no column 'pool'"):
+        folder.csv(text, pools=["crowd", "expert"])
+    with refused("ratings.csv", "no column 'pool'"):
+        folder.load(ratings=["ratings.csv", folder.write("more.csv", "item,pool,label\n1,expert,A\n")])

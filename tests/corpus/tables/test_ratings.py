@@ -45,7 +45,6 @@ def test_numbers_on_pairs_need_their_meaning(folder):
     [
         (HEADER + "1,p,r,A\n2,p,r,left\n", "", ["row 3", "label='left'"], "labels: {left: A}"),
         ("item,pool,Winner\n1,p,A\n", "", ["no column 'label'", "row 2", "Winner='A'"], "columns: {label: Winner}"),
-        ("item,label\n1,A\n", "", ["no column 'pool'", "row 2"], "pool: NAME"),
         ("item,pool,label,time\n1,p,A,01/02/2026\n", "", ["row 2", "01/02/2026"], "dates: day_first"),
         (
             "item,pool,label,code\n7,p,A,007\n",
