@@ -9,6 +9,7 @@ from typing import Any, Self
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.tokens import ScalarToken
 
 from harness import limits
 from harness.decoding import decode, read_bytes
@@ -17,20 +18,15 @@ from harness.errors import InputError
 KeyPath = tuple[str | int, ...]
 
 _CORE = "tag:yaml.org,2002:"
-# Under these keys `true` is a label, and under the first two so is `null`.
-_LABEL_KEYS = (
-    "ordinal",
-    "nominal",
-    "labels",
-    "choices",
-    "verdicts",
-    "where",
-    "pools",
-    "pool",
-    "name",
-    "subject",
-    "failure",
-)
+# On a scale `null` is a label, and under any of the label keys so is `true`.
+_SCALE_KEYS = {"ordinal", "nominal"}
+_LABEL_KEYS = _SCALE_KEYS | {"labels", "choices", "verdicts", "where", "pools", "pool", "name", "subject", "failure"}
+# What lies under these goes to a server or an engine, whose keys mean nothing to us.
+_PASSED_ON = {"extra_body", "engine_args", "chat_template_kwargs"}
+# Editors leave tabs at the ends of lines and before comments, where YAML allows them and its readers do not. Pasted
+# from a web page, an indent is of non-breaking spaces, which YAML would take for part of the key.
+_ODD_SPACE = re.compile(r"(?m)(?<![ \t]) *+\t[ \t]*+(?=$|#)|(?<=[:,-])\t+|^[ \u00a0]+|(?<=[:-])\u00a0")
+_FILLED_LINE = re.compile(r"\S.*")
 _ADVICE = (
     (r"^---", "A config is one document. Remove this line."),
     (r"^ *\t", "Indent with spaces, not tabs."),
@@ -112,9 +108,10 @@ _TOO_DEEP = f"it is nested more than {limits.NESTING} levels deep, which is the 
 def _scalar(node: Node, path: KeyPath) -> Any:
     text: str = node.value
     kind = str(node.tag).removeprefix(_CORE)
+    keys = () if _PASSED_ON.intersection(path) else path
     if kind == "null":
-        return text if text and len(path) > 1 and path[-2] in _LABEL_KEYS[:2] else None
-    if kind == "bool" and text.lower() in ("true", "false") and not set(path[-3:]) & set(_LABEL_KEYS):
+        return text if text and _SCALE_KEYS.intersection(keys[-2:-1]) else None
+    if kind == "bool" and text.lower() in ("true", "false") and not _LABEL_KEYS.intersection(keys[-3:]):
         return text.lower() == "true"
     if kind == "int" and re.fullmatch(r"[+-]?\d[\d_]{0,99}", text):
         whole = int(text.replace("_", ""))
@@ -125,21 +122,30 @@ def _scalar(node: Node, path: KeyPath) -> Any:
 
 
 def read_yaml(file: Path) -> Document:
-    text = decode(read_bytes(file, limits.CONFIG_BYTES), str(file)).text
-    # Editors leave tabs at the ends of lines and before comments, where YAML allows them and its readers do not.
-    text = re.sub(r"(?m)(?<![ \t]) *+\t[ \t]*+(?=$|#)|(?<=[:,-])\t+", " ", text)
-    # Pasted from a web page, an indent is of non-breaking spaces, which YAML would take for part of the key.
-    text = re.sub("(?m)^[ \u00a0]+|(?<=[:-])\u00a0", lambda indent: " " * len(indent[0]), text)
+    typed = decode(read_bytes(file, limits.CONFIG_BYTES), str(file)).text
+    text = _ODD_SPACE.sub(lambda odd: " " * len(odd[0]), typed)
     document = Document(file)
     try:
         with warnings.catch_warnings(action="ignore"):
-            root = YAML(typ="safe", pure=True).compose(text)
+            root = YAML(typ="safe", pure=True).compose(text if text == typed else _with_texts_as_typed(text, typed))
     except RecursionError:
         raise InputError(f"{file}: {_TOO_DEEP}") from None
     except YAMLError as error:
         raise _syntax_error(file, text, error) from None
     document.value = document._build(root, ()) if root else None
     return document
+
+
+def _with_texts_as_typed(text: str, typed: str) -> str:
+    """Inside quotes and `|` or `>` blocks, odd spaces are meant, unless they indent a line."""
+    characters = list(text)
+    for token in YAML(typ="safe", pure=True).scan(text):
+        if isinstance(token, ScalarToken) and not token.plain:
+            start, end = token.start_mark.index, token.end_mark.index
+            start = (text.find("\n", start, end) + 1 or end) if token.style in "|>" else start
+            for line in _FILLED_LINE.finditer(typed, start, end):
+                characters[line.start() : line.end()] = line[0]
+    return "".join(characters)
 
 
 def _syntax_error(file: Path, text: str, error: YAMLError) -> InputError:

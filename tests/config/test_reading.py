@@ -51,6 +51,14 @@ def test_names_and_labels_stay_as_they_were_typed(read):
     assert config.corpus.labels == {"true": "Yes", "0": "No", "n/a": None, "~": "NA"}
 
 
+def test_quoted_texts_and_what_is_passed_on_to_a_server_stay_as_typed(read):
+    judge = "{name: j, backend: openai, model: m, extra_body: {labels: {cache: true}, ordinal: [null], stop: ['x,\t']}}"
+    config = read(START + f'question:\t"Rate:\tgood,\u00a0or -\u00a0bad\t# really"\t# why\njudges: [{judge}]\t\n')
+    assert config.question == "Rate:\tgood,\u00a0or -\u00a0bad\t# really"
+    assert config.judges[0].extra_body == {"labels": {"cache": True}, "ordinal": [None], "stop": ["x,\t"]}
+    assert read(START + "question: |\t\n\u00a0\u00a0A:\tone\n  B:\ttwo\n").question == "A:\tone\nB:\ttwo"
+
+
 def test_aliases_share_settings_between_judges(read):
     judges = read(START + "judges:\n- &one {name: a, backend: baseline, prefers: first}\n- {<<: *one, name: b}").judges
     assert [(judge.name, judge.prefers) for judge in judges] == [("a", "first"), ("b", "first")]
