@@ -14,47 +14,56 @@ from harness.config.tables import TableOptions
 from harness.corpus.files.delimited import read_delimited
 from harness.corpus.files.records import Records, looks_like_json, parse_records, read_json_table
 from harness.corpus.files.table import Table
-from harness.corpus.files.typed import read_parquet, table_of_frame
+from harness.corpus.files.typed import read_parquet, table_of_frame, too_large_unpacked
 from harness.corpus.files.workbook import read_workbook
 from harness.decoding import Decoded, decode, read_bytes
 from harness.errors import InputError
+from harness.spelling import column_key
 
+_ONE_RECORD = 1024**2
+"""Bytes. A larger file is not read twice to find that it holds several."""
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """One file or DataFrame, not yet read."""
+    """One file or DataFrame, not yet read; or the records of files that hold one each."""
 
-    content: Path | pd.DataFrame
+    content: Path | pd.DataFrame | Records
     name: str
     options: TableOptions
     expected: Collection[str] = ()
-    """Column names by which its header can be told from a title."""
+    """Column names by which its header can be told from a title, and its rows from what wraps them."""
 
     def table(self) -> Table:
+        # A judge's reply may be an object.
+        whole = [column_key(name) for name in self.options.columns.get("reply") or ["reply"]]
         if isinstance(self.content, pd.DataFrame):
             return table_of_frame(self.name, self.content)
+        if isinstance(self.content, Records):
+            return self.content.table(whole=whole)
         data = read_bytes(self.content)
         if data.startswith(b"PAR1"):
-            return read_parquet(data, self.name)
+            return read_parquet(data, self.name, whole)
         if data.startswith(_WORKBOOKS):
             return read_workbook(data, self.name, self.expected, self.options.sheet)
         decoded = self._decode(data)
         del data
-        if looks_like_json(decoded.text) or {".json", ".jsonl"} & set(self.content.suffixes[-2:]):
-            return read_json_table(decoded, self.name)
+        if looks_like_json(decoded.text) or _is_named_json(self.content):
+            return read_json_table(decoded, self.name, self.expected, whole)
         return replace(read_delimited(decoded.text, self.name, self.expected), warnings=decoded.warnings)
 
     def records(self) -> Records:
         """For formats whose rows are nested."""
+        if isinstance(self.content, Records):
+            return self.content
         if isinstance(self.content, pd.DataFrame):
             decoded = Decoded(self.content.to_json(orient="records", date_format="iso"), ())
         else:
             decoded = self._decode(read_bytes(self.content))
         if not looks_like_json(decoded.text):
             raise InputError(f"{self.name}: this `format` is JSON, and the file is not. Export JSON, or remove it.")
-        return parse_records(decoded, self.name)
+        return parse_records(decoded, self.name, self.expected)
 
     def _decode(self, data: bytes) -> Decoded:
         if data.startswith(b"version https://git-lfs"):
@@ -73,15 +82,42 @@ def find_sources(
     """`key` is where the config gives the `location`."""
     if isinstance(location, pd.DataFrame):
         return [Source(location, f"the DataFrame at {key}", options, expected)]
-    paths = [config.locate(location)]
-    if glob.has_magic(str(location)) and not paths[0].exists():
-        folder, pattern = config.locate(""), os.path.expanduser(location)  # noqa: PTH111
-        found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        # Excel keeps a lock file, ~$NAME, beside a workbook that is open.
-        paths = [path for path in map(folder.joinpath, sorted(found)) if path.is_file() and path.name[:2] != "~$"]
-        if not paths:
-            raise config.error(key, f"no file matches '{location}'. A path is relative to the config's folder.")
-    return [Source(path, str(path), options, expected) for path in paths]
+    if sources := sources_at(location, config.locate(""), options, expected):
+        return sources
+    raise config.error(key, f"no file matches '{location}'. A path is relative to the config's folder.")
+
+
+def matching_files(location: Path, folder: Path) -> list[Path]:
+    """The one file that a path names, whether or not it exists; or those that a glob matches."""
+    pattern = os.path.expanduser(location)  # noqa: PTH111
+    if not glob.has_magic(pattern) or (folder / pattern).exists():
+        return [folder / pattern]
+    found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    # Excel keeps a lock file, ~$NAME, beside a workbook that is open.
+    return [path for path in map(folder.joinpath, sorted(found)) if path.is_file() and path.name[:2] != "~$"]
+
+
+def sources_at(location: Path, folder: Path, options: TableOptions, expected: Collection[str]) -> list[Source]:
+    """A source for each file; but files that each hold one JSON record are the rows of one."""
+    paths = matching_files(location, folder)
+    sources = [Source(path, str(path), options, expected) for path in paths]
+    if len(paths) < 2 or not all(_is_named_json(path) and path.stat().st_size < _ONE_RECORD for path in paths):
+        return sources
+    if sum(path.stat().st_size for path in paths) > limits.FILE_BYTES:
+        raise too_large_unpacked(str(location))
+    rows, warnings, top = [], list[str](), os.path.commonpath(paths)
+    for path, source in zip(paths, sources, strict=True):
+        records = source.records()
+        if records.unit != "line" or len(records.numbered) != 1:
+            return sources
+        rows.append((str(path.relative_to(top)), records.numbered[0][1]))
+        warnings += records.warnings
+    name = str(folder / location)
+    return [Source(Records(name, "file", rows, tuple(warnings[:1])), name, options, expected)]
+
+
+def _is_named_json(path: Path) -> bool:
+    return bool({".json", ".jsonl"} & set(path.suffixes[-2:]))
 
 
 def check_cells(table: Table) -> Table:

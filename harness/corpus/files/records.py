@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from harness import limits
-from harness.corpus.files.table import Table, listed, quoted
+from harness.corpus.files.layouts import find_rows
+from harness.corpus.files.table import Table, quoted
 from harness.corpus.files.typed import table_of_frame, table_of_records, too_deep
 from harness.decoding import Decoded
 from harness.errors import InputError
@@ -33,19 +34,20 @@ def looks_like_json(text: str) -> bool:
 class Records:
     name: str
     unit: str
-    numbered: list[tuple[int, Record]]
+    numbered: Sequence[tuple[int | str, Record]]
     warnings: tuple[str, ...]
+    by_rater: bool = False
 
-    def table(self, rows: list[tuple[int, Record]] | None = None) -> Table:
+    def table(self, rows: Sequence[tuple[int | str, Record]] | None = None, whole: Collection[str] = ()) -> Table:
         """The records themselves, or `rows` that were made from them."""
-        table = table_of_records(self.name, self.numbered if rows is None else rows, self.unit)
-        return replace(table, warnings=self.warnings)
+        table = table_of_records(self.name, self.numbered if rows is None else rows, self.unit, whole)
+        return replace(table, warnings=self.warnings, by_rater=self.by_rater)
 
 
-def read_json_table(decoded: Decoded, name: str) -> Table:
+def read_json_table(decoded: Decoded, name: str, expected: Collection[str] = (), whole: Collection[str] = ()) -> Table:
     frame = _flat_lines(decoded.text)
     if frame is None:
-        return parse_records(decoded, name).table()
+        return parse_records(decoded, name, expected).table(whole=whole)
     return replace(table_of_frame(name, frame, "line"), warnings=decoded.warnings)
 
 
@@ -66,16 +68,16 @@ def _flat_lines(text: str) -> pd.DataFrame | None:
     return None
 
 
-def parse_records(decoded: Decoded, name: str) -> Records:
-    """One array of objects, an object that wraps one, or objects one after another."""
+def parse_records(decoded: Decoded, name: str, expected: Collection[str] = ()) -> Records:
+    """Objects one after another, or one value that holds them all."""
     values, unit = list(_values(decoded.text, name)), "line"
-    if len(values) == 1 and (array := _array(values[0][1], name)) is not None:
-        values, unit = list(enumerate(array, 1)), "record"
+    if layout := find_rows(values[0][1], name, expected) if len(values) == 1 else None:
+        values, unit = list(enumerate(layout.rows, 1)), "record"
     for number, value in values:
         if not isinstance(value, dict):
             found = quoted(json.dumps(value))
             raise InputError(f'{name}, {unit} {number}: found {found}. Make each row an object: {{"item": ...}}.')
-    return Records(name, unit, values, decoded.warnings)
+    return Records(name, unit, values, decoded.warnings, bool(layout and layout.by_rater))
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -113,28 +115,3 @@ def _is_too_deep(value: Any) -> bool:
         groups = (entry.values() if isinstance(entry, dict) else entry for entry in level)
         level = [child for group in groups for child in group if isinstance(child, dict | list)]
     return bool(level)
-
-
-def _array(value: Any, name: str) -> list[Any] | None:
-    """The rows of a file that is one JSON value; None if that value is itself a row."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else None
-    entries = list(value.values())
-    if len(entries) > 1 and all(isinstance(entry, dict) and entry.keys() == entries[0].keys() for entry in entries):
-        if all(key.isdigit() for key in entries[0]):  # pandas' default: {column: {row: cell}}
-            return [{column: cells[row] for column, cells in value.items()} for row in entries[0]]
-        return [{"key": key} | entry for key, entry in value.items()]
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' "split"
-        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
-    if len(entries) > 1 and all(_is_column(entry) and len(entry) == len(entries[0]) for entry in entries):
-        return [dict(zip(value, row, strict=True)) for row in zip(*entries, strict=True)]
-    arrays = {key: entry for key, entry in value.items() if isinstance(entry, list) and not _is_column(entry)}
-    if not arrays or value.keys() & {"item", "annotations", "games", "conversation_a", "model_id", "prompt"}:
-        return None
-    if len(arrays) > 1:
-        raise InputError(f"{name}: it holds several lists of rows: {listed(arrays)}. Save each in its own file.")
-    return next(iter(arrays.values()))
-
-
-def _is_column(entry: Any) -> bool:
-    return isinstance(entry, list) and not any(isinstance(cell, dict) for cell in entry)

@@ -35,6 +35,8 @@ class Table:
     """Of a text file, in which numbers are spelled as its writer's locale has them."""
     place: str = "the config"
     """Where its keys go in the config."""
+    by_rater: bool = False
+    """Whether its `rater`, `item` and `label` are our names for the levels of `{rater: {item: label}}`."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame
@@ -112,8 +114,8 @@ def as_yaml(value: object) -> str:
         return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(entry)}" for key, entry in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(as_yaml, value)) + "]"
-    if value is None:
-        return "null"
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
     text = str(value)
     plain = re.fullmatch(r"[^\W\d][\w./-]*( [\w./-]+)*|0|-?[1-9][0-9]*", text)
     if plain and text.lower() not in ("null", "true", "false"):

@@ -3,7 +3,7 @@
 import datetime
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from harness import limits
 from harness.corpus.files.grid import table_of_columns
 from harness.corpus.files.table import Table
 from harness.errors import InputError
+from harness.spelling import column_key
 
 
 def cell_text(value: object) -> str:
@@ -38,13 +39,16 @@ def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
-def table_of_records(name: str, records: Iterable[tuple[int, Mapping[str, Any]]], unit: str) -> Table:
-    """Each record comes with its number. A nested object gives columns such as `meta.topic`."""
-    numbers: list[int] = []
+def table_of_records(
+    name: str, records: Iterable[tuple[int | str, Mapping[str, Any]]], unit: str, whole: Collection[str] = ()
+) -> Table:
+    """Each record comes with its number. A nested object gives columns such as `meta.topic`; one that `whole` names
+    is a column too."""
+    numbers: list[int | str] = []
     columns: dict[str, list[str]] = {}
     for position, (number, record) in enumerate(records):
         numbers.append(number)
-        for key, value in _flatten(record, name):
+        for key, value in _flatten(record, name, whole):
             cells = columns.setdefault(key, [])
             if len(cells) > position:
                 raise InputError(f"{name}, {unit} {number}: two fields are called '{key}'. Rename or remove one.")
@@ -57,12 +61,16 @@ def table_of_records(name: str, records: Iterable[tuple[int, Mapping[str, Any]]]
     return table_of_columns(name, list(columns), pd.DataFrame(filled, index=numbers, dtype="str"), unit)
 
 
-def _flatten(record: Mapping[str, Any], name: str, path: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
+def _flatten(
+    record: Mapping[str, Any], name: str, whole: Collection[str], path: tuple[str, ...] = ()
+) -> Iterator[tuple[str, object]]:
     if len(path) > limits.NESTING:
         raise too_deep(name)
     for key, value in record.items():
         if isinstance(value, dict) and not {"role", "content"} <= value.keys():
-            yield from _flatten(value, name, (*path, key))
+            yield from _flatten(value, name, whole, (*path, key))
+            if whole and column_key(dotted := ".".join((*path, key))) in whole:
+                yield dotted, value
         else:
             yield ".".join((*path, key)) if path else key, value
 
@@ -96,15 +104,19 @@ def _column_text(cells: "pd.Series[Any]") -> Any:
     return pd.array([*map(cell_text, values.tolist()), ""], dtype="str").take(codes)
 
 
-def read_parquet(data: bytes, name: str) -> Table:
+def read_parquet(data: bytes, name: str, whole: Collection[str]) -> Table:
     try:
         file = pq.ParquetFile(io.BytesIO(data))
         _check_size(name, file.metadata.num_rows, file.metadata.num_columns)
         table = pa.Table.from_batches(_batches(file, name), file.schema_arrow).combine_chunks()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name}: the Parquet data is damaged or cut short ({error}). Copy it again.") from None
-    while any(pa.types.is_struct(field.type) for field in table.schema):
+    kept: dict[str, pa.ChunkedArray] = {}
+    while structs := [field.name for field in table.schema if pa.types.is_struct(field.type)]:
+        kept |= {column: table[column] for column in structs if column_key(column) in whole}
         table = table.flatten()
+    for column, cells in kept.items():
+        table = table.append_column(column, cells)
     table = table.drop_columns([column for column in table.column_names if column.startswith("__index_level_")])
     return table_of_frame(name, table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True))
 

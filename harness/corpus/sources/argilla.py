@@ -11,7 +11,7 @@ import pandas as pd
 from harness.corpus.files.read import Source
 from harness.corpus.files.table import Table
 from harness.corpus.files.typed import cell_text
-from harness.corpus.sources.export import Export
+from harness.corpus.sources.export import WORK, Export
 from harness.spelling import column_key
 
 _NOT_CONTEXT = r"(?:^(?:responses|suggestions|vectors|_server_id|inserted_at|updated_at)|_responses|_suggestion)(?:$|_)"
@@ -38,6 +38,7 @@ def read_argilla(source: Source) -> Export:
         table = table.without(table["status"] == status, status)
     if any(f"{column}_status" not in table.headers for column in questions.values()):
         table = replace(table, warnings=(*table.warnings, _NO_STATUS))
+    table = table.assign(**{WORK: table.frame.get("_server_id", table.frame.get("id", ""))})
     item = {} if "item" in table else {"item": ["id"]}
     return Export(table, item, questions=list(questions), bookkeeping=["status"])
 

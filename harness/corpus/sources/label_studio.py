@@ -5,23 +5,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.corpus.files.read import Source
-from harness.corpus.files.records import Record
-from harness.corpus.files.table import Table, map_distinct
+from harness.corpus.files.records import Record, Records
+from harness.corpus.files.table import Column, Table, map_distinct
 from harness.corpus.files.typed import cell_text
-from harness.corpus.sources.export import Export
+from harness.corpus.sources.export import UPDATED, WORK, Export
+from harness.corpus.tables.columns import OURS
 from harness.errors import InputError
+from harness.spelling import column_key
 
 _ANSWERS = {"choices": "choices", "pairwise": "selected", "rating": "rating", "number": "number"}
 # The pairwise control shows the first object of its `toName` on the left.
 _LABELS = {"left": "A", "right": "B"}
 _BOOKKEEPING = ("annotation_id", "updated_at", "agreement")
-_STATUS = "label_studio_status"
+_STATUS, _ID, _UPDATED = "label_studio_status", "label_studio_id", "label_studio_updated"
+_LEFT_OUT = {status: status for status in ("skipped", "rejected", "draft", "not annotated")} | {
+    "prediction": "made from a prediction",
+    "propagated_annotation": "copied from another annotation",
+}
+_MOST_CHOICES, _LONGEST_CHOICE = 20, 40
 
 
 def read_label_studio(source: Source) -> Export:
     records = source.records()
     if not any("data" in task and "annotations" in task for _, task in records.numbered):
-        return _minimal(records.table())
+        return _minimal(records)
     rows = []
     questions: dict[str, None] = {}
     for number, task in records.numbered:
@@ -34,10 +41,11 @@ def read_label_studio(source: Source) -> Export:
             raise InputError(f"{records.name}, {records.unit} {number}: {problem}") from None
     # A task's own field, such as a gold label, may share a question's name. It must not stand in for an answer.
     table = records.table([(number, row | questions | answers) for number, row, answers in rows])
-    for status in ("skipped", "rejected", "draft", "not annotated"):
-        table = table.without(table[_STATUS] == status, status)
+    for status, reason in _LEFT_OUT.items():
+        table = table.without(table[_STATUS] == status, reason)
+    table = table.assign(**{WORK: table.frame.get(_ID, ""), UPDATED: table.frame.get(_UPDATED, "")})
     item = {} if "item" in table else {"item": ["task_id"]}
-    return Export(table, item, _LABELS, list(questions), [_STATUS, "task_id"])
+    return Export(table, item, _LABELS, list(questions), [_STATUS, _ID, _UPDATED, "task_id"], task_number="task_id")
 
 
 def _work(task: Record) -> Iterator[tuple[Record, Record]]:
@@ -48,6 +56,8 @@ def _work(task: Record) -> Iterator[tuple[Record, Record]]:
         user = annotation.get("completed_by")
         row = {
             _STATUS: "skipped" if annotation.get("was_cancelled") else annotation.get("last_action"),
+            _ID: annotation.get("id"),
+            _UPDATED: annotation.get("updated_at"),
             "rater": user.get("email") or user.get("id") if isinstance(user, dict) else user,
             "time": annotation.get("created_at"),
             "seconds": annotation.get("lead_time"),
@@ -66,11 +76,14 @@ def _answer(value: Any) -> Any:
     return " + ".join(map(str, value)) if isinstance(value, list) else value
 
 
-def _minimal(table: Table) -> Export:
-    """Here answers lie among the task's own fields, so only a control that marks its values can be recognised."""
+def _minimal(records: Records) -> Export:
+    """Here answers lie among the task's own fields, and only some controls mark their values."""
+    table = records.table()
     if "annotator" not in table:
         raise table.error("it has neither `annotations` nor `annotator`. Export the project as JSON or JSON-MIN.")
     table = table.without(table["annotator"] == "", "not annotated")
+    for status, reason in _LEFT_OUT.items() if "last_action" in table else ():
+        table = table.without(table["last_action"] == status, reason)
     for several in [column for column in table.frame.columns if column.endswith("_choices")]:
         table = _with_ticked_boxes(table, several)
     marked = r'\[?\{.*"(?:rating|selected|choices|number)":.*\}\]?'
@@ -78,7 +91,34 @@ def _minimal(table: Table) -> Export:
     table = table.assign(**{column: map_distinct(table[column], _unwrap) for column in questions})
     columns = {"item": ["id"], "rater": ["annotator"], "time": ["created_at"], "seconds": ["lead_time"]}
     columns = {ours: names for ours, names in columns.items() if ours not in table}
-    return Export(table, columns, _LABELS, ["label"] if "label" in table else questions, _BOOKKEEPING)
+    order = [column_key(key) for key in max((record for _, record in records.numbered), key=len)]
+    perhaps = _other_controls(table, order, questions)
+    questions = ["label"] if "label" in table else questions
+    table = table.assign(**{WORK: table.frame.get("annotation_id", ""), UPDATED: table.frame.get("updated_at", "")})
+    return Export(table, columns, _LABELS, questions, _BOOKKEEPING, [c for c in perhaps if c not in questions], "id")
+
+
+def _other_controls(table: Table, order: list[str], marked: list[str]) -> list[str]:
+    """The export writes a task's fields, its `id`, the controls and `annotator`, in that `order`; but a name that the
+    task has already keeps its place. Only a control can differ within a task."""
+    spare = {*OURS, *_BOOKKEEPING, "id", "annotator", "created_at", "lead_time", "last_action"} - {"label"}
+    choices = [c for c in table.frame.columns if c in marked or (c not in spare and _could_be_choices(table[c]))]
+    tasks = table.frame.groupby("id") if "id" in table else None
+    varying = [column for column in choices if tasks is not None and (tasks[column].nunique() > 1).any()]
+    if "label" in varying:
+        return []
+    if not {"id", "annotator"} <= set(order) or order.index("annotator") < order.index("id"):
+        return choices
+    between = order[order.index("id") + 1 : order.index("annotator")]
+    known = [place for place, column in enumerate(between) if column in ("label", *marked)]
+    start = known[0] if known and ("label" in between or not set(between) <= set(choices)) else 0
+    return [column for column in choices if column in (*marked, *varying, *between[start:])]
+
+
+def _could_be_choices(cells: Column) -> bool:
+    filled = cells[cells != ""]
+    few = filled.nunique() <= _MOST_CHOICES
+    return 2 * len(filled) > len(cells) and few and bool(filled.str.len().max() <= _LONGEST_CHOICE)
 
 
 def _with_ticked_boxes(table: Table, several: str) -> Table:

@@ -10,7 +10,7 @@ from harness.corpus.files.read import Source
 from harness.corpus.files.records import Record
 from harness.corpus.files.table import Table
 from harness.corpus.files.typed import table_of_records
-from harness.corpus.sources.export import Export
+from harness.corpus.sources.export import WORK, Export
 from harness.spelling import column_key
 
 _COLUMNS = {"item": "hitid", "rater": "workerid", "time": "submittime", "seconds": "worktimeinseconds"}
@@ -34,8 +34,10 @@ def read_mturk(source: Source) -> Export:
     inputs = {column.removeprefix("input_"): column for column in table.frame.columns if column.startswith("input_")}
     columns = {ours: [theirs] for ours, theirs in (_COLUMNS | inputs).items()}
     kept = [*_COLUMNS.values(), "batch", *inputs.values(), *answers, *source.expected]
-    table = table.holding(table.frame[[column for column in table.frame.columns if column in kept]])
-    return Export(table, columns, questions=answers)
+    frame = table.frame[[column for column in table.frame.columns if column in kept]]
+    return Export(
+        table.holding(frame.assign(**{WORK: table.frame.get("assignmentid", "")})), columns, questions=answers
+    )
 
 
 def _unpack_answers(table: Table) -> Table:

@@ -1,18 +1,15 @@
 """What the known corpora have in common."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import pandas as pd
 
 from harness.config.root import Config
 from harness.config.tables import TableOptions
 from harness.corpus.files.read import Source, find_sources
 from harness.corpus.files.table import Table, listed
-from harness.corpus.files.typed import cell_text
 from harness.corpus.tables.build import Inputs
+from harness.corpus.tables.lists import LIST, spread
 from harness.errors import InputError
 
 
@@ -65,15 +62,7 @@ def read_published(config: Config, columns: Sequence[str], download: HubFile | N
 
 def unnest(table: Table, pools: Mapping[str, str], fields: Mapping[str, str]) -> Table:
     """A row for each rating. `pools` gives each pool's column of lists, and `fields` each of our columns' key."""
-    rows, numbers = [], []
-    for pool, column in pools.items():
-        for number, item, cell in zip(table.frame.index, table["item"].tolist(), table[column].tolist(), strict=True):
-            try:
-                found = [[cell_text(entry.get(key)) for key in fields.values()] for entry in json.loads(cell or "[]")]
-            except (ValueError, TypeError, AttributeError, RecursionError):
-                problem = f"{column} should be a list of ratings."
-                raise table.error(problem, table.frame.index == number, "Use the published file.", [column]) from None
-            rows += [[item, pool, *values] for values in found]
-            numbers += [number] * len(found)
-    frame = pd.DataFrame(rows, index=numbers, columns=["item", "pool", *fields], dtype="str")
-    return replace(table, name=f"{table.name} (a row for each rating)", frame=frame, left_out={})
+    table, _ = spread(table.holding(table.frame[["item", *pools.values()]]), list(pools.values()))
+    pool = table[LIST].replace({column: pool for pool, column in pools.items()})
+    found = {ours: table.frame.get(key, "") for ours, key in fields.items()}
+    return replace(table, frame=table.frame[["item"]].assign(pool=pool, **found), left_out={})

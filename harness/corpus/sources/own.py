@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,11 +10,12 @@ from harness.config.corpus import CorpusConfig, RatingOptions, RatingsConfig
 from harness.config.root import Config
 from harness.config.tables import TableConfig, TableOptions
 from harness.corpus.corpus import About
-from harness.corpus.files.read import Source, find_sources
+from harness.corpus.files.read import Source, find_sources, matching_files
 from harness.corpus.files.table import Table, listed
 from harness.corpus.scale import PAIRWISE, Scale
 from harness.corpus.sources.argilla import read_argilla
-from harness.corpus.sources.export import Export
+from harness.corpus.sources.export import Export, read_plain
+from harness.corpus.sources.joins import check_task_numbers, count_once
 from harness.corpus.sources.label_studio import read_label_studio
 from harness.corpus.sources.mturk import read_mturk
 from harness.corpus.tables.build import Inputs
@@ -21,8 +23,9 @@ from harness.corpus.tables.columns import OURS, Columns, expected_columns, find_
 from harness.corpus.tables.ratings import check_ratings
 from harness.spelling import column_key
 
+FEW_RATERS = 5
 FORMATS: dict[str, Callable[[Source], Export]] = {
-    "table": lambda source: Export(source.table()),
+    "table": read_plain,
     "label-studio": read_label_studio,
     "mturk": read_mturk,
     "argilla": read_argilla,
@@ -37,10 +40,13 @@ def read_own(config: Config) -> Inputs:
         raise config.error("corpus.raters", f"it matches {len(raters)} files. Put the raters in one table.")
     _check_shared_columns(config, [*(export.table for export, _ in exports), *items, *raters])
     item_options, rater_options = corpus.items or TableOptions(), corpus.raters or TableOptions()
+    ratings = count_once([_ratings(export, options, corpus, scale) for export, options in exports])
+    items = [tidy(table, item_options, corpus.columns) for table in items]
+    numbered = [table.header("item") == export.task_number for table, (export, _) in zip(ratings, exports, strict=True)]
     return Inputs(
-        About(_title(exports), scale, ()),
-        [_ratings(export, options, corpus, scale) for export, options in exports],
-        [tidy(table, item_options, corpus.columns) for table in items],
+        About(_title(exports), scale, (), warnings=tuple(check_task_numbers(ratings, numbered, items, config))),
+        ratings,
+        items,
         tidy(raters[0], rater_options, corpus.columns) if raters else None,
         raters_set_pool=any("pool" in fitting(corpus.columns, table) | rater_options.columns for table in raters),
         merge=corpus.merge_mirrored,
@@ -56,18 +62,34 @@ def _title(exports: list[tuple[Export, RatingsConfig]]) -> str:
 
 def _ratings(export: Export, options: RatingsConfig, corpus: CorpusConfig, scale: Scale) -> Table:
     given = fitting(corpus.columns, export.table) | options.columns
-    if len(export.questions) > 1 and "label" not in given:
-        questions = [export.table.header(column_key(name)) for name in export.questions]
-        fix = f"To choose one, {export.table.setting('columns', {'label': questions[0]})}"
+    if len(export.answers) > 1 and "label" not in given:
+        questions = [export.table.header(column_key(name)) for name in export.answers]
+        # Among several, one called `label` is likely to be a gold label.
+        example = next(name for name in questions if column_key(name) != "label")
+        fix = f"To choose one, {export.table.setting('columns', {'label': example})}"
         raise export.table.error(f"it has answers to several questions: {listed(questions)}.", fix=fix)
     taken = {column_key(names[0]) for names in given.values() if names and len(names) == 1}
     usual = {c: names for c, names in export.usual_columns.items() if c in OURS or column_key(names[0]) not in taken}
     labels = export.labels if scale.paired else {}
     table = check_ratings(tidy(export.table, options, usual | given), options, scale, labels)
+    if table.by_rater and "rater" not in given:
+        table = _doubt_levels(table)
     spare = [column for column in export.spare if column not in (*OURS, *given)]
     # A wide table's columns may be mere places, such as first and second opinion, and no raters.
     spare += ["rater"] * (given.get("rater", ()) is None)
     return table.holding(table.frame.drop(columns=spare, errors="ignore"))
+
+
+def _doubt_levels(table: Table) -> Table:
+    """Nothing but their numbers tells `{rater: {item: label}}` from `{item: {rater: label}}`."""
+    raters, items = table["rater"].nunique(), table["item"].nunique()
+    if raters <= max(items, FEW_RATERS):
+        return table
+    warning = (
+        f"{table.account.source} was read as {{rater: {{item: label}}}}, which gives {raters:,} raters and {items:,} "
+        "items. If its outer keys are the items, set `columns: {item: rater, rater: item}`."
+    )
+    return replace(table, warnings=(*table.warnings, warning))
 
 
 def _is_keyed_by_models(columns: Columns) -> bool:
@@ -84,16 +106,19 @@ def _scale(corpus: CorpusConfig) -> Scale:
 
 
 def _exports(config: Config) -> list[tuple[Export, RatingsConfig]]:
-    exports, seen = [], []
+    exports, seen = [], set()
     for index, given in enumerate(config.corpus.ratings or ()):
         key, options = f"corpus.ratings[{index}]", _inherit(given, config.corpus)
         expected = expected_columns(config.corpus.columns, given.columns)
-        for source in find_sources(config, given.path, key, options, expected):
-            if not isinstance(source.content, pd.DataFrame):
-                reading = (source.content.resolve(), options.model_dump(exclude={"path"}))
-                if reading in seen:
-                    raise config.error(key, f"{source.name} is listed twice, so it would count twice. Remove one.")
-                seen.append(reading)
+        settings = options.model_dump_json(exclude={"path"})
+        for path in matching_files(given.path, config.locate("")) if isinstance(given.path, Path) else ():
+            if (path.resolve(), settings) in seen:
+                raise config.error(key, f"{path} is listed twice, so it would count twice. Remove one.")
+            seen.add((path.resolve(), settings))
+        # Whether to spread a list depends on the label's column, wherever the config names it.
+        label = {ours: names for ours, names in config.corpus.columns.items() if ours == "label"}
+        reading = options.model_copy(update={"columns": label | options.columns})
+        for source in find_sources(config, given.path, key, reading, expected):
             export = FORMATS[options.format](source)
             table = replace(export.table, place=_place(config, given, key))
             exports.append((replace(export, table=table), options))

@@ -1,6 +1,7 @@
 """A judge whose verdicts, or raw replies, were recorded elsewhere."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from harness.config.recorded_judges import RecordedConfig
 from harness.config.root import Config
@@ -11,13 +12,17 @@ from harness.corpus.load import NAMED
 from harness.corpus.scale import Scale
 from harness.corpus.sources.mt_bench import GPT4_PAIR
 from harness.corpus.tables.columns import ITEM_COLUMNS, Columns, expected_columns, tidy
+from harness.corpus.tables.lists import PLACE, spread_lists
 from harness.errors import suggest
 from harness.judges.judge import Given
 from harness.judges.recorded.logs import LOGS
 from harness.judges.recorded.matching import no_match
 from harness.judges.recorded.trials import combine, read_trials
-from harness.spelling import label_key, name_key
+from harness.spelling import column_key, label_key, name_key
 from harness.trials.reading import Reading
+
+_ANSWERS = ("label", "reply")
+_TRIAL_COLUMNS = ("judge", "order", "format", "repeat")
 
 
 def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
@@ -30,13 +35,14 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
     columns = named.columns if named else _item_columns(config)
     tables = []
     for source in _sources(settings, config, key, columns):
-        table = log.read(source, settings.format) if log else source.table()
+        table = log.read(source, settings.format) if log else _verdicts(source, settings, config)
         table = replace(table, place=f"the judge '{settings.name}' in {config.file}")
         tables.append(tidy(table, settings, {ours: names for ours, names in columns.items() if ours not in table}))
     # MT-Bench's published verdicts were combined over both orders, wherever the copy came from.
     if all("judge" in table and (table["judge"] == "gpt4_pair").all() for table in tables):
         settings = settings.model_copy(update={"orders": "combined"})
     reading = _reading(settings, config, key, corpus.scale)
+    tables = [_once_an_item(table) for table in tables] if _is_beside_ratings(settings, config) else tables
     tables = _this_judge([_this_aspect(table, config.corpus.aspect) for table in tables], settings)
     used = [table for table in tables if len(table)] or tables
     parts = [read_trials(table, settings, corpus, reading, named.labels if named else {}) for table in used]
@@ -44,6 +50,45 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
         raise no_match(used[0], corpus)
     accounts = [*(part.account for part in parts), *(table.account for table in tables if table not in used)]
     return Given(combine(parts), reading, tuple(accounts))
+
+
+def _verdicts(source: Source, settings: RecordedConfig, config: Config) -> Table:
+    """A row for each call, however the file nests them."""
+    named = {ours: names for ours in _ANSWERS if (names := settings.columns.get(ours))}
+    wanted = [column_key(names[0]) for names in named.values()] or _ANSWERS
+    table, fields = spread_lists(source.table(), wanted, source.expected)
+    if fields:
+        apart = {*_TRIAL_COLUMNS, "rater", *map(column_key, settings.where)}.intersection(fields)
+        if not apart and not settings.columns.keys() & _TRIAL_COLUMNS and "repeat" not in table:
+            table = table.assign(repeat=table[PLACE])
+        if len(fields) == 1 and not named and fields[0] not in _ANSWERS:
+            table = table.assign(label=table[fields[0]])
+    if (table.by_rater or "rater" in fields) and "judge" not in table:
+        table = table.assign(judge=table["rater"])
+    if (table.by_rater or fields) and not named and "reply" not in table and settings.verdicts:
+        table = table.holding(table.frame.rename(columns={"label": "reply"}))
+    if named and "label" not in named and _is_beside_ratings(settings, config):
+        # That `label` is a person's.
+        table = table.holding(table.frame.drop(columns={"label"} - set(wanted), errors="ignore"))
+    return table
+
+
+def _is_beside_ratings(settings: RecordedConfig, config: Config) -> bool:
+    def same(one: object, other: object) -> bool:
+        return one is other or (isinstance(one, Path) and isinstance(other, Path) and one == other)
+
+    return any(same(settings.path, source.path) for source in config.corpus.ratings or ())
+
+
+def _once_an_item(table: Table) -> Table:
+    """Beside the ratings, an item's verdict stands on each of its rows, or on one of them."""
+    answers = [column for column in _ANSWERS if column in table]
+    if "item" not in table or not answers:
+        return table
+    trial = [column for column in ("item", "model_a", "response_a", *_TRIAL_COLUMNS) if column in table]
+    blank = (table.frame[answers] == "").all(axis=1)
+    has_one = (~blank).groupby([table[column].to_numpy() for column in trial]).transform("any")
+    return table.without(table.frame.duplicated([*trial, *answers]) | (blank & has_one), "its item's verdict again")
 
 
 def _item_columns(config: Config) -> Columns:

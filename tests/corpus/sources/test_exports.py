@@ -84,6 +84,60 @@ def test_several_ticked_boxes_are_not_taken_for_one(folder):
             export(folder, "label-studio", content, columns={"label": "pick"})
 
 
+def minimal(*tasks):
+    """JSON-MIN, from each task's fields and its annotators' answers."""
+    return [
+        {**data, "id": number, **answers, "annotator": user, "annotation_id": 10 * number + user}
+        for number, (data, *work) in enumerate(tasks, 1)
+        for user, answers in enumerate(work, 1)
+    ]
+
+
+@pytest.mark.parametrize("own_id", [{}, {"id": "mine"}])
+@pytest.mark.parametrize("work", [[{"verdict": "B"}], [{"verdict": "B"}, {"verdict": "tie"}]])
+def test_a_tasks_gold_label_is_never_taken_for_the_answer_in_json_min(folder, own_id, work):
+    content = minimal(({**own_id, "text": "T", "label": "A"}, *work))
+    with refused("several questions: label, verdict", "columns: {label: verdict}"):
+        export(folder, "label-studio", content)
+    corpus = export(folder, "label-studio", content, columns={"label": "verdict"})
+    assert corpus.ratings["label"].tolist() == [answers["verdict"] for answers in work]
+
+
+def test_a_control_called_label_needs_no_choosing(folder):
+    content = minimal(({"id": "mine", "gold": "A", "topic": "law"}, {"label": "B"}))
+    assert rows(export(folder, "label-studio", content).ratings, "label") == [("B",)]
+
+
+def test_label_studios_task_number_is_doubted_where_it_joins_another_file(folder):
+    tasks = [({"id": "mine", "text": text}, {"pick": "A"}) for text in ("First", "Second")]
+    expert = {"path": folder.write("ls.json", minimal(*tasks)), "format": "label-studio", "pool": "expert"}
+    expert["columns"] = {"item": "id", "label": "pick"}
+    assert folder.load(ratings=[expert]).about.warnings == ()
+    folder.write("crowd.csv", "item,pool,label\n1,crowd,A\n2,crowd,B\n")
+    assert "Label Studio's own task number" in folder.load(ratings=[expert, "crowd.csv"]).about.warnings[0]
+    folder.write("crowd.csv", "item,pool,label,text\n1,crowd,A,Second\n2,crowd,B,First\n")
+    with refused("differ in the text of item '1'", "own task number"):
+        folder.load(ratings=[expert, "crowd.csv"])
+
+
+def test_an_annotation_that_no_person_made_is_counted_out(folder):
+    work = [annotation(1, value={"choices": ["A"]}, last_action=how) for how in ("prediction", "submitted")]
+    corpus = export(folder, "label-studio", [{"id": 1, "data": {}, "annotations": work}])
+    assert (len(corpus.ratings), corpus.about.accounts[0].left_out) == (1, {"made from a prediction": 1})
+
+
+def test_an_annotation_in_two_exports_counts_once_as_it_was_last_changed(folder):
+    for name, label, day in (("a.json", "B", 2), ("b.json", "A", 1)):
+        work = [annotation(1, value={"choices": [label]}, id=5, updated_at=f"2026-01-0{day}")]
+        folder.write(name, [{"id": 1, "data": {"prompt": "Q"}, "annotations": work}])
+    corpus = folder.load(ratings="*.json", format="label-studio")
+    assert (votes(corpus), corpus.about.warnings) == ([("1", "people", "1", "B")], ())
+    assert corpus.about.accounts[1].left_out == {"exported twice": 1}
+    # Two installations give out the same ids.
+    sources = [{"path": f"{pool}.json", "pool": pool} for pool in "ab"]
+    assert len(folder.load(ratings=sources, format="label-studio").ratings) == 2
+
+
 def batch(answers):
     work = {"HITId": "H", "WorkerId": ["W1", "W2", "W3", "W4"], "Input.label": "tie", "Reject": ["", "", "", "spam"]}
     status = {"AssignmentStatus": ["Approved", "Submitted", "Rejected", "Submitted"]}

@@ -1,0 +1,78 @@
+"""What goes wrong where a labelling tool's export meets another file."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.config.recorded_judges import RecordedConfig
+from harness.config.root import Config
+from harness.corpus.corpus import RATING_COLUMNS
+from harness.corpus.files.table import Column, Table, quoted
+from harness.corpus.sources.export import UPDATED, WORK
+from harness.corpus.tables.columns import TEXTS, require
+from harness.errors import InputError
+
+
+def count_once(tables: Sequence[Table]) -> list[Table]:
+    """A rating that was exported twice counts once, as it was last changed.
+
+    Two installations of a tool give out the same ids, so the rest of what identifies a rating must match too.
+    """
+    if not any(WORK in table for table in tables):
+        return list(tables)
+    keys = [WORK, "item", "rater", "pool", "time"]
+    parts = [t.frame.reindex(columns=[*keys, UPDATED]).assign(question=t.header("label")) for t in tables]
+    work = pd.concat(parts, ignore_index=True).astype("str").fillna("").sort_values(UPDATED, kind="stable")
+    again = (work.duplicated([*keys, "question"], keep="last") & (work[WORK] != "")).sort_index().to_numpy()
+    ends = np.cumsum([len(table) for table in tables])[:-1]
+    kept = (table.without(rows, "exported twice") for table, rows in zip(tables, np.split(again, ends), strict=True))
+    return [table.holding(table.frame.drop(columns=[WORK, UPDATED], errors="ignore")) for table in kept]
+
+
+def check_task_numbers(
+    ratings: Sequence[Table], numbered: Sequence[bool], items: Sequence[Table], config: Config
+) -> Iterator[str]:
+    """`numbered` marks the ratings whose `item` is the tool's own number for the task, which no other file knows."""
+    judges = [f"the verdicts of {judge.name}" for judge in config.judges if isinstance(judge, RecordedConfig)]
+    exports = [table for table, by_tool in zip(ratings, numbered, strict=True) if by_tool]
+    for table in exports:
+        others = [other for other in (*ratings, *items) if other is not table]
+        # Exports of one project do share its numbers, as their texts then show.
+        unproven = [other for other in others if not (_same_texts(table, other) and other in exports)]
+        if joined := [*(other.account.source for other in unproven), *judges]:
+            yield (
+                f"{table.account.source} is joined to {joined[0]} by `{table.header('item')}`, which is Label Studio's "
+                "own task number: JSON-MIN writes it over any `id` of yours. Unless both use those numbers, map `item` "
+                "to a field of your own, or export full JSON, which keeps your `id`."
+            )
+
+
+def _same_texts(table: Table, other: Table) -> bool:
+    """Whether the two have texts to compare. If they do and these differ, the join is wrong."""
+    require(other, "item")
+    shared = [column for column in table.frame.columns if column in other and column not in RATING_COLUMNS]
+    compared = False
+    for column in shared:
+        ours, theirs = _text_by_item(table, column), _text_by_item(other, column)
+        if ours is None or theirs is None:
+            continue
+        ours, theirs = ours.align(theirs, join="inner")
+        if len(odd := ours.index[ours != theirs]):
+            line = table.setting("columns", {"item": "YOUR_FIELD"})
+            raise InputError(
+                f"{table.name} and {other.name} differ in the {table.header(column)} of item {quoted(odd[0])} "
+                f"({len(odd):,} in all): {quoted(ours[odd[0]])} and {quoted(theirs[odd[0]])}.\n"
+                f"`{table.header('item')}` is Label Studio's own task number, which JSON-MIN writes over any `id` of "
+                f"yours. Export full JSON or, to join by another field, {line}"
+            )
+        compared = True
+    return compared
+
+
+def _text_by_item(table: Table, column: str) -> "Column | None":
+    """None for a column that does not tell items apart, or is stated in either orientation."""
+    stated = pd.DataFrame({"item": table["item"], "text": table[column].str.split().str.join(" ")})
+    texts = stated[stated["text"] != ""].drop_duplicates().set_index("item")["text"]
+    telling = column in TEXTS or 2 * texts.nunique() > len(texts)
+    return texts if texts.index.is_unique and telling and not column.endswith(("_a", "_b")) else None

@@ -1,0 +1,106 @@
+"""Ratings or verdicts that lie in lists inside an item's row -> a row for each."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.corpus.files.table import Table
+from harness.corpus.files.typed import table_of_records
+from harness.spelling import column_key
+
+LIST, PLACE = "its list", "its place"
+"""The columns that say where an entry was. No user's column has a space in its key."""
+
+# Under another name, such as `tags`, a list of bare values may be one rater's several ticks.
+OF_SEVERAL = re.compile(
+    r"(annotations|ratings|votes|scores|judge?ments|verdicts|grades|(annotator|rater|human)_labels)$"
+)
+_ROWS_LOOKED_AT = 100
+
+
+def find_lists(table: Table) -> dict[str, list[str]]:
+    """The columns that hold lists of ratings, each with its entries' fields. A bare entry is the field `label`."""
+    found = {}
+    for column in table.frame.columns:
+        cells = table[column]
+        filled = cells[cells.str.match(r"\s*\[\s*[^\s\]]")].head(_ROWS_LOOKED_AT)
+        try:
+            entries = [entry for cell in filled for entry in _entries(cell) if entry is not None]
+        except ValueError:
+            continue
+        fields = list(dict.fromkeys(column_key(key) for entry in entries for key in _fields(entry)))
+        is_chat = {"role", "content"} <= set(fields) or {"from", "value"} <= set(fields)
+        if entries and not is_chat and (isinstance(entries[0], dict) or OF_SEVERAL.search(column)):
+            found[column] = fields
+    return found
+
+
+def spread_lists(table: Table, wanted: Collection[str], expected: Collection[str]) -> tuple[Table, list[str]]:
+    """Spread the lists that hold a `wanted` column which the rows lack. A list's field `x` is also `LIST.x`.
+
+    Returns the table, and the columns that came from the lists.
+    """
+    if any(name in table and not table[name].str.match(r"\s*\[").any() for name in wanted):
+        return table, []
+    lists = find_lists(table)
+    chosen = [
+        column
+        for column, fields in lists.items()
+        if any(name == column or name.startswith(f"{column}_") or name in fields for name in wanted)
+    ]
+    chosen = chosen or [column for column in lists if OF_SEVERAL.search(column)]
+    return spread(table, chosen, expected) if chosen else (table, [])
+
+
+def spread(table: Table, columns: Sequence[str], expected: Collection[str] = ()) -> tuple[Table, list[str]]:
+    """A row whose lists are empty stays, as one without a label."""
+    found = table_of_records(table.name, _records(table, columns), table.unit)
+    rest = table.frame.drop(columns=list(columns)).iloc[found.frame.index]
+    new = {LIST: found["_list"], PLACE: found["_place"]}
+    headers = dict(table.headers)
+    for field in found.frame.columns.drop(["_list", "_place"]):
+        cells = found[field]
+        for column in columns:
+            if field == "label" and column in expected:
+                new[column] = cells.where(found["_list"] == column, "")
+            if field in rest or f"{column}_{field}" in expected:
+                new[f"{column}_{field}"] = cells.where(found["_list"] == column, "")
+                headers[f"{column}_{field}"] = f"{table.header(column)}.{found.header(field)}"
+        if field not in rest:
+            new[field], headers[field] = cells, found.header(field)
+    frame = pd.concat([rest, pd.DataFrame({name: cells.array for name, cells in new.items()}, rest.index)], axis=1)
+    return replace(table, name=f"{table.name} (a row for each rating)", frame=frame, headers=headers), list(new)[2:]
+
+
+def _records(table: Table, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for position, cells in enumerate(zip(*(table[column].tolist() for column in columns), strict=True)):
+        try:
+            records = [
+                _fields(entry) | {"_list": column, "_place": place}
+                for column, cell in zip(columns, cells, strict=True)
+                for place, entry in enumerate(_entries(cell))
+            ]
+        except ValueError:
+            problem = f"{' and '.join(map(table.header, columns))} should be a list of ratings."
+            rows = np.arange(len(table)) == position
+            raise table.error(problem, rows, "Write it as JSON, with an entry for each.", columns) from None
+        yield from ((position, record) for record in records or [{"_list": columns[0], "_place": 0}])
+
+
+def _entries(cell: str) -> list[Any]:
+    try:
+        entries = json.loads(cell.strip() or "[]")
+    except RecursionError:
+        entries = None
+    if not isinstance(entries, list):
+        raise ValueError("not a list")
+    return entries
+
+
+def _fields(entry: Any) -> dict[str, Any]:
+    return entry if isinstance(entry, dict) else {} if entry is None else {"label": entry}
