@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse, special
 
 from harness.stats.arrays import Bools, Floats, Ints
-from harness.stats.statistic import Interval, Span
+from harness.stats.statistic import Interval, Span, wilson_interval
 
 _MOST_BLOCKS = 200
 
@@ -44,7 +44,4 @@ def jackknife_interval(values: Floats, span: Span) -> Interval | None:
     share, variance = min((estimate - least) / width, 1.0), (len(rest) - 1) * float(rest.var()) / width**2
     varies = variance > 1e-14 and 1e-9 < share < 1 - 1e-9 and len(rest) == len(values) - 1
     size = share * (1 - share) / variance if varies else len(rest)
-    pull = float(special.stdtrit(len(rest) - 1, 0.975)) ** 2 / size
-    middle, margin = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = (least + width * end / (1 + pull) for end in (middle - margin, middle + margin))
-    return Interval(min(max(low, least), estimate), max(min(high, span[1]), estimate))
+    return wilson_interval(estimate, (least, span[1]), size, float(special.stdtrit(len(rest) - 1, 0.975)))

@@ -75,6 +75,15 @@ def percentile_interval(statistic: Statistic, draws: Floats) -> Interval | None:
     return Interval(estimate - unseen * (estimate - least), estimate + unseen * (most - estimate))
 
 
+def wilson_interval(estimate: float, span: Span, size: float, quantile: float) -> Interval:
+    """For a mean of `size` values that lie at the two ends of `span`."""
+    least, width = span[0], span[1] - span[0]
+    share, pull = min((estimate - least) / width, 1.0), quantile**2 / size
+    middle, margin = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = (least + width * end / (1 + pull) for end in (middle - margin, middle + margin))
+    return Interval(min(max(low, least), estimate), max(min(high, span[1]), estimate))
+
+
 def p_value(estimate: float, draws: Floats) -> float:
     """Two-sided, against zero: how often a replicate strays from the estimate by as much as its size."""
     return (1 + int((np.abs(draws - estimate) >= abs(estimate) - 1e-9).sum())) / (len(draws) + 1)
