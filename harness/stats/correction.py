@@ -1,0 +1,188 @@
+"""People's mean over all items, from a judge's scores on all of them and people's labels on a random few.
+
+This is prediction-powered inference: the mean of a prediction, plus its mean error on the labelled items.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.rater_variance import RaterVariance
+from harness.stats.statistic import Interval, Span, wilson_interval
+
+_NO_VARIANCE = 1e-18
+
+
+@dataclass(frozen=True)
+class Items:
+    """The judged items. Each array has an entry for every one."""
+
+    cluster: Ints
+    clusters: int
+    """More than any `cluster`, and the same for all items whose means are compared."""
+    stands_for: Floats
+    """How many items of the corpus it stands for."""
+    weight: Floats
+    """What its label weighs, with a mean of 1 over the labelled items; 0 without a label."""
+    drawn: Bools
+    """Whether it was labelled by chance. Any other label speaks for its own item alone."""
+
+    def __getitem__(self, rows: Ints | Bools) -> "Items":
+        return Items(self.cluster[rows], self.clusters, self.stands_for[rows], self.weight[rows], self.drawn[rows])
+
+    @property
+    def labelled(self) -> Ints:
+        return np.flatnonzero(self.weight)
+
+
+class Mean(NamedTuple):
+    estimate: float
+    errors: Floats
+    """Each cluster's part in the estimate's error, scaled so that the squares sum to its variance."""
+    labelled: Ints
+    """The clusters whose labels it rests on."""
+    freedom: float
+    span: Span
+    yes_no: bool
+
+    @property
+    def variance(self) -> float:
+        return float(self.errors @ self.errors)
+
+    def minus(self, other: "Mean") -> "Mean":
+        """The degrees of freedom are Satterthwaite's, so that a mean with few labels borrows none from the other."""
+        labelled, width = np.union1d(self.labelled, other.labelled), self.span[1] - self.span[0]
+        variances = np.array([mean.variance + mean.unseen for mean in (self, other)])
+        freedom = variances.sum() ** 2 / (variances**2 / np.maximum([self.freedom, other.freedom], 1)).sum()
+        # What Wilson's interval adds is an error of its own, shared with no cluster.
+        errors = np.append(self.errors - other.errors, math.sqrt(self.unseen + other.unseen))
+        estimate = self.estimate - other.estimate
+        return Mean(estimate, errors, labelled, min(freedom, len(labelled) - 1), (-width, width), False)
+
+    @property
+    def unseen(self) -> float:
+        """The variance that Wilson's interval allows for beyond the one seen, as where all labels are the same."""
+        low, high = self.interval() or self.span
+        return max(((high - low) / 2 / _student(max(self.freedom, 1))) ** 2 - self.variance, 0)
+
+    def interval(self, raters: RaterVariance | None = None) -> Interval | None:
+        """At 95%, for these raters or, given their variance, for raters in general. None below two clusters."""
+        if len(self.labelled) < 2:
+            return None
+        variance, freedom, (least, most) = self.variance, self.freedom, self.span
+        if raters and raters.variance:
+            variance += raters.variance
+            freedom = min(freedom, (variance / raters.variance) ** 2 * raters.raters)
+        if not self.yes_no and variance > _NO_VARIANCE:
+            margin = _student(freedom) * math.sqrt(variance)
+            return Interval(max(self.estimate - margin, least), min(self.estimate + margin, most))
+        spread = (self.estimate - least) * (most - self.estimate)
+        size = spread / variance if min(spread, variance) > _NO_VARIANCE else len(self.labelled)
+        return wilson_interval(self.estimate, self.span, size, _student(freedom))
+
+
+def standardise(scores: Floats, stands_for: Floats) -> Floats:
+    """Items × columns, with mean 0 and variance 1 over the corpus. Constant columns are dropped.
+
+    A missing score (NaN) becomes 0, and gets an indicator: which items a judge fails on may say something too.
+    """
+    missing = {column.tobytes(): column.astype(float) for column in np.isnan(scores.T) if column.any()}
+    columns = []
+    for column in (*scores.T, *missing.values()):
+        known = ~np.isnan(column)
+        if known.any() and np.ptp(column[known]) > 0:
+            centred = np.where(known, column - np.average(column[known], weights=stands_for[known]), 0)
+            columns.append(centred / math.sqrt(stands_for @ centred**2 / stands_for[known].sum()))
+    return np.column_stack(columns) if columns else np.empty((len(scores), 0))
+
+
+def predict(items: Items, z: Floats, outcome: Floats, system: Ints | None = None) -> Floats:
+    """Each item's prediction, by a ridge regression on the labels outside its cluster, which cannot flatter it.
+
+    With `system`, the slope is that within systems, since each system's own labels set its level.
+    """
+    rows, size = items.labelled, z.shape[1]
+    if not size or not len(rows):
+        return np.zeros(len(z))
+    weight, both = items.weight[rows], np.column_stack([z[rows], outcome[rows]])
+    group = np.zeros(len(rows), dtype=int) if system is None else np.unique(system[rows], return_inverse=True)[1]
+    both -= (_sums(group, weight[:, None] * both) / np.bincount(group, weight)[:, None])[group]
+    labelled, cluster = np.unique(items.cluster[rows], return_inverse=True)
+    inside = _sums(cluster, np.einsum("i,ij,ik->ijk", weight, both[:, :size], both))
+    # The last slope is for the clusters without a label, and so at `MISSING`.
+    outside = inside.sum(axis=0) - np.concatenate([inside, np.zeros((1, size, size + 1))])
+    slopes = np.linalg.solve(outside[:, :, :size] + size * np.eye(size), outside[:, :, size:])[:, :, 0]
+    slope_of = np.full(items.clusters, MISSING)
+    slope_of[labelled] = np.arange(len(labelled))
+    prediction: Floats = np.einsum("ij,ij->i", z, slopes[slope_of[items.cluster]])
+    return prediction
+
+
+def corrected_mean(items: Items, prediction: Floats, outcome: Floats, span: Span, share: bool = False) -> Mean:
+    """Needs a label. With a prediction of zeros it is the mean of the labels alone.
+
+    The variance is that over other clusters like these and other draws of the labels.
+    """
+    rows, size = items.labelled, items.stands_for / items.stands_for.sum()
+    weight, residual = items.weight[rows] / items.weight.sum(), (outcome - prediction)[rows]
+    predicted, missed = float(size @ prediction), float(weight @ residual)
+    errors = np.bincount(items.cluster, size * (prediction - predicted), items.clusters)
+    errors += np.bincount(items.cluster[rows], weight * (residual - missed), items.clusters)
+    labelled = np.unique(items.cluster[items.drawn])
+    errors *= math.sqrt(len(labelled) / max(len(labelled) - 1, 1))
+    yes_no = share or bool(np.isin(outcome[rows], span).all())
+    return Mean(float(np.clip(predicted + missed, *span)), errors, labelled, len(labelled) - 1, span, yes_no)
+
+
+def labels_to_halve(items: Items, prediction: Floats, outcome: Floats, variance: float) -> int | None:
+    """How many more labels like these would halve the interval. None if labelling every item would not.
+
+    More labels leave the part of the variance that comes from which clusters the corpus happens to hold.
+    """
+    rows, size = items.labelled, items.stands_for / items.stands_for.sum()
+    weight, residual, cluster = items.weight[rows], (outcome - prediction)[rows], items.cluster[rows]
+    residual = weight * (residual - np.average(residual, weights=weight))
+    pairs = _squares(cluster, weight) - weight @ weight
+    shared = max(_squares(cluster, residual) - residual @ residual, 0) / pairs if pairs > 1e-9 else 0
+    left = _squares(items.cluster, size * (prediction - size @ prediction))
+    left += shared * (_squares(items.cluster, size) - size @ size)
+    needed = len(rows) * (variance - left) / (variance / 4 - left) if variance / 4 > left else math.inf
+    return math.ceil(needed) - len(rows) if needed <= items.stands_for.sum() else None
+
+
+def label_weights(chance: Floats, round_: Ints, corpus: float) -> Floats:
+    """What each label weighs, with a mean of 1. Rounds are numbered in their order, from 0.
+
+    A round is drawn from what the earlier ones left, so it speaks for those items, and earlier labels speak for
+    themselves. The rounds are then blended so that equal chances give equal weights, as in Farquhar, Gal and
+    Rainforth's (2021) LURE. A label whose round is `MISSING` was picked by hand, and weighs one item.
+    """
+    weight, drawn = np.ones(len(chance)), round_ != MISSING
+    left, later = corpus - len(chance), 0.0
+    if left < 0.5:
+        return weight
+    even = 1 + left / max(drawn.sum(), 1)
+    for number in np.unique(round_[drawn])[::-1]:
+        rows = round_ == number
+        left += rows.sum()
+        weight[rows] = later + (even - later) / chance[rows] / (1 / chance[rows]).mean()
+        later += (even - later) * rows.sum() / left
+    return weight / weight.mean()
+
+
+def _sums(group: Ints, values: Floats) -> Floats:
+    sums = np.zeros((group.max() + 1, *values.shape[1:]))
+    np.add.at(sums, group, values)
+    return sums
+
+
+def _squares(cluster: Ints, values: Floats) -> float:
+    return float((np.bincount(cluster, values) ** 2).sum())
+
+
+def _student(freedom: float) -> float:
+    return float(special.stdtrit(freedom, 0.975))

@@ -1,0 +1,56 @@
+"""Could the labelled items be a random draw, to go by what a judge said of them and of the rest?"""
+
+import numpy as np
+from scipy import special
+
+from harness.stats.arrays import Floats, Ints
+from harness.stats.correction import Items
+
+LEVEL = 0.02
+"""Below this p, the labels are taken to be picked."""
+_CLASSES = 5
+
+
+def randomness_p(items: Items, scores: Floats) -> float:
+    """Tests whether the weighted labelled items have the corpus's scores (items × columns; NaN where missing).
+
+    Bonferroni's adjustment covers the mean, the spread and each class of score, so that picking both extremes
+    shows too. Each must stand out twice: against the variance of items drawn one by one, which holds for rare
+    classes, and against that seen between clusters, which holds where whole clusters were labelled.
+    """
+    clusters = len(np.unique(items.cluster[items.drawn]))
+    if clusters < 2 or np.isnan(scores).all():
+        return 1.0
+    size, weight = items.stands_for / items.stands_for.sum(), items.weight / items.weight.sum()
+    if np.abs(excess := weight - size).sum() < 1e-9:
+        return 1.0
+    found = []
+    for trait in _traits(scores, size):
+        centred = trait - size @ trait
+        gap = abs(weight @ centred)
+        errors = np.bincount(items.cluster, excess * (centred - weight @ centred * (weight > 0)))
+        singly, seen = (size @ centred**2) * (excess @ excess), errors @ errors * clusters / (clusters - 1)
+        found.append(2 * max(special.ndtr(-gap / singly**0.5), special.stdtr(clusters - 1, -gap / (seen**0.5 + 1e-15))))
+    return min(1.0, len(found) * float(min(found))) if found else 1.0
+
+
+def score_classes(score: Floats) -> Ints:
+    """The scores as they are or, where they take many values, their fifths. A missing one is a class too."""
+    known = score[~np.isnan(score)]
+    values = np.unique(known)
+    edges = values[1:] if len(values) <= 2 * _CLASSES else np.quantile(known, np.arange(1, _CLASSES) / _CLASSES)
+    classes: Ints = np.where(np.isnan(score), 0, 1 + np.digitize(score, edges))
+    return classes
+
+
+def _traits(scores: Floats, size: Floats) -> list[Floats]:
+    missing = np.isnan(scores).any(axis=1)
+    traits = [missing.astype(float)]
+    # Two indicators of a yes/no verdict say the same.
+    for score in scores.T[:1] if scores.shape[1] == 2 else scores.T:
+        centred = np.where(missing, 0, score - np.average(score[~missing], weights=size[~missing]))
+        traits.append(centred)
+        classes = score_classes(score)
+        if len(kinds := np.unique(classes[~missing])) > 2:
+            traits += [np.abs(centred), *((classes == kind).astype(float) for kind in kinds if scores.shape[1] == 1)]
+    return [trait for trait in traits if np.ptp(trait) > 1e-12]
