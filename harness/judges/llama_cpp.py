@@ -6,10 +6,11 @@ from typing import ClassVar
 from harness.config.root import Config
 from harness.config.served_judges import LlamaCppConfig
 from harness.corpus.corpus import Corpus
-from harness.judges.http.dialect import Way
+from harness.judges.http.dialect import Json, Way
 from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Ability
 from harness.judges.openai import AS_IT_IS, CONTINUE, TEMPLATE_OFF, OpenAIDialect, grammar
+from harness.trials.exchange import Request
 
 
 class LlamaCppDialect(OpenAIDialect):
@@ -20,6 +21,10 @@ class LlamaCppDialect(OpenAIDialect):
         "prefill": (AS_IT_IS, CONTINUE),
         "no_thinking": (TEMPLATE_OFF,),
     }
+
+    def fields(self, request: Request, room: int, seed: int) -> Json:
+        # A penalty, from the server's flags or the model's file, falls on the codes that the prompt lists.
+        return super().fields(request, room, seed) | {"repeat_penalty": 1}
 
 
 def build(settings: LlamaCppConfig, config: Config, corpus: Corpus) -> HttpJudge:

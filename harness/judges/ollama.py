@@ -19,6 +19,8 @@ _WAYS: dict[Ability, Sequence[Way]] = {
     "logprobs": (fixed(logprobs=True, top_logprobs=20),),
     "no_thinking": (fixed(think=False),),
 }
+# Ollama, or the model's own file, may penalise the tokens at the end of the prompt, which is where the codes stand.
+_NO_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
 
 
 class OllamaDialect(Dialect):
@@ -46,7 +48,7 @@ class OllamaDialect(Dialect):
             "stream": False,
             "truncate": False,
             "shift": False,
-            "options": {"num_ctx": self._window, "num_predict": room, **self.sampling(seed)},
+            "options": {"num_ctx": self._window, "num_predict": room, **_NO_PENALTIES, **self.sampling(seed)},
         }
         effort = self.effort(request)
         return body | {"think": effort != "none" and effort} if effort else body

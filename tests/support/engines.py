@@ -23,36 +23,59 @@ VLLM_ENVIRONMENT = {
     "VLLM_CPU_OMP_THREADS_BIND": "nobind",
     "OMP_NUM_THREADS": "2",
 }
+# The model's own, for one turn. The one that Ollama would guess has no system message, and closes a begun reply.
+_GO_TEMPLATE = """<|im_start|>system
+You are a helpful AI assistant named SmolLM, trained by Hugging Face<|im_end|>
+{{ range .Messages }}{{ if eq .Role "user" }}<|im_start|>user
+{{ .Content }}<|im_end|>
+<|im_start|>assistant
+{{ else }}{{ .Content }}{{ end }}{{ end }}"""
 _CACHE = Path(__file__).parents[2] / ".cache"
+LLAMA_SERVER = shutil.which(os.environ.get("HARNESS_LLAMA_SERVER", _CACHE / "llama/bin/llama-server"))
+OLLAMA = shutil.which(os.environ.get("HARNESS_OLLAMA", _CACHE / "ollama/bin/ollama"))
+GGUF = Path(os.environ.get("HARNESS_LLAMA_MODEL", _CACHE / "smollm2-135m-f32.gguf"))
 
 
-def llama_files():
-    """The server and the model, or None."""
-    server = shutil.which(os.environ.get("HARNESS_LLAMA_SERVER", _CACHE / "llama/bin/llama-server"))
-    model = Path(os.environ.get("HARNESS_LLAMA_MODEL", _CACHE / "smollm2-135m-f32.gguf"))
-    return (server, model) if server and model.is_file() else None
-
-
-def llama_server(log, *flags, context=2048, threads=1):
-    server, model = llama_files()
-    return _serving([server, "-m", model, "-c", context, "-np", 1, "-t", threads, *flags], log, {})
+def llama_server(log, *flags, gguf=GGUF, context=2048, threads=1, slots=1):
+    port = _free_port()
+    command = [LLAMA_SERVER, "-m", gguf, "-c", context * slots, "-np", slots, "-t", threads, *flags]
+    return _serving([*command, "--host", "127.0.0.1", "--port", port], port, log, {})
 
 
 def vllm_server(log):
+    port = _free_port()
     command = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", MODEL, "--served-model-name", "m"]
     command += ["--max-model-len", 2048, "--dtype", "float32", "--enforce-eager", "--enable-prompt-tokens-details"]
-    return _serving(command, log, VLLM_ENVIRONMENT)
+    return _serving([*command, "--host", "127.0.0.1", "--port", port], port, log, VLLM_ENVIRONMENT)
 
 
 @contextmanager
-def _serving(command, log, environment):
+def ollama_server(folder):
+    """It serves the model as `m`, and keeps its own files in `folder`."""
+    port, modelfile = _free_port(), folder / "Modelfile"
+    home = {"HOME": str(folder), "OLLAMA_MODELS": str(folder / "models")}
+    environment = home | {"OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+    # A strong penalty, so that a request that leaves it on gets another reply.
+    settings = "PARAMETER num_thread 1\nPARAMETER repeat_penalty 2"
+    modelfile.write_text(f'FROM {GGUF.resolve()}\nTEMPLATE """{_GO_TEMPLATE}"""\n{settings}\n')
+    with _serving([OLLAMA, "serve"], port, folder / "log", environment, "/") as url:
+        create = [OLLAMA, "create", "m", "--file", modelfile]
+        subprocess.run(create, env=os.environ | environment, check=True, capture_output=True)
+        yield url.removesuffix("/v1")
+
+
+def _free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [*map(str, command), "--host", "127.0.0.1", "--port", str(port)]
+        return free.getsockname()[1]
+
+
+@contextmanager
+def _serving(command, port, log, environment, health="/health"):
+    command = list(map(str, command))
     with log.open("w") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | environment, process_group=0)
     try:
-        _wait_for(process, f"http://127.0.0.1:{port}/health", log)
+        _wait_for(process, f"http://127.0.0.1:{port}{health}", log)
         yield f"http://127.0.0.1:{port}/v1"
     finally:
         process.terminate()

@@ -8,11 +8,12 @@ from harness.config.root import Config
 from harness.config.served_judges import VllmConfig
 from harness.corpus.corpus import Corpus
 from harness.errors import install_command
-from harness.judges.http.dialect import Way
+from harness.judges.http.dialect import Json, Way
 from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Ability, Judge
 from harness.judges.openai import CONTINUE, TEMPLATE_OFF, TOP_TOKENS, OpenAIDialect, vllm_choice
 from harness.judges.vllm.embedded import EmbeddedJudge
+from harness.trials.exchange import Request
 
 _EMBEDDED_ONLY = {"dtype", "engine_args"}
 _SERVER_ONLY = {"api_key_env", "headers", "extra_body", "reasoning_effort", "requests_per_minute", "tokens_per_minute"}
@@ -26,6 +27,10 @@ class VllmDialect(OpenAIDialect):
         "logprobs": TOP_TOKENS[1:],
         "no_thinking": (TEMPLATE_OFF,),
     }
+
+    def fields(self, request: Request, room: int, seed: int) -> Json:
+        # A server takes its default from the model's files, and a penalty falls on the codes that the prompt lists.
+        return super().fields(request, room, seed) | {"repetition_penalty": 1}
 
 
 def build(settings: VllmConfig, config: Config, corpus: Corpus) -> Judge:

@@ -37,6 +37,7 @@ class EmbeddedJudge(Judge):
         from harness.judges.vllm.engine import Engine
 
         self._engine = self._engine or Engine(str(self._source.folder or self._source.name), self.settings)
+        self.warnings = self._engine.warnings
         return self._engine.capabilities(examples)
 
     def answer(self, calls: Iterable[Call], deliver: Deliver) -> None:

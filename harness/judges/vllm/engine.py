@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count, islice
 from typing import Any
@@ -23,15 +23,27 @@ class Engine:
     def __init__(self, model: str, settings: VllmConfig) -> None:
         os.environ.setdefault("VLLM_LOGGING_LEVEL", "WARNING")
         self._settings, self._ids = settings, map(str, count())
+        self.warnings: list[str] = []
         arguments = {"enable_prefix_caching": True, "dtype": settings.dtype, **settings.engine_args}
         with _explained("vLLM could not load the model", "Check `model`, `dtype` and `engine_args`."):
-            from vllm import LLM
-
-            self._llm = LLM(model, **arguments)
+            self._llm = self._load(model, arguments)
             self._chat = Chat(self._llm.get_tokenizer(), settings.chat_template_kwargs)
         self._context: int = self._llm.llm_engine.model_config.max_model_len
         self._thinks = False
         self._token_ids: dict[tuple[str, str], int] = {}
+
+    def _load(self, model: str, arguments: dict[str, Any]) -> Any:
+        """With its last layer in 32 bits, since in 16 two codes often tie, and the lower one wins."""
+        from vllm import LLM
+
+        overrides = arguments.get("hf_overrides") or {}
+        if "head_dtype" in overrides:
+            return LLM(model, **arguments)
+        # vLLM refuses that for a quantised layer, in a process of its own, so the error here does not name the cause.
+        with suppress(RuntimeError, ValueError):
+            return LLM(model, **arguments | {"hf_overrides": overrides | {"head_dtype": "float32"}})
+        self.warnings.append("vLLM would not compute the last layer in 32 bits, so codes may tie by rounding.")
+        return LLM(model, **arguments)
 
     def shut_down(self) -> None:
         """The weights are in a process of vLLM's own, which would otherwise live until this one ends."""
