@@ -1,8 +1,9 @@
-"""Write SmolLM2-135M-Instruct as a full-precision GGUF, for the tests against a real llama-server.
+"""Write a model from the Hugging Face Hub as a GGUF, with no loss of precision.
 
-    python scripts/make_gguf.py FILE
+    python scripts/make_gguf.py FILE [MODEL]
 
-It knows this one family of models. For any other, use llama.cpp's own converter.
+Left out, MODEL is the small one that the tests serve, in float32. A named one stays in bfloat16, for `llama-quantize`.
+It knows SmolLM2, SmolLM3 and Granite 3. For any other, use llama.cpp's own converter.
 """
 
 import json
@@ -11,14 +12,14 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from huggingface_hub import hf_hub_download
-from safetensors import deserialize
+import torch
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_file
+from transformers import AutoTokenizer
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-def fetch(name: str) -> bytes:
-    return Path(hf_hub_download(MODEL, name)).read_bytes()
+TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# By architecture, llama.cpp's name for the way that text is split before it is tokenized.
+SPLITTING = {"llama": "smollm", "smollm3": "smaug-bpe", "granite": "refact"}
 
 
 def add_shape(writer: gguf.GGUFWriter, config: dict) -> None:
@@ -30,44 +31,56 @@ def add_shape(writer: gguf.GGUFWriter, config: dict) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, config: dict) -> None:
-    tokenizer = json.loads(fetch("tokenizer.json"))
-    ids, special = tokenizer["model"]["vocab"], {token["content"] for token in tokenizer["added_tokens"]}
-    tokens = sorted(ids, key=ids.get)
+def add_tokenizer(writer: gguf.GGUFWriter, config: dict, folder: Path) -> None:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokens = tokenizer.convert_ids_to_tokens(range(config["vocab_size"]))
+    kinds = {
+        token.content: gguf.TokenType.CONTROL if token.special else gguf.TokenType.USER_DEFINED
+        for token in tokenizer.added_tokens_decoder.values()
+    }
+    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(SPLITTING[config["model_type"]])
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges(
-        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
-    )
-    writer.add_bos_token_id(config["bos_token_id"])
-    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
+    writer.add_token_merges([" ".join(pair) for pair in merges])
+    writer.add_eos_token_id(tokenizer.eos_token_id)
     writer.add_add_bos_token(False)
-    writer.add_chat_template(json.loads(fetch("tokenizer_config.json"))["chat_template"])
+    writer.add_chat_template(tokenizer.chat_template)
 
 
-def add_weights(writer: gguf.GGUFWriter, config: dict) -> None:
+def add_weights(writer: gguf.GGUFWriter, config: dict, folder: Path, widen: bool) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head = config["hidden_size"] // config["num_attention_heads"]
     # transformers rotates dimension i of a head with i + head/2; llama.cpp rotates neighbours.
     neighbours = np.arange(head).reshape(2, -1).T.ravel()
-    for name, tensor in deserialize(fetch("model.safetensors")):
-        assert tensor["dtype"] == "BF16"
-        # A bfloat16 is the upper half of a float32.
-        weights = (np.frombuffer(tensor["data"], np.uint16).astype(np.uint32) << 16).view(np.float32)
-        if "q_proj" in name or "k_proj" in name:
-            weights = weights.reshape(-1, head, config["hidden_size"])[:, neighbours]
-        writer.add_tensor(names.get_name(name, (".weight",)), weights.reshape(tensor["shape"]))
+    for shard in sorted(folder.glob("*.safetensors")):
+        for theirs, weights in load_file(shard).items():
+            assert weights.dtype == torch.bfloat16
+            if "q_proj" in theirs or "k_proj" in theirs:
+                weights = weights.unflatten(0, (-1, head))[:, neighbours].flatten(0, 1)
+            name = names.get_name(theirs, (".weight",))
+            if widen or weights.ndim == 1:
+                writer.add_tensor(name, weights.float().numpy())
+            else:
+                writer.add_tensor(name, weights.view(torch.int16).numpy(), raw_dtype=gguf.GGMLQuantizationType.BF16)
 
 
-def main(file: Path) -> None:
-    config, draft = json.loads(fetch("config.json")), file.with_suffix(".draft")
-    writer = gguf.GGUFWriter(draft, "llama")
-    for add in (add_shape, add_tokenizer, add_weights):
-        add(writer, config)
+def main(file: Path, model: str | None = None) -> None:
+    wanted = ["*.safetensors", "*.json", "*.jinja"]
+    folder = Path(snapshot_download(model or TEST_MODEL, allow_patterns=wanted, ignore_patterns="*/*"))
+    config, draft = json.loads((folder / "config.json").read_text()), file.with_suffix(".draft")
+    writer = gguf.GGUFWriter(draft, config["model_type"])
+    add_shape(writer, config)
+    add_tokenizer(writer, config, folder)
+    add_weights(writer, config, folder, widen=model is None)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -76,4 +89,4 @@ def main(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])
