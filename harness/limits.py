@@ -11,3 +11,9 @@ NESTING = 50
 CONFIG_BYTES = 1024**2
 CONFIG_VALUES = 100_000
 """With every YAML alias written out."""
+PATTERN_SECONDS = 1
+"""Of the search of one reply with a user's `pattern`."""
+PATTERN_REPEATS = 100_000
+TEMPLATE_STEPS = 200_000
+"""The turns of loops and the calls in one rendering of a template."""
+PROMPT_CHARACTERS = 20_000_000

@@ -6,23 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import (
-    BaseLoader,
-    Environment,
-    StrictUndefined,
-    TemplateNotFound,
-    TemplateSyntaxError,
-    meta,
-    nodes,
-)
+from jinja2 import BaseLoader, Environment, TemplateNotFound, TemplateSyntaxError, meta, nodes
 from jinja2.exceptions import SecurityError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.config.root import Config
 from harness.errors import InputError, suggest
 from harness.resources import SHIPPED
 from harness.spelling import column_key
 from harness.trials.condition import OWN
+from harness.trials.sandbox import Sandbox
 
 _PROMPTS = SHIPPED / "prompts"
 _GUARDS = ("defined", "undefined", "default", "d")
@@ -43,13 +35,13 @@ class Use(NamedTuple):
 class Template:
     """One template, with all that it includes."""
 
-    def __init__(self, name: str, environment: Environment, loader: "_Loader") -> None:
+    def __init__(self, name: str, environment: Sandbox, loader: "_Loader") -> None:
         self.own = name.startswith(OWN)
         self.file = loader.locate(name)
         self.edited = False
         """Whether the user wrote any of it."""
         self._uses: dict[str, Use] = {}
-        self._loader, self._files = loader, set[Path]()
+        self._sandbox, self._loader, self._files = environment, loader, set[Path]()
         try:
             self._template = environment.get_template(name)
             self._scan(name, environment, frozenset())
@@ -58,6 +50,8 @@ class Template:
                 f"{error.filename or self.file}, line {error.lineno}: {(error.message or '').rstrip('.')}. Fix the "
                 "Jinja syntax, or put literal braces between {% raw %} and {% endraw %}."
             ) from None
+        except (RecursionError, SyntaxError, MemoryError):  # Jinja's parser, or Python's on the code made from it.
+            raise InputError(f"{self.file}: its brackets or blocks are nested too deeply. Simplify it.") from None
         self._keys = [column_key(name) for name in self._uses]
         self.variables = dict(zip(self._keys, self._uses.values(), strict=True))
         """By the column that each names: a table's header `Rubric` is the column `rubric`."""
@@ -74,7 +68,7 @@ class Template:
 
     def _render_values(self, *values: object) -> str:
         pairs = zip(self._uses, values, strict=True)
-        return self._template.render({name: value for name, value in pairs if value is not None})
+        return self._sandbox.render(self._template, {name: value for name, value in pairs if value is not None})
 
     def _scan(self, name: str, environment: Environment, inherited: frozenset[str]) -> None:
         source, filename, _ = self._loader.get_source(environment, name)
@@ -109,8 +103,8 @@ class Template:
 class Templates:
     def __init__(self, config: Config) -> None:
         self._loader = _Loader(config)
-        self._tidy = _environment(self._loader, verbatim=False)
-        self._verbatim = _environment(self._loader, verbatim=True)
+        self._tidy = Sandbox(self._loader, verbatim=False)
+        self._verbatim = Sandbox(self._loader, verbatim=True)
         self._found: dict[tuple[str, bool], Template] = {}
 
     def get(self, name: str, verbatim: bool = False) -> Template:
@@ -147,20 +141,6 @@ class _Loader(BaseLoader):
             raise InputError(f"{file}: this is not UTF-8 text. Save it as UTF-8.") from None
         except OSError as error:
             raise InputError(f"{file}: {error.strerror}. Make it readable.") from None
-
-
-def _environment(loader: BaseLoader, verbatim: bool) -> Environment:
-    environment = ImmutableSandboxedEnvironment(
-        loader=loader,
-        undefined=StrictUndefined,
-        trim_blocks=not verbatim,
-        lstrip_blocks=not verbatim,
-        keep_trailing_newline=verbatim,
-        auto_reload=False,
-    )
-    # A prompt that differs from run to run would never be found in the store.
-    del environment.filters["random"], environment.globals["lipsum"]
-    return environment
 
 
 def _guarded(tree: nodes.Template) -> Iterator[str]:
