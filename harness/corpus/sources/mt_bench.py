@@ -12,9 +12,9 @@ from harness.corpus.files.table import Table
 from harness.corpus.scale import PAIRWISE
 from harness.corpus.sources.named import HubFile, NamedCorpus, read_published
 from harness.corpus.tables.build import Inputs
-from harness.corpus.tables.chat import parse_chat
 from harness.corpus.tables.columns import tidy
 from harness.corpus.tables.ids import without_decimals
+from harness.corpus.tables.messages import parse_chat
 from harness.corpus.tables.mirrors import out_of_order, swap_sides
 from harness.corpus.tables.ratings import check_ratings
 

@@ -1,30 +1,16 @@
 """Chat-message lists -> the last user turn, the final replies, and a transcript of what came before."""
 
-import ast
 import json
-import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.corpus.files.table import Table
-from harness.corpus.files.typed import cell_text
 from harness.corpus.scale import Scale
 from harness.corpus.tables.columns import CONVERSATIONS
-
-_ROLES = {"human": "user", "prompter": "user", "gpt": "assistant", "ai": "assistant", "model": "assistant"}
-_OPENING = r"""\s*(\[\s*)?\{\s*["']"""
-
-
-class Message(NamedTuple):
-    role: str
-    text: str
-
-
-Chat = tuple[Message, ...]
+from harness.corpus.tables.messages import OPENING, STEP, Chat, Message, literal, parse_chat
 
 
 class _Exchange(NamedTuple):
@@ -35,16 +21,16 @@ class _Exchange(NamedTuple):
 
 def unfold_chats(table: Table, scale: Scale) -> Table:
     """A table without message lists comes back as it is."""
+    own = [column for column in scale.responses if column in table]
     table = _conversations_as_responses(table, scale)
     sides = [column for column in scale.responses if column in table]
     if _holds_turn_lists(table, sides):
         table = _turn_lists_as_chats(table, sides)
     parse = cache(parse_chat)
-    if "history" in table and table["history"].str.match(_OPENING).any():
-        table = table.assign(history=[_transcript(chat) if (chat := parse(c)) else c for c in table["history"]])
-    # One response in many that is a message list is a model's answer, such as sample code, and stays as it is.
-    chats = [side for side in sides if (table[side] != "").any() and all(parse(c) for c in table[side] if c)]
-    prompted = "prompt" in table and any(map(parse, table["prompt"][table["prompt"].str.match(_OPENING)]))
+    if "history" in table and table["history"].str.match(OPENING).any():
+        table = table.assign(history=[_transcript(parse(cell, past=True)) or cell for cell in table["history"]])
+    chats = [side for side in sides if _holds_chats(table, side, parse, is_conversation=side not in own)]
+    prompted = "prompt" in table and any(map(parse, table["prompt"][table["prompt"].str.match(OPENING)]))
     if not chats and not prompted:
         return table
     prompts = table["prompt"].tolist() if "prompt" in table else [""] * len(table)
@@ -57,6 +43,27 @@ def unfold_chats(table: Table, scale: Scale) -> Table:
         for side in sides or [""]
     }
     return _with_exchanges(table, exchanges)
+
+
+def _holds_chats(table: Table, side: str, parse: Callable[[str], Chat], is_conversation: bool) -> bool:
+    """One response in many that is a message list is a model's answer, such as sample code, and stays as it is.
+
+    But conversations, and an agent's steps, are meant as messages: there a cell that only looks like them is damaged.
+    """
+    listed = table[side].str.match(OPENING).to_numpy()
+    chats = [parse(cell) for cell in table[side][listed]]
+    whole = sum(map(bool, chats))
+    if not whole or whole == (filled := (table[side] != "").sum()):
+        return whole > 0
+    with_steps = (any(STEP.search(message.text) for message in chat) for chat in chats)
+    if not is_conversation and not (2 * whole >= filled and any(with_steps)):
+        return False
+    broken = listed & table[side].str.match(r"\s*\[").to_numpy()
+    broken[listed] &= np.array([not chat for chat in chats])
+    if broken.any():
+        fix = "Each entry needs a `role` and `content`, or a `type`. If the cell was cut short, export it again."
+        raise table.error("a transcript is not a whole list of messages.", broken, fix, ["item", side])
+    return True
 
 
 def _conversations_as_responses(table: Table, scale: Scale) -> Table:
@@ -92,36 +99,7 @@ def _exchange(context: Chat, side: Chat) -> _Exchange:
 
 
 def _transcript(messages: Sequence[Message]) -> str:
-    return "\n\n".join(f"{message.role.capitalize()}: {message.text}" for message in messages)
-
-
-def parse_chat(cell: str) -> Chat:
-    """The messages in a cell; none if it is ordinary text."""
-    value = _literal(cell) if re.match(_OPENING, cell) else None
-    messages = [_message(entry) for entry in (value if isinstance(value, list) else [value])]
-    return () if None in messages else tuple(filter(None, messages))
-
-
-def _literal(cell: str) -> Any:
-    """JSON, or what pandas writes to CSV for a list or an array of dicts."""
-    try:
-        return json.loads(cell, strict=False)
-    except (ValueError, RecursionError):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(cell.strip().replace("}\n {", "}, {"))
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-            return None
-
-
-def _message(entry: Any) -> Message | None:
-    for role_key, text_key in (("role", "content"), ("from", "value"), ("role", "text")):
-        if isinstance(entry, dict) and isinstance(entry.get(role_key), str) and text_key in entry:
-            role, content = entry[role_key].strip().lower(), entry[text_key] or entry.get("tool_calls", entry[text_key])
-            parts = content if isinstance(content, list) else [content]
-            text = "\n".join(cell_text(part.get("text", part) if isinstance(part, dict) else part) for part in parts)
-            return Message(_ROLES.get(role, role), re.sub(r"\r\n?", "\n", text))
-    return None
+    return "\n\n".join(f"{role[0].upper()}{role[1:]}: {text}" for role, text in messages)
 
 
 def _holds_turn_lists(table: Table, sides: list[str]) -> bool:
@@ -129,13 +107,13 @@ def _holds_turn_lists(table: Table, sides: list[str]) -> bool:
     columns = ["prompt", *sides]
     if not sides or not all(column in table and table[column].str.match(r'\[\s*["\'n]').all() for column in columns):
         return False
-    rows = zip(*(map(_literal, table[column]) for column in columns), strict=True)
+    rows = zip(*(map(literal, table[column]) for column in columns), strict=True)
     return all(isinstance(turns, list) and len(turns) == len(row[0]) for row in rows for turns in row)
 
 
 def _turn_lists_as_chats(table: Table, sides: list[str]) -> Table:
     def chat(prompts: str, replies: str) -> str:
-        turns = zip(_literal(prompts), _literal(replies), strict=True)
+        turns = zip(literal(prompts), literal(replies), strict=True)
         roles = ("user", "assistant")
         return json.dumps([{"role": r, "content": c} for turn in turns for r, c in zip(roles, turn, strict=True)])
 

@@ -1,0 +1,187 @@
+"""A cell that holds a chat or an agent's transcript -> its messages, as text.
+
+It knows OpenAI's chat completions and Responses items, Anthropic's blocks, and ShareGPT. A call is shown as the JSON
+that the transcript has. Any change to what is shown here makes users pay for their calls again.
+"""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from harness.corpus.files.typed import cell_text
+
+OPENING = r"""\s*(\[\s*)?\{\s*["']"""
+PLACEHOLDER = re.compile(r"\[(\w+) not shown\]")
+"""Stands for a block that is not text."""
+STEP = re.compile(rf'"(?:arguments|input)": |^(?:Tool|Function)\b.*?:|{PLACEHOLDER.pattern}', re.MULTILINE)
+"""Marks a call, a result or a placeholder in a text."""
+
+_ROLES = {"human": "user", "prompter": "user", "gpt": "assistant", "ai": "assistant", "model": "assistant"}
+_MEDIA = re.compile(r"(?:input_|output_|computer_)?(image|audio|video|file|document|screenshot)(?:_url|_file)?")
+_PAYLOADS = ("source", "data", "url", "file_data", "file_id")
+_OPAQUE = ("signature", "encrypted_content", "encrypted_index")
+_Entry = dict[str, Any]
+
+
+class Message(NamedTuple):
+    role: str
+    text: str
+
+
+Chat = tuple[Message, ...]
+
+
+def parse_chat(cell: str, past: bool = False) -> Chat:
+    """The messages in a cell; none if it is ordinary text. Unless they are all `past`, the last may be steps."""
+    value = literal(cell) if re.match(OPENING, cell) else None
+    entries = value if isinstance(value, list) else [value]
+    if not all(_role(entry) or _kind(entry) for entry in entries) or not any(map(_is_turn, entries)):
+        return ()
+    try:
+        return tuple(_messages(entries, past))
+    except RecursionError:
+        return ()
+
+
+def literal(cell: str) -> Any:
+    """JSON, or what pandas writes to CSV for a list or an array of dicts."""
+    try:
+        return json.loads(cell, strict=False)
+    except (ValueError, RecursionError):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return json.loads(json.dumps(ast.literal_eval(cell.strip().replace("}\n {", "}, {"))))
+        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            return None
+
+
+def _role(entry: Any) -> str:
+    """Empty for what is not a message."""
+    bodies = {"role": ("content", "text", "tool_calls", "function_call", "refusal"), "from": ("value",)}
+    for key, names in bodies.items() if isinstance(entry, dict) else ():
+        if isinstance(entry.get(key), str) and any(name in entry for name in names):
+            role: str = entry[key].strip().lower()
+            return _ROLES.get(role, role) or " "
+    return ""
+
+
+def _kind(entry: Any) -> str:
+    return kind if isinstance(entry, dict) and isinstance(kind := entry.get("type"), str) else ""
+
+
+def _is_turn(entry: _Entry) -> bool:
+    """Typed objects with no message or result among them are a model's answer, such as a call that it wrote."""
+    return bool(_role(entry)) or _kind(entry).endswith("_call_output")
+
+
+def _content(entry: _Entry) -> Any:
+    return next((entry[key] for key in ("content", "value", "text") if key in entry), None)
+
+
+def _as_list(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _results(entry: _Entry) -> list[_Entry]:
+    """Anthropic's API takes a tool's result in a message of the user's."""
+    blocks = _as_list(_content(entry)) if _role(entry) == "user" else []
+    return [block for block in blocks if _kind(block) == "tool_result"]
+
+
+def _messages(entries: list[_Entry], past: bool) -> Iterator[Message]:
+    requests = [index for index, entry in enumerate(entries) if _role(entry) == "user" and not _results(entry)]
+    first_step = len(entries) if past else max(requests, default=-1) + 1
+    if any(map(_results, entries[first_step:])) or not all(map(_role, entries)):
+        entries = _without_opaque(entries)
+    named = _is_out_of_turn(entries)
+    for index, entry in enumerate(entries):
+        role, results = _role(entry), _results(entry) if index >= first_step else []
+        if results:
+            yield from (_result(block, block.get("content"), named) for block in results)
+            if rest := [block for block in _as_list(_content(entry)) if _kind(block) != "tool_result"]:
+                yield Message(role, _text(rest))
+        elif role == "tool" or _kind(entry).endswith("_call_output"):
+            yield _result(entry, _content(entry) if role else entry.get("output"), named)
+        elif role:
+            yield Message(role, _said(entry))
+        elif _kind(entry) != "reasoning":
+            yield Message("assistant", _text([_filled(entry)]))
+        elif thought := _text(entry.get("content") or entry.get("summary")):
+            yield Message("reasoning", thought)
+
+
+def _said(entry: _Entry) -> str:
+    parts = [
+        _text(_content(entry)),
+        *(_text(entry.get(key) or "") for key in ("refusal", "function_call", "tool_calls")),
+    ]
+    return "\n".join(filter(None, [*parts, "[audio not shown]" * bool(entry.get("audio"))]))
+
+
+def _result(entry: _Entry, content: Any, named: bool) -> Message:
+    notes = [_answered(entry)] * named + ["error"] * (entry.get("is_error") is True)
+    return Message(f"tool ({', '.join(notes)})" if any(notes) else "tool", _text(content))
+
+
+def _answered(entry: _Entry) -> str:
+    return cell_text(entry.get("tool_call_id") or entry.get("tool_use_id") or entry.get("call_id"))
+
+
+def _is_out_of_turn(entries: list[_Entry]) -> bool:
+    """Whether results come in another order than their calls. Only then must each name its call."""
+    calls, results = [], []
+    for entry in entries:
+        for part in (entry, *_as_list(entry.get("tool_calls")), *_as_list(_content(entry))):
+            if _kind(part) in ("function", "custom", "tool_use", "function_call", "custom_tool_call"):
+                calls.append(cell_text(part.get("call_id") or part.get("id")))
+            elif isinstance(part, dict) and _answered(part):
+                results.append(_answered(part))
+    both = set(calls) & set(results) - {""}
+    return [call for call in calls if call in both] != [result for result in results if result in both]
+
+
+def _text(content: Any) -> str:
+    return re.sub(r"\r\n?", "\n", "\n".join(map(_block, _as_list(content))))
+
+
+def _block(block: Any) -> str:
+    # In Parquet, every block has the keys of all kinds of block.
+    if isinstance(block, dict) and "text" in block and (block["text"] is not None or _kind(block) in ("", "text")):
+        return cell_text(block["text"])
+    return cell_text(_without_media(block))
+
+
+def _without_media(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_media, value))
+    if not isinstance(value, dict):
+        return value
+    kind = _kind(value)
+    media = _MEDIA.fullmatch(kind)
+    # A tool may well list files by their type, so a block is told by what it carries.
+    carries = media and (len(value) == 1 or any(key in _PAYLOADS or _MEDIA.fullmatch(key) for key in value))
+    if media and carries and _kind(value.get("source")) not in ("text", "content"):
+        return f"[{media[1]} not shown]"
+    if kind in ("redacted_thinking", "compaction") and not value.get("content"):
+        return f"[{kind} not shown]"
+    if kind == "image_generation_call":
+        return value | {"result": "[image not shown]"}
+    # A call's arguments are the agent's own words, whatever they look like.
+    return {key: part if key in ("input", "arguments") else _without_media(part) for key, part in value.items()}
+
+
+def _filled(entry: _Entry) -> _Entry:
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def _without_opaque(value: Any) -> Any:
+    """Signatures and encrypted copies say nothing to a judge, and would use up the room of what does."""
+    if isinstance(value, list):
+        return [_without_opaque(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    kept = ((key, part) for key, part in value.items() if key not in _OPAQUE or not _kind(value))
+    return {key: part if key in ("input", "arguments") else _without_opaque(part) for key, part in kept}
