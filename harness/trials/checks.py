@@ -1,9 +1,11 @@
 """What a prompt needs of the config and the corpus, and what it ought to show."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 
 from harness.config.root import Config
 from harness.corpus.corpus import TEXT_COLUMNS, Corpus
+from harness.corpus.tables.messages import PLACEHOLDER
 from harness.errors import InputError, suggest
 from harness.stats.arrays import Bools
 from harness.trials.layout import Layout
@@ -11,6 +13,9 @@ from harness.trials.symbols import as_label
 from harness.trials.templates import Use
 
 HISTORIES = ("history", "history_a", "history_b")
+_EVIDENCE = ("context", "reference", "rubric", "expected", "ground_truth")
+_WORDY = 3
+"""A column whose cells have this many words on average is a text, and no category."""
 
 
 def checked_choices(config: Config, corpus: Corpus) -> Mapping[str, str]:
@@ -59,6 +64,34 @@ def omissions(layout: Layout, corpus: Corpus, drawn: Bools) -> Iterator[str]:
         yield (
             f"{file} does not show {_listed(hidden)}, so the judge misses the earlier turns of "
             f"{filled.any(axis=1).sum():,} items. {_add(hidden)}"
+        )
+
+
+def placeholders(shown: Collection[str], corpus: Corpus, drawn: Bools) -> Iterator[str]:
+    """A warning of the blocks that are not text, in the columns that some prompt shows."""
+    texts = corpus.items.loc[drawn, [name for name in TEXT_COLUMNS if name in shown and corpus.has(name)]]
+    found = [{kind for text in row for kind in PLACEHOLDER.findall(text)} for row in texts.to_numpy().tolist()]
+    if kinds := Counter(kind for kinds in found for kind in sorted(kinds)):
+        counts = ", ".join(f"{kind} in {count:,}" for kind, count in kinds.most_common(5))
+        yield (
+            f"{sum(map(bool, found)):,} of {len(found):,} items hold blocks that are not text ({counts}). The judge "
+            f"sees only a placeholder, such as [{kinds.most_common()[0][0]} not shown]. If the raters saw more, put a "
+            "description in its place, or leave those items out."
+        )
+
+
+def unseen_columns(shown: Collection[str], corpus: Corpus) -> Iterator[str]:
+    """A warning of the texts that no prompt shows. Those that a judge cannot do without are among `omissions`."""
+    ours = ("item", "cluster", *HISTORIES, *corpus.scale.responses, *corpus.scale.models)
+    texts = []
+    for name in corpus.items.columns.difference([*ours, *shown], sort=False):
+        filled = corpus.items[name][corpus.items[name] != ""].head(1000)
+        if len(filled) and (name.startswith(_EVIDENCE) or filled.str.split().str.len().mean() >= _WORDY):
+            texts.append(name)
+    if texts:
+        yield (
+            f"No template shows {_listed(texts)}, so no live judge sees that text. If it should, give a `template:` "
+            f"of your own, with {{{{ {texts[0]} }}}}."
         )
 
 

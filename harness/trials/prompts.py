@@ -1,6 +1,6 @@
 """Trial -> request, through the Jinja templates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from harness.config.root import Config
 from harness.corpus.corpus import Corpus
 from harness.corpus.sample import Sample, draw_sample
 from harness.corpus.scale import ORDERS, Order
-from harness.trials.checks import HISTORIES, check_variables, checked_choices, omissions
+from harness.trials.checks import HISTORIES, check_variables, checked_choices, omissions, placeholders, unseen_columns
 from harness.trials.condition import Condition, Example
 from harness.trials.conditions import build_conditions
 from harness.trials.exchange import Message, Request
@@ -65,7 +65,14 @@ class Prompter:
         self.conditions = tuple(self._settle(each, conditions, drawn[:_ITEMS_TRIED]) for each in conditions.values())
         """Those of the config, with what only the corpus and the templates can tell about them."""
         found = (text for layout in layouts.values() for text in omissions(layout, corpus, sample.drawn))
-        self.warnings = list(dict.fromkeys(found))
+        shown = {name for layout in layouts.values() for name in layout.variables}
+        self.warnings = [
+            *dict.fromkeys(found),
+            *self._clipping([conditions[name] for name in layouts], shown, drawn),
+            *placeholders(shown, corpus, sample.drawn),
+        ]
+        self.unseen = list(unseen_columns(shown, corpus))
+        """For the dry run alone, since a table often has texts that are not meant for a judge, such as notes."""
 
     def prompt(self, item: int, condition: Condition, order: Order) -> Prompt:
         """The request at repeat 0 for the item in this row of the corpus."""
@@ -93,6 +100,18 @@ class Prompter:
     def _clip(self, columns: dict[str, str]) -> dict[str, str]:
         limit = self._config.conditions.clip
         return columns | {name: clip(text, limit) for name, text in columns.items() if len(text) > limit}
+
+    def _clipping(self, conditions: list[Condition], shown: set[str], items: list[int]) -> Iterator[str]:
+        limit, formats = self._config.conditions.clip, [each for each in conditions if not each.base]
+        columns = {name: texts for name, texts in self._columns.items() if name in shown}
+        long = [item for item in items if any(len(texts[item]) > limit for texts in columns.values())]
+        if cut := [item for item in long if any(self.prompt(item, each, "ab").clipped for each in formats)]:
+            longest = {name: max(len(texts[item]) for item in cut) for name, texts in columns.items()}
+            names = " or ".join(f"`{name}`" for name, length in longest.items() if length > limit)
+            yield (
+                f"In {len(cut):,} of {len(items):,} items, {names} is clipped to {limit:,} characters, so the judge "
+                f"misses its middle. To show all of it, raise `conditions.clip` to {max(longest.values())}."
+            )
 
     def _altered(self, item: int, plan: _Plan) -> str:
         addition, turn = plan.layout.addition, self._rotation[item]

@@ -215,6 +215,14 @@ def test_with_no_items_outside_the_sample_the_examples_are_not_run(prepare):
         ("{% include 'nowhere.j2' %}", "line 1: there is no 'nowhere.j2'"),
         ("{% include '../judges.yaml' %}", "line 1: only a file in prompts/"),
         ("{% include prompt %}", "line 1: only a file in prompts/"),
+        ("{{ " + "(" * 500 + "1" + ")" * 500 + " }}", "nested too deeply"),
+        ("{{ " + "[" * 500 + "]" * 500 + " }}", "nested too deeply"),
+        ("{% for a in prompt %}" * 30 + "{% endfor %}" * 30, "nested too deeply"),
+        ("{% for a in range(99999) %}\n{% for b in range(99999) %}{% endfor %}{% endfor %}", "line 2: .*200,000 steps"),
+        ("{% for a in prompt %}" * 9 + "{% endfor %}" * 9, "200,000 steps"),
+        ("{{ 9 ** (9 ** 9) }}", "200,000 steps"),
+        ("{{ prompt * 9999999999 }}", "20,000,000 characters"),
+        ("{% for a in range(9999) %}{{ prompt * 9999 }}{% endfor %}", "20,000,000 characters"),
         ("café".encode("cp1252"), "Save it as UTF-8"),
     ],
 )
@@ -269,3 +277,21 @@ def test_an_instruction_with_codes_of_its_own_draws_a_warning(prepare):
     conditions = {"formats": [{"name": "own", "instruction": "i.j2"}]}
     (warning,) = prepare(files={"i.j2": "Say 1 for A, or 2 for B."}, conditions=conditions).warnings
     assert "i.j2 does not list `options`" in warning
+
+
+def test_a_clipped_text_draws_a_warning_with_the_count_and_the_key(prepare):
+    corpus = graded_corpus(3, context=["x" * 9000, "x" * 7000, "short"])
+    (warning,) = prepare(corpus, {"t.j2": "{{ context }}" + BOTH}, template="t.j2").warnings
+    assert "2 of 3 items, `context` is clipped" in warning and "`conditions.clip` to 9000" in warning
+    assert prepare(corpus).warnings == []
+
+
+def test_a_block_that_is_not_text_draws_a_warning(prepare):
+    (warning,) = prepare(graded_corpus(3, prompt=["What is this?\n[image not shown]", "Why?", "How?"])).warnings
+    assert "1 of 3 items hold blocks that are not text (image in 1)" in warning
+
+
+def test_texts_that_no_template_shows_are_named_and_categories_are_not(prepare):
+    corpus = graded_corpus(2, article=["It rained all day."] * 2, reference=["Rain"] * 2, topic=["world news"] * 2)
+    assert "shows `article` or `reference`," in prepare(corpus).unseen[0]
+    assert prepare(corpus, {"t.j2": "{{ prompt }}{{ article }}{{ reference }}" + BOTH}, template="t.j2").unseen == []
