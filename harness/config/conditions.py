@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from harness.config.replies import ReplyOptions
 from harness.config.section import Section, Text
 
 Placement = Literal["user", "system"]
@@ -22,15 +23,13 @@ def _check_name(name: str) -> str:
 Name = Annotated[Text, AfterValidator(_check_name)]
 
 
-class FormatConfig(Section):
-    """Either a whole prompt (`template` and `verdicts`), or an `instruction` with the settings that follow it."""
+class FormatConfig(ReplyOptions):
+    """Either a whole prompt (`template`, with how to read its replies), or an `instruction` with its settings."""
 
     name: Name
     """The condition's name in the results."""
     template: Path | None = None
     """A Jinja file with the whole prompt. It is sent verbatim and unconstrained."""
-    verdicts: dict[Text, Text] | None = None
-    """With `template`: each marker in a reply, and the label that it stands for. The last match wins."""
     system: Path | None = None
     """With `template`: a Jinja file with its system message, in place of the top-level `system`."""
     instruction: Text | None = None
@@ -51,10 +50,15 @@ class FormatConfig(Section):
         if (self.template is None) == (self.instruction is None):
             raise ValueError("a format needs either `template` (your whole prompt) or `instruction`, and not both")
         if self.template is None:
-            if self.verdicts is not None or self.system is not None:
-                raise ValueError("`verdicts` and `system` go with `template`. Remove them, or give the whole prompt")
-        elif not self.verdicts:
-            raise ValueError('`template` needs `verdicts`, such as {"[[A]]": A, "[[B]]": B, "[[C]]": tie}')
+            if self.verdicts or self.picks or self.system is not None:
+                raise ValueError(
+                    "`field`, `pattern`, `verdicts` and `system` go with `template`. "
+                    "Remove them, or give the whole prompt"
+                )
+        elif not (self.verdicts or self.picks):
+            raise ValueError(
+                '`template` needs `verdicts`, such as {"[[A]]": A, "[[B]]": B, "[[C]]": tie}, or `field` or `pattern`'
+            )
         elif (self.constraint, self.prefill, self.readout, self.placement) != ("none", "", "text", None):
             raise ValueError(
                 "a `template` is sent verbatim and unconstrained. "

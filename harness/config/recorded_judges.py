@@ -2,14 +2,14 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from harness.config.judge import JudgeConfig
-from harness.config.section import Text
+from harness.config.replies import ReplyOptions
 from harness.config.tables import LabelOptions, Location
 
 
-class RecordedConfig(LabelOptions, JudgeConfig):
+class RecordedConfig(ReplyOptions, LabelOptions, JudgeConfig):
     backend: Literal["recorded"]
     path: Location | None = None
     """The table of verdicts or raw replies, or a glob."""
@@ -19,13 +19,9 @@ class RecordedConfig(LabelOptions, JudgeConfig):
     """A plain table, or another tool's log."""
     orders: Literal["as_shown", "combined"] = "as_shown"
     """`combined`: each row is an item's final verdict, so the order figures are undefined."""
-    verdicts: dict[Text, Text] | None = Field(None, min_length=1)
-    """Each marker in a raw reply, with its label. Left out: `[[A]]`, `[[B]]`, `[[C]]`, a label or a code."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if (self.path is None) == (self.split is None):
             raise ValueError("give `path`, the table of verdicts; or, on MT-Bench, `split: gpt4_pair` in its place")
-        if "" in (self.verdicts or {}):
-            raise ValueError("a marker under `verdicts` is empty. Remove it")
         return self

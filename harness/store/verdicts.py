@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from harness.corpus.files.typed import cell_text
 from harness.corpus.scale import Scale
 from harness.store.calls import CallLog
 from harness.store.folder import Snapshot
@@ -27,6 +28,8 @@ _READ = {
     "reply_tokens": "Int32",
     "seconds": "float",
 }
+_HOW_READ = {"reply_part": "str", "conflict": "bool"}
+_LONGEST_PART = 200
 _ROWS_AT_ONCE = 20_000
 
 
@@ -36,14 +39,15 @@ def probability_columns(scale: Scale) -> list[str]:
 
 def read_verdicts(snapshot: Snapshot, calls: CallLog) -> pd.DataFrame:
     """The trial's key, then `label`, `code` (from 1) and the probabilities `p1`…, all un-swapped, so that `A`
-    is the corpus's response A in either order; `cause` for a missing verdict; the raw `reply`; and usage."""
+    is the corpus's response A in either order; `cause` for a missing verdict; the raw `reply`; usage; and the
+    `reply_part` that decided, with whether the reply's markers `conflict`."""
     scale, trials = snapshot.corpus.scale, snapshot.trials
     readings = {
         (judge.name, condition.name): condition.reading
         for judge in snapshot.manifest.judges
         for condition in judge.conditions
     }
-    types = _READ | dict.fromkeys(probability_columns(scale), "float")
+    types = _READ | dict.fromkeys(probability_columns(scale), "float") | _HOW_READ
     parts = [
         pd.DataFrame(
             _rows(trials.iloc[start : start + _ROWS_AT_ONCE], readings, calls, scale), columns=list(types)
@@ -78,12 +82,13 @@ def _rows(
             None if verdict.code is None else scale.unswap(verdict.code, order) + 1,
             verdict.cause,
             verdict.mass,
-            # JSON can carry half of a surrogate pair, which Parquet cannot.
-            (reply.text or "").encode(errors="replace").decode(),
+            cell_text(reply.text),
             reply.model,
             reply.prompt_tokens,
             reply.cached_tokens,
             reply.reply_tokens,
             reply.seconds,
             *([shares[scale.unswap(code, order)] for code in range(scale.codes)] if shares else unknown),
+            cell_text(verdict.part[:_LONGEST_PART]),
+            verdict.conflict,
         )

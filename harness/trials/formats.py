@@ -1,7 +1,7 @@
 """Formats: the conditions that no probe has altered, and the steps between them."""
 
 from dataclasses import replace
-from itertools import combinations
+from functools import partial
 
 from harness.config.conditions import FormatConfig, Placement
 from harness.config.root import Config
@@ -10,7 +10,8 @@ from harness.errors import suggest
 from harness.trials.condition import Condition, own
 from harness.trials.exchange import Constraint, Readout
 from harness.trials.reading import Reading
-from harness.trials.symbols import as_label, default_symbols, with_symbols
+from harness.trials.reading.settings import reading_of
+from harness.trials.symbols import default_symbols, with_symbols
 
 INSTRUCTIONS = {"json": 32, "token": 16, "reasoned": 512}
 """The built-in instructions, each with the tokens that its reply needs."""
@@ -51,7 +52,7 @@ def own_format(given: FormatConfig, config: Config, key: str, scale: Scale) -> C
     if given.instruction is None:
         return Condition(
             given.name,
-            Reading(markers=_markers(given.verdicts or {}, config, f"{key}.verdicts", scale)),
+            _reading(given, config, f"{key}.verdicts", scale),
             template=own(given.template or ""),
             system=own(given.system) if given.system else "",
             max_tokens=given.max_tokens or _OWN_MAX_TOKENS,
@@ -96,20 +97,10 @@ def _compose(
     )
 
 
-def _markers(verdicts: dict[str, str], config: Config, key: str, scale: Scale) -> dict[str, int]:
-    codes = dict(zip(scale.labels, scale.code_of_label.tolist(), strict=True))
-    verdicts = {marker: as_label(label, scale) for marker, label in verdicts.items()}
-    for marker, label in verdicts.items():
-        if not marker:
-            raise config.error(key, f"the marker for '{label}' is empty. Give the text that means it in a reply.")
-        if label not in codes:
-            fix = "Write the marker first, and its label second." if marker in codes else suggest(label, codes)
-            raise config.error(key, f"'{label}' is not a label. {fix}")
-    for first, second in combinations(verdicts, 2):
-        if verdicts[first] != verdicts[second] and first.casefold().split() == second.casefold().split():
-            raise config.error(key, f"'{first}' and '{second}' differ only in case or spacing. Change one.")
-    marked = set(verdicts.values())
-    if len(marked) < 2 or (scale.paired and not {"A", "B"} <= marked):
-        lacking = next(label for label in codes if label not in marked and not (scale.paired and label == "tie"))
+def _reading(given: FormatConfig, config: Config, key: str, scale: Scale) -> Reading:
+    reading = reading_of(given, scale, partial(config.error, key))
+    marked = {scale.labels[scale.label_of_code[code]] for code in reading.markers.values()}
+    if not given.picks and (len(marked) < 2 or (scale.paired and not {"A", "B"} <= marked)):
+        lacking = next(label for label in scale.labels if label not in marked and not (scale.paired and label == "tie"))
         raise config.error(key, f"no marker stands for '{lacking}', so the judge could never say it. Add one.")
-    return {marker: codes[label] for marker, label in verdicts.items()}
+    return reading

@@ -49,8 +49,9 @@ def options(reading: Reading, scale: Scale, choices: Mapping[str, str]) -> tuple
     """In scale order. For a user's own prompt, each label has the first of its markers."""
     if reading.symbols:
         return tuple(Option(symbol, _meaning(code, scale, choices)) for code, symbol in enumerate(reading.symbols))
-    markers = {code: marker for marker, code in reversed(reading.markers.items())}
-    return tuple(Option(markers[code], _meaning(code, scale, choices, _THREE_WAY)) for code in sorted(markers))
+    markers = {code: marker for marker, code in reversed((reading.markers or reading.words).items())}
+    codes = [code for code in scale.code_of_label.tolist() if code in markers]
+    return tuple(Option(markers[code], _meaning(code, scale, choices, _THREE_WAY)) for code in codes)
 
 
 def _meaning(code: int, scale: Scale, choices: Mapping[str, str], of_pairs: tuple[str, ...] = _FIVE_WAY) -> str:

@@ -19,7 +19,8 @@ from harness.judges.recorded.logs import LOGS
 from harness.judges.recorded.matching import no_match
 from harness.judges.recorded.trials import combine, read_trials
 from harness.spelling import column_key, label_key, name_key
-from harness.trials.reading import Reading
+from harness.trials.reading import Reading, numbered
+from harness.trials.reading.settings import reading_of
 
 _ANSWERS = ("label", "reply")
 _TRIAL_COLUMNS = ("judge", "order", "format", "repeat")
@@ -111,13 +112,10 @@ def _sources(settings: RecordedConfig, config: Config, key: str, columns: Column
 
 
 def _reading(settings: RecordedConfig, config: Config, key: str, scale: Scale) -> Reading:
-    if settings.verdicts is None:
-        return Reading.by_convention(scale)
-    codes = {label_key(label): int(code) for label, code in zip(scale.labels, scale.code_of_label, strict=True)}
-    for label in settings.verdicts.values():
-        if label_key(label) not in codes:
-            raise config.error(key, f"under `verdicts`, '{label}' is not a label. {suggest(label, scale.labels)}")
-    return Reading(markers={marker: codes[label_key(label)] for marker, label in settings.verdicts.items()})
+    reading = reading_of(settings, scale, lambda problem: config.error(key, f"under `verdicts`, {problem}"))
+    if settings.picks and settings.codes:
+        return replace(reading, words={symbol: code for code, symbol in enumerate(numbered(scale))} | reading.words)
+    return reading
 
 
 def _this_aspect(table: Table, aspect: str | None) -> Table:

@@ -36,6 +36,8 @@ class Part(NamedTuple):
 def read_trials(
     table: Table, settings: RecordedConfig, corpus: Corpus, reading: Reading, labels: Mapping[str, str | None]
 ) -> Part:
+    if settings.picks:
+        table = _replies_alone(table)
     if "label" not in table and "reply" not in table:
         raise missing_column(table, "label", "If it holds the judge's raw text, map that column to `reply`.")
     if not len(table):
@@ -52,7 +54,7 @@ def read_trials(
         },
         index=table.frame.index,
     )
-    if corpus.scale.paired and not (settings.codes or settings.verdicts):
+    if corpus.scale.paired and not (settings.codes or settings.verdicts or settings.picks):
         unknown = (rows["code"] == MISSING) & ~rows["condition"].isin(list(built_in_formats(corpus.scale, "user")))
         _refuse_unclear_numbers(table, rows["reply"].where(unknown, ""), reading)
     matches = match_items(table, corpus)
@@ -60,6 +62,14 @@ def read_trials(
     trials = _prefer_own_rows(_orient(trials, corpus.scale, reading))
     unmatched = ~np.isin(np.arange(len(table)), matches["row"])
     return Part(table, trials, table.without(unmatched, "matched no item").account)
+
+
+def _replies_alone(table: Table) -> Table:
+    """`field` and `pattern` say where the verdict is, so a `label` beside the replies is not the judge's."""
+    if "reply" not in table and "label" not in table:
+        raise missing_column(table, "reply", "`field` and `pattern` are looked for in the judge's raw replies.")
+    replies = table["reply" if "reply" in table else "label"]
+    return table.holding(table.frame.drop(columns="label", errors="ignore")).assign(reply=replies)
 
 
 def _refuse_unclear_numbers(table: Table, replies: Column, reading: Reading) -> None:

@@ -1,0 +1,68 @@
+"""How a judge's raw replies are read: the keys that formats and recorded judges share."""
+
+import math
+import re
+from typing import Annotated, Self
+
+import regex
+from pydantic import AfterValidator, Field, model_validator
+
+from harness import limits
+from harness.config.section import Section, Text
+
+_ATOM = r"(?:\\.|\[[^\]]*\]|[^\\\[()|])"
+_NESTED_REPEAT = re.compile(rf"\((?:\?:)?{_ATOM}[+*](?:{_ATOM}[?*])*\)[+*](?!\+)")
+_EXAMPLE = r"as in 'Score:\s*(\d+)'"
+
+
+def _check_path(path: str) -> str:
+    if not re.fullmatch(r"[^.*]+(\.[^.*]+)*", path.removeprefix("$.").removeprefix(".")) or path.count(".") > 20:
+        raise ValueError(f"'{path}' is not a path. Join the keys with full stops, as in result.verdict")
+    return path
+
+
+def _check_pattern(pattern: str) -> str:
+    # The library writes a counted repeat out when it compiles.
+    if math.prod(max(int(count), 1) for count in re.findall(r"\{(\d{1,20})", pattern)) > limits.PATTERN_REPEATS:
+        raise ValueError(f"its counted repeats multiply to more than {limits.PATTERN_REPEATS:,}. Use + or * instead")
+    try:
+        compiled = regex.compile(pattern)
+    except (regex.error, RecursionError, ValueError, KeyError, OverflowError) as error:
+        fix = f"Put a backslash before a bracket that is meant literally, and the whole in single quotes, {_EXAMPLE}"
+        raise ValueError(f"this is not a regular expression: {error}. {fix}") from None
+    if compiled.groups != 1:
+        fix = f"Put one pair of brackets around the verdict, {_EXAMPLE}, and write any others as (?:…)"
+        raise ValueError(f"it has {compiled.groups} groups, and needs one. {fix}")
+    if _NESTED_REPEAT.search(pattern) or _runs_away(compiled):
+        raise ValueError("it repeats a part that can match in many ways, and could run without end. Simplify that part")
+    return pattern
+
+
+def _runs_away(pattern: regex.Pattern[str]) -> bool:
+    """Tried on short runs of one character, so that the fault shows before any call is paid for."""
+    try:
+        for character in sorted({*pattern.pattern, *"a1 "}):
+            pattern.search(character * 60 + "\0", timeout=limits.PATTERN_SECONDS)
+    except TimeoutError:
+        return True
+    return False
+
+
+class ReplyOptions(Section):
+    verdicts: dict[Text, Text] | None = None
+    """Each marker in a reply, with its label; the last one wins. With `field` or `pattern`, it maps what they find."""
+    field: Annotated[Text, AfterValidator(_check_path)] | None = None
+    """The path of the verdict in the reply's JSON, such as `result.verdict`."""
+    pattern: Annotated[str, Field(max_length=2000), AfterValidator(_check_pattern)] | None = None
+    """A regular expression whose one group holds the verdict. The last match counts."""
+
+    @property
+    def picks(self) -> bool:
+        """Whether one part of a reply is picked out as its answer."""
+        return bool(self.field or self.pattern)
+
+    @model_validator(mode="after")
+    def _picks_one_way(self) -> Self:
+        if self.field and self.pattern:
+            raise ValueError("`field` and `pattern` each say where the verdict stands. Keep one")
+        return self

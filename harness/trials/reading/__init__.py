@@ -1,0 +1,198 @@
+"""Reply -> verdict. A reply that does not plainly give one code is unusable: it is never taken for a tie."""
+
+import dataclasses
+import math
+import re
+from functools import cached_property
+
+from harness.corpus.scale import Scale
+from harness.spelling import label_key
+from harness.trials.exchange import Readout, Reply
+from harness.trials.reading.fields import Object, as_text, parsed_whole, read_field, steps_of
+from harness.trials.reading.markers import Markers
+from harness.trials.reading.numbers import SIGNED, quantity
+from harness.trials.reading.patterns import Pattern
+from harness.trials.reading.text import plain, without_thinking
+from harness.trials.reading.verdict import CAUSES, Value, Verdict
+
+__all__ = ["CAUSES", "Reading", "Verdict", "numbered"]
+
+_MASKED = -9999.0
+_SPACE_MARKS = " \t\nĠ▁"
+_DECORATION = " \t\r\n\"'`*_.()[]"
+_LONGEST_ANSWER = 300
+_FENCE = re.compile(r"```(?:\w*+[^\S\n]*+\n|json)?", re.IGNORECASE)
+_HAS_FIELD = re.compile(r"""p["']?\s*+:|P["']?\s*+:""")
+_FIELD = re.compile(r"""(?<!\w)p["']?\s*+:\s*+(?:"([^"]{0,40})"|'([^']{0,40})'|([\w.]{1,40}))\s*+[,}]""", re.I)
+_COMPARISONS = {"A>>B": 0, "A>B": 1, "A=B": 2, "B>A": 3, "B>>A": 4, "B<<A": 0, "B<A": 1, "B=A": 2, "A<B": 3, "A<<B": 4}
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """How one condition's replies are read. A run folder keeps these, so a new field needs a default."""
+
+    symbols: tuple[str, ...] = ()
+    """What stands for each code, alone or as the field `p` of a JSON object."""
+    words: dict[str, int] = dataclasses.field(default_factory=dict)
+    """Other whole answers that mean a code, such as a label's name. What `field` or `pattern` finds is one."""
+    markers: dict[str, int] = dataclasses.field(default_factory=dict)
+    """Text that means a code wherever it stands."""
+    readout: Readout = "text"
+    prefill: str = ""
+    field: str = ""
+    """The path of the answer in the reply's JSON."""
+    pattern: str = ""
+    """A regular expression whose group holds the answer."""
+
+    @classmethod
+    def by_convention(cls, scale: Scale, numbered_codes: bool = True) -> "Reading":
+        """For replies to a prompt that we did not see: `[[A]]`, a label, or the default pairwise codes."""
+        words = {label: int(code) for label, code in zip(scale.labels, scale.code_of_label, strict=True)}
+        words |= {"C": words["tie"], **_COMPARISONS} if scale.paired else {}
+        markers = {f"[[{word}]]": code for word, code in words.items()}
+        if not scale.paired:
+            return cls(scale.labels, markers=markers)
+        return cls(numbered(scale) if numbered_codes else (), words, markers)
+
+    def read(self, reply: Reply) -> Verdict:
+        if reply.ending not in ("stop", "cut_off"):
+            return Verdict(cause=reply.ending)
+        if self.readout == "logits":
+            return self._from_logprobs(reply.logprobs)
+        text = answer_in(self.prefill + (reply.text or ""))
+        if text is None:
+            return Verdict(cause="cut_off")
+        # A whole object is final, even if a constrained model went on in white space up to the limit.
+        if self.symbols and (value := _whole_object_field(text)) is not None:
+            return self._one_of({self.code_of(value)}, f"p: {value}")
+        if reply.ending == "cut_off" and not (self.field and parsed_whole(text)):
+            return Verdict(cause="cut_off")
+        if not (reply.text or "").strip():
+            return Verdict(cause="empty")
+        if self.field:
+            return self._from_value(read_field(text, self.field, self._steps))
+        return self._from_value(self._pattern.read(text)) if self.pattern else self._from_text(text)
+
+    def code_of(self, answer: str) -> int | None:
+        """The code of a whole answer, whatever its letter case and the quotes or stars around it."""
+        if len(answer) > self._longest:
+            return None
+        if (key := _key(answer)) in self._answers:
+            return self._answers[key]
+        return self._answers.get(_key(_undecorated(answer)))
+
+    def _from_value(self, value: Value) -> Verdict:
+        if value.cause:
+            return Verdict(cause=value.cause)
+        code = self.code_of(value.text)
+        if code is None and (found := SIGNED.fullmatch(_undecorated(value.text))):
+            code = self._numbers.get(quantity(found, found["sign"], self._top))
+        return Verdict(code, "off_scale" if code is None else "", part=value.part)
+
+    def _from_text(self, text: str) -> Verdict:
+        if "\n" not in text and (code := self.code_of(text)) is not None:
+            return Verdict(code, part=text)
+        answers = self._whole_answers(text)
+        marked = self._markers.read(text) if self.markers else None
+        codes = set(answers.values())
+        if marked is None or (codes and not marked.conflict and marked.code is None):
+            return self._one_of({*codes}, next(iter(answers), ""))
+        if codes - {marked.code}:
+            return Verdict(cause="ambiguous", part=marked.part, conflict=True)
+        return marked
+
+    def _whole_answers(self, text: str) -> dict[str, int]:
+        """Fields `p`, and lines that are an answer and nothing else, if the first line is one."""
+        found = {}
+        if self.symbols and _HAS_FIELD.search(text):
+            found = {f"p: {value}": self.code_of(value) for value in map("".join, _FIELD.findall(text))}
+        lines = text.splitlines()
+        if lines and self.code_of(lines[0]) is not None:
+            found |= {line: self.code_of(line) for line in lines}
+        return {part: code for part, code in found.items() if code is not None}
+
+    @staticmethod
+    def _one_of(codes: set[int | None], part: str) -> Verdict:
+        if len(codes) > 1:
+            return Verdict(cause="ambiguous")
+        code = next(iter(codes), None)
+        return Verdict(code, "unreadable" if code is None else "", part=part)
+
+    def _from_logprobs(self, logprobs: tuple[tuple[str, float], ...]) -> Verdict:
+        raw = dict.fromkeys(self.symbols, 0.0)
+        for token, logprob in logprobs:
+            if (symbol := token.strip(_SPACE_MARKS)) in raw and logprob > _MASKED:
+                raw[symbol] += math.exp(logprob)
+        mass = sum(raw.values())
+        if not mass > 0:
+            return Verdict(cause="no_probability")
+        shares = tuple(probability / mass for probability in raw.values())
+        if shares.count(max(shares)) > 1:
+            return Verdict(None, "equal_probability", shares, mass)
+        code = shares.index(max(shares))
+        return Verdict(code, "", shares, mass, f"{self.symbols[code]}, with probability {shares[code]:.2f}")
+
+    @cached_property
+    def _answers(self) -> dict[str, int]:
+        answers = self.markers | self.words | {symbol: code for code, symbol in enumerate(self.symbols)}
+        return {_key(answer): code for answer, code in answers.items()}
+
+    @cached_property
+    def _longest(self) -> int:
+        return _LONGEST_ANSWER + max(map(len, self._answers), default=0)
+
+    @cached_property
+    def _numbers(self) -> dict[float | None, int]:
+        found = ((SIGNED.fullmatch(answer), code) for answer, code in self._answers.items())
+        return {
+            float(one[0]): code for one, code in found if one and one.end("value") == one.end() and "," not in one[0]
+        }
+
+    @cached_property
+    def _top(self) -> float:
+        return max(filter(None, self._numbers), default=0.0)
+
+    @cached_property
+    def _markers(self) -> Markers:
+        return Markers(self.markers)
+
+    @cached_property
+    def _pattern(self) -> Pattern:
+        return Pattern(self.pattern)
+
+    @cached_property
+    def _steps(self) -> list[str]:
+        return steps_of(self.field)
+
+
+def numbered(scale: Scale) -> tuple[str, ...]:
+    """The default symbols: the codes, counted from 1."""
+    return tuple(str(code + 1) for code in range(scale.codes))
+
+
+def answer_in(reply: str) -> str | None:
+    """A reply without its thinking, and without a fence around the rest. None if the thinking never ends."""
+    if "think" in reply and parsed_whole(reply := reply.strip()):
+        return reply
+    if (text := without_thinking(reply)) is None:
+        return None
+    text = text.strip()
+    fence = _FENCE.match(text) if text.endswith("```") else None
+    return text[fence.end() : -3].strip() if fence else text
+
+
+def _key(answer: str) -> str:
+    return re.sub(r" ?([^\w ]) ?", r"\1", label_key(answer))
+
+
+def _undecorated(answer: str) -> str:
+    # A leading full stop is a decimal point, not decoration.
+    return plain(answer).rstrip(_DECORATION).lstrip(_DECORATION.replace(".", ""))
+
+
+def _whole_object_field(text: str) -> str | None:
+    """The field `p`, if the text is one JSON object that has it once."""
+    if not isinstance(fields := parsed_whole(text), Object):
+        return None
+    values = [value for name, value in fields if name.strip().casefold() == "p"]
+    return as_text(values[0]) if len(values) == 1 and isinstance(values[0], str | bool) else None

@@ -1,0 +1,112 @@
+"""`field`: the value at one path of the JSON in a reply."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from harness.spelling import label_key
+from harness.trials.reading.verdict import Value
+
+_OPENING = re.compile(r"""\{\s*+(?:(')|"|/[/*]|\w++\s*+:)""")
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]', re.DOTALL)
+_PYTHON_TOKEN = re.compile(rf"'(?:[^'\\]++|\\.)*+'?|{_JSON_TOKEN.pattern}", re.DOTALL)
+_AS_VALUE = re.compile(r'"\s*:[\s\[]*$')
+
+
+class Object(list[tuple[str, Any]]):
+    """An object's pairs. A dict would hide a key that is given twice."""
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=Object, parse_int=str, parse_float=str, strict=False)
+
+
+def steps_of(path: str) -> list[str]:
+    """`a.b[0]` and `$.a.b.0` are the same path."""
+    return re.sub(r"\[(\d+)\]", r".\1", path).removeprefix("$.").removeprefix(".").split(".")
+
+
+def read_field(text: str, path: str, steps: list[str]) -> Value:
+    """Every object in the text that has the path must agree, since any of them may be a quotation."""
+    values, broken = list[str](), False
+    for source, parsed in objects_in(text):
+        if parsed is None:
+            broken |= steps[0] in source
+        else:
+            values += map(as_text, _follow(parsed, steps))
+    if len(set(map(label_key, values))) > 1 or (broken and any(values)):
+        return Value(cause="ambiguous")
+    return Value(values[0], f"{path}: {values[0]}") if any(values) else Value(cause="no_field")
+
+
+def objects_in(text: str) -> Iterator[tuple[str, Any]]:
+    """Each outermost object as written and as parsed, or with None if it is broken."""
+    if (whole := parsed_whole(text)) is not None:
+        yield text, whole
+        return
+    for start, end in object_spans(text):
+        source = text[start:end]
+        yield source, parsed_whole(source) or _python_object(source)
+
+
+def object_spans(text: str) -> Iterator[tuple[int, int]]:
+    """By their braces alone, so that an object within a broken one is never taken for the outermost."""
+    end = 0
+    while opening := _OPENING.search(text, end):
+        start = opening.start()
+        if key := _AS_VALUE.search(text[max(start - 20, end) : start]):
+            # It follows a key, so the brace of the object that holds it is lost, as after a prefill.
+            yield start - len(key[0]), len(text)
+            return
+        depth, end = 0, len(text)
+        for token in (_PYTHON_TOKEN if opening[1] else _JSON_TOKEN).finditer(text, start):
+            depth += (token[0] == "{") - (token[0] == "}")
+            if not depth:
+                end = token.end()
+                break
+        yield start, end
+
+
+def parsed_whole(text: str) -> Any:
+    """The object or list that the text is, or None."""
+    try:
+        return _DECODER.decode(text) if text[:1] + text[-1:] in ("{}", "[]") else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _python_object(source: str) -> Any:
+    """What pandas writes to CSV for a cell that is a dict."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval")
+        tables = [node for node in ast.walk(tree) if isinstance(node, ast.Dict)]
+        if all(len({ast.dump(key) for key in table.keys if key}) == len(table.keys) for table in tables):
+            return parsed_whole(json.dumps(ast.literal_eval(tree)))
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        pass
+    return None
+
+
+def _follow(node: Any, steps: list[str]) -> Iterator[Any]:
+    if not steps:
+        yield node
+    elif isinstance(node, Object):
+        for key, value in node:
+            if key == steps[0]:
+                yield from _follow(value, steps[1:])
+    elif isinstance(node, list):
+        if steps[0].isdecimal() and int(steps[0]) < len(node):
+            yield from _follow(node[int(steps[0])], steps[1:])
+    elif isinstance(node, str):
+        # A tool call's arguments are JSON within a string.
+        yield from _follow(parsed_whole(node.strip()), steps)
+
+
+def as_text(value: Any) -> str:
+    """Empty for null, and for a value that is not a single one."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return value.strip() if isinstance(value, str) else ""

@@ -1,0 +1,271 @@
+"""Markers: texts that mean a code wherever they stand. The last one wins, unless the words around it cast doubt.
+
+A *tag*, such as `[[A]]` or `Score: 4`, is written only to give a verdict. A *word*, such as `safe` or `4`, also turns
+up in explanations, so where words conflict, how each stands in its sentence counts too.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from harness.trials.reading.fields import object_spans
+from harness.trials.reading.numbers import NUMERAL, QUANTITY, number, quantity
+from harness.trials.reading.text import plain
+from harness.trials.reading.verdict import Verdict
+
+_BEFORE, _AFTER, _SHOWN = 80, 40, 24
+"""Characters around a marker that are looked at, and that are shown with it."""
+_GAP = r"""\s*+["']?"""
+_WORDS = re.compile(r"[\w ()'./-]+")
+_BRACKETED = re.compile(r"(\[\[|<\w+>).+(\]\]|</\w+>)")
+_NUMBER = re.compile(rf"(?:(?<!\w)-)?(?<![a-z\d_]){NUMERAL}(?![a-z_])")
+_CLAUSE = re.compile(r"(?s).*(?:[.,;:!?\n(){}=|—。]| - |\b(?:but|so|and|yet|thus|hence|therefore)\b)")
+_NEGATION = re.compile(r"\b(?:not?|never|cannot|neither|nor|hardly|far from|nicht|pas|não|не)\b|n't\b|[不非没]")
+_REJECTION = re.compile(r"(?:\bnot|n't|\bnever|\brather than|\binstead of|不是)\W{0,3}$")
+_REJECTED = re.compile(
+    r""""?\s*[:=?]\s*"?(?:false|no|null)\b(?! \w)| (?:(?:is|was) (?:not|worse|less|wrong|weaker)|isn't|loses)\b"""
+)
+_SUPPOSITION = re.compile(r"\b(?:than|over|unlike|if|unless|whether|otherwise|format|example|e\.g)\b[^.;\n]*$")
+_REASON = re.compile(r"\b(?:because|since|although|though|whereas|while|only)\b")
+_ANNOUNCED = re.compile(r"""(?:^|[\n:=>]|[.!?]\s|\b(?:verdict|score|rating|grade|winner) (?:is|of))[\s"'(\[#-]*$""")
+_CLOSED = re.compile(r" ?(?:$|(?!'s)[^\w\s]|\n|\r|stars?\b|points?\b)")
+_EXPLAINED = re.compile(r" (?:because|since|as|for a)\b")
+_PREFERRED = re.compile(r" (?:is (?:\w+ )?(?:better|best)|wins)\b")
+_JOINED_ON, _JOINED_TO = re.compile(r"\w[/&'-]$"), re.compile(r"[/&-]\w|%|\?")
+_DESCRIBES = re.compile(r" \w+ (?:is|was|would|should)\b")
+_COUNTS = re.compile(
+    r" (?!(?:is|was|has|wins|because|since|as|for|on|with|and|or|but|if|stars?|points?|overall)\b)[a-z]"
+)
+_LIST_NUMBER = re.compile(r"[.)] \w")
+_TOP = re.compile(r"\b(?:out of|scale of|max|maximum|maximum of|possible) $")
+_LIST = re.compile(r"""["'\s]*(?:[,/|]|(?:, )?(?:or|and|vs\.?)|.* (?:than|over|beats))["'\s]*""")
+_DEFINED = re.compile(r"""["']? ?(?:=|\(?(?:if|when|for|means|otherwise)\b)""")
+_JSON_VALUE = re.compile(r'"\s*:\s*"?$')
+
+
+class _Standing(IntEnum):
+    SUPPOSED = 0
+    """As in "better than B" and "if it were safe"."""
+    WITHIN = 1
+    """As in "a correct total"."""
+    ENDING = 2
+    """As in "it is correct."."""
+    STATED = 3
+    """As in "Verdict: correct." and "B is better"."""
+
+
+class _Form(NamedTuple):
+    """Markers that differ in a number or in letter case alone are searched for together."""
+
+    regex: re.Pattern[str]
+    """For a text in lower case. It begins with a literal, which makes the search several times as fast."""
+    codes: dict[float | None, int]
+    """By the number in the marker."""
+    spellings: set[str]
+    is_tag: bool
+
+
+class _Hit(NamedTuple):
+    start: int
+    end: int
+    code: int | None
+    """None for something in a marker's form that is not on the scale, such as `Score: 3.5`."""
+    standing: _Standing
+    is_tag: bool
+    denied: bool
+    as_typed: bool
+
+
+class Markers:
+    def __init__(self, markers: Mapping[str, int]) -> None:
+        # Stars are no mere emphasis in a marker such as `**A**`, which without them would be a word or nothing.
+        starred = (marker for marker in markers if marker.isascii() and plain(marker) != marker)
+        self._keep = "".join(marker for marker in starred if _WORDS.fullmatch(plain(marker) or " "))
+        self._forms = _forms({plain(marker, self._keep).strip() or marker: code for marker, code in markers.items()})
+
+    def read(self, reply: str) -> Verdict | None:
+        """None if the reply has no marker."""
+        text = plain(reply, self._keep)
+        lower = text.lower()
+        hits = list(self._hits(text, lower))
+        if not hits:
+            return None
+        said = [hit for hit in hits if not hit.denied]
+        best = max((hit.standing for hit in said if hit.code is not None), default=_Standing.SUPPOSED)
+        # A number that is off the scale and in passing is about something else.
+        said = [hit for hit in said if hit.code is not None or hit.standing >= best]
+        last = ([hit for hit in said if hit.as_typed] or said or hits)[-1]
+        if last.as_typed and last.standing == _Standing.STATED:
+            said = [hit for hit in said if hit.as_typed or not text[hit.start : hit.end].islower()]
+        conflict = len({hit.code for hit in said} - {None}) > 1
+        part = _in_context(text, last.start, last.end)
+        if last.code is None:
+            return Verdict(cause="unreadable", part=part, conflict=conflict)
+        if _is_denied(last, hits) or (conflict and _is_contested(last, said, lower)):
+            return Verdict(cause="ambiguous", part=part, conflict=conflict)
+        return Verdict(last.code, part=part, conflict=conflict)
+
+    def _hits(self, text: str, lower: str) -> Iterator[_Hit]:
+        """In the order of the text. Of markers that overlap, the one that starts first counts, and then the longest."""
+        matches = [(found, form) for form in self._forms for found in form.regex.finditer(lower)]
+        matches.sort(key=lambda pair: (pair[0].start(), -pair[0].end()))
+        end = 0
+        for found, form in matches:
+            if found.start() >= end:
+                end = found.end()
+                if hit := _hit(found, form, text):
+                    yield hit
+
+
+def _in_context(text: str, start: int, end: int) -> str:
+    before, after = text[max(start - _SHOWN, 0) : start], text[end : end + _SHOWN]
+    return " ".join(
+        f"{'…' * (start > _SHOWN)}{before}«{text[start:end]}»{after}{'…' * (end + _SHOWN < len(text))}".split()
+    )
+
+
+def _forms(markers: Mapping[str, int]) -> list[_Form]:
+    forms: dict[str, _Form] = {}
+    for marker, code in markers.items():
+        lower, is_tag = marker.lower(), not _WORDS.fullmatch(marker)
+        numeral = _NUMBER.search(lower)
+        if numeral:
+            before, after = _spaced(lower[: numeral.start()]), _spaced(lower[numeral.end() :])
+            sign = r"\s*+(?P<sign>-?)" if before else ""
+            body = before + _GAP * bool(before) + sign + QUANTITY + (_GAP + after if after else "")
+        else:
+            body = _spaced(lower)
+        edge = "[a-z0-9_]" if is_tag or numeral else r"\w"
+        body += f"(?!{edge})" if lower[-1].isalnum() else ""
+        form = forms.setdefault(body, _Form(re.compile(body), {}, set(), is_tag))
+        form.spellings.add(marker)
+        form.codes[number(numeral[0]) if numeral else None] = code
+    return [*forms.values(), *_frame(list(markers))]
+
+
+def _spaced(text: str) -> str:
+    """Any spacing may stand around a marker's punctuation, and quotes around its value."""
+    return _GAP.join(map(re.escape, re.findall(r"\w+|\S", text)))
+
+
+def _frame(markers: list[str]) -> list[_Form]:
+    """Where all markers have the same brackets, anything short between those is a verdict that is not on the scale."""
+    frames = {(found[1], found[2]) if (found := _BRACKETED.fullmatch(marker.lower())) else None for marker in markers}
+    if len(frames) > 1 or not (frame := frames.pop()):
+        return []
+    return [_Form(re.compile(r"[^\[\]<>,\n]{1,20}".join(map(re.escape, frame))), {}, set(), True)]
+
+
+def _hit(found: re.Match[str], form: _Form, text: str) -> _Hit | None:
+    (start, end), lower = found.span(), found.string
+    before, after = lower[max(start - _BEFORE, 0) : start], lower[end : end + _AFTER]
+    written, numeric = text[start:end], "value" in form.regex.groupindex
+    if _continues(before[-1:], written[0], form.is_tag or numeric):
+        return None
+    if _COUNTS.match(text, end) and _is_determiner(form, written):
+        return None
+    code = form.codes.get(None)
+    if numeric:
+        values = [value for value in form.codes if value is not None]
+        if (
+            len(values) > 2
+            and found["to"]
+            and [number(found["value"]), number(found["to"])] == [min(values), max(values)]
+        ):
+            return None
+        if "sign" in form.regex.groupindex:
+            sign = found["sign"]
+        elif _TOP.search(before[-12:]):
+            return None
+        else:
+            sign = before[-1:] if before[-1:] in ("-", ".") and not before[-2:-1].isalnum() else ""
+        value = quantity(found, sign, max(values))
+        code = None if value is None else form.codes.get(value)
+    if form.is_tag:
+        supposed = _SUPPOSITION.search(before)
+        standing = _Standing.WITHIN if supposed else _Standing.STATED
+        return _Hit(start, end, code, standing, True, bool(_REJECTION.search(before[-15:])), True)
+    clause = before[opening.end() :] if (opening := _CLAUSE.match(before)) else before
+    is_list_number = numeric and not before.rpartition("\n")[2].strip() and bool(_LIST_NUMBER.match(after))
+    standing = _standing(before, clause, after, numeric and bool(found["of"]), is_list_number)
+    # A capital that begins a sentence is no other case. A lone letter is never taken in another.
+    spellings = {written, written[0].lower() + written[1:]} if len(written) > 1 else {written}
+    as_typed = not written.isalpha() or bool(spellings & form.spellings)
+    if not as_typed and (len(written) == 1 or (written.islower() and standing < _Standing.STATED)):
+        return None
+    denied = bool(_NEGATION.search(clause) or _REJECTED.match(after))
+    return _Hit(start, end, code, standing, False, denied, as_typed)
+
+
+def _continues(previous: str, first: str, across_scripts: bool) -> bool:
+    """Whether a marker begins within a word. Chinese has no spaces, so there a tag or a number may."""
+    return first.isalnum() and (previous.isalnum() or previous == "_") and (previous.isascii() or not across_scripts)
+
+
+def _is_determiner(form: _Form, written: str) -> bool:
+    """Whether a marker before a noun is as in "2 errors", "no errors", "A close look" or "Verdict: a tie"."""
+    if form.is_tag or " " in written:
+        return written.endswith((" a", ":a"))
+    return written.lower() in ("a", "i", "no") or written.replace(".", "").isdecimal()
+
+
+def _standing(before: str, clause: str, after: str, fraction: bool, is_list_number: bool) -> _Standing:
+    if (
+        _SUPPOSITION.search(clause)
+        or _JOINED_ON.search(before[-2:])
+        or _JOINED_TO.match(after)
+        or (clause.split()[-1:] in (["the"], ["a"], ["an"]) and _DESCRIBES.match(after))
+    ):
+        return _Standing.SUPPOSED
+    if _REASON.search(clause) or is_list_number:
+        return _Standing.WITHIN
+    if fraction or _PREFERRED.match(after):
+        return _Standing.STATED
+    closed = _CLOSED.match(after)
+    if (closed or _EXPLAINED.match(after)) and _ANNOUNCED.search(before[-24:]):
+        return _Standing.STATED
+    return _Standing.ENDING if closed else _Standing.WITHIN
+
+
+def _is_denied(last: _Hit, hits: list[_Hit]) -> bool:
+    """A verdict that is stated outright stands against a denial that came before it, or that is in passing."""
+    denials = [hit for hit in hits if hit.denied and hit.code == last.code]
+    if last.standing == _Standing.STATED and not last.denied:
+        return any(hit.start > last.start and hit.standing >= _Standing.ENDING for hit in denials)
+    return bool(denials) or last.standing == _Standing.SUPPOSED
+
+
+def _is_contested(last: _Hit, said: list[_Hit], lower: str) -> bool:
+    rivals = [hit for hit in said if hit.code not in (last.code, None)]
+    if last.standing <= _Standing.WITHIN or any(hit.standing > last.standing for hit in rivals):
+        return True
+    if any(hit.start > last.start and hit.standing == last.standing for hit in rivals):
+        return True
+    earlier = [hit for hit in rivals if hit.start < last.start]
+    return bool(earlier and _are_listed(earlier[-1], last, lower)) or _is_outranked_in_json(last, rivals, lower)
+
+
+def _are_listed(first: _Hit, second: _Hit, lower: str) -> bool:
+    """Whether two markers are weighed or explained side by side, as an instruction has them."""
+    between = lower[first.end : second.start]
+    if len(between) > 2 * _BEFORE:
+        return False
+    if _LIST.fullmatch(between) or not (second.is_tag or _CLAUSE.match(between)):
+        return True
+    return bool(_DEFINED.match(between) and (_DEFINED.match(lower, second.end) or "else" in between[-16:]))
+
+
+def _is_outranked_in_json(last: _Hit, rivals: list[_Hit], lower: str) -> bool:
+    """The keys of an object have no order, so there a marker wins only as the one value at the top level."""
+    start, end = next((span for span in object_spans(lower) if span[0] <= last.start < span[1]), (0, 0))
+    inside = [hit for hit in rivals if start <= hit.start < end]
+    if not inside:
+        return False
+    on_top, depth = [], 0
+    for hit in sorted([*inside, last]):
+        depth += lower.count("{", start, hit.start) - lower.count("}", start, hit.start)
+        start = hit.start
+        if depth == 1 and (lower[start] == '"' or _JSON_VALUE.search(lower[max(start - 8, 0) : start])):
+            on_top += [hit] * (lower[hit.end : hit.end + 1] != " ")
+    return on_top != [last]

@@ -1,0 +1,26 @@
+"""A number in a reply is read whole: 3.5 holds neither 3 nor 5, and 4/10 is no 4 on a scale of five."""
+
+import re
+
+NUMERAL = r"\d\d{0,30}+(?:[.,]\d{1,30}+)?+"
+_OF = r"\s{0,3}(?:/|(?:stars? |points? )?\(?(?:out )?of (?:a )?(?:possible )?)\s{0,3}"
+_TO = r" ?(?:[-~]|to |or ) ?"
+QUANTITY = rf"(?P<value>{NUMERAL})(?:{_OF}(?P<of>{NUMERAL})|{_TO}(?P<to>{NUMERAL}))?"
+"""A number with what qualifies it: a denominator, or the other end of a range."""
+
+SIGNED = re.compile(rf"(?P<sign>[-+.]?){QUANTITY}")
+
+
+def number(numeral: str) -> float:
+    """A comma before three digits parts thousands, and any other is a decimal point."""
+    thousands = numeral[-4:-3] == "," and numeral.lstrip("+-")[0] != "0"
+    return float(numeral.replace(",", "" if thousands else "."))
+
+
+def quantity(found: re.Match[str], sign: str, top: float | None) -> float | None:
+    """None for a range, and for a fraction of anything but `top`, the scale's highest number."""
+    if found["to"] or (found["of"] and top is not None and number(found["of"]) != top):
+        return None
+    if sign == ".":
+        return float(f".{found['value']}") if found["value"].isdecimal() else None
+    return number(sign + found["value"])

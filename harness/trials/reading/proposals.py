@@ -1,0 +1,134 @@
+"""The `field` or `pattern` that would read a judge's replies, found by trying the forms that they hold."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from harness.corpus.files.table import as_yaml
+from harness.corpus.scale import Scale
+from harness.trials.exchange import Reply
+from harness.trials.reading import Reading, answer_in
+from harness.trials.reading.fields import Object, as_text, objects_in
+from harness.trials.reading.text import plain
+
+_TRIED, _CHARACTERS, _CANDIDATES, _DEPTH = 200, 4_000, 8, 5
+_ENOUGH, _NEARLY_ALL, _AS_GOOD = 0.5, 0.95, 0.9
+_DECISIVE = re.compile("final|overall|verdict|最终")
+_NAMES_A_VERDICT = re.compile("label|score|rating|grade|winner|result|decision|judg|choice")
+_CUE = re.compile(r"(?:([^\W\d]{2,20}) )?([^\W\d]{2,20}(?: ?[:=]| is)|<\w{1,20}>)\s*$")
+
+
+class Proposal(NamedTuple):
+    keys: dict[str, Any]
+    """`field` or `pattern`, and `verdicts` where what is found needs mapping."""
+    share: float
+    """Of the replies tried, those that it reads."""
+
+    @property
+    def line(self) -> str:
+        """As the entries of a YAML mapping. A pattern takes single quotes, in which a backslash is itself."""
+        quoted = {"pattern": "'" + self.keys.get("pattern", "").replace("'", "''") + "'"}
+        return ", ".join(f"{key}: {quoted.get(key) or as_yaml(value)}" for key, value in self.keys.items())
+
+
+def propose(replies: Sequence[str], scale: Scale, current: Reading | None = None) -> Proposal | None:
+    """None if nothing reads half of the replies, or if `current`, by default the usual markers, does as well."""
+    filled = [reply for reply in replies if reply.strip() and len(reply) <= 5 * _CHARACTERS]
+    tried = filled[:: len(filled) // _TRIED + 1]
+    usual, current = Reading.by_convention(scale), current or Reading.by_convention(scale)
+    verdicts = [current.read(Reply(reply)) for reply in tried]
+    settled = sum(verdict.code is not None and not verdict.conflict for verdict in verdicts)
+    if settled >= _NEARLY_ALL * len(tried):
+        return None
+    labels = usual.words or {label: code for code, label in enumerate(scale.labels)}
+    own = {} if current == usual else current.markers or current.words
+    texts = [answer_in(reply) or "" for reply in tried]
+    candidates = [*_fields(texts, labels, own, scale), *_patterns(texts, labels, own)]
+    read = [sum(candidate.read(Reply(reply)).code is not None for reply in tried) for candidate in candidates]
+    needed = max(_AS_GOOD * max(read, default=0), _ENOUGH * len(tried), settled + 1)
+    for candidate, count in zip(candidates, read, strict=True):
+        if count >= needed:
+            return Proposal(_keys(candidate, labels, own, scale), count / len(tried))
+    return None
+
+
+def _keys(reading: Reading, labels: dict[str, int], own: dict[str, int], scale: Scale) -> dict[str, Any]:
+    keys: dict[str, Any] = {"field": reading.field} if reading.field else {"pattern": reading.pattern}
+    mapped = {word: code for word, code in reading.words.items() if labels.get(word) != code}
+    if not mapped.items() <= own.items():
+        keys["verdicts"] = {word: scale.labels[scale.label_of_code[code]] for word, code in mapped.items()}
+    return keys
+
+
+def _preference(name: str) -> tuple[bool, bool]:
+    return not _DECISIVE.search(name.lower()), not _NAMES_A_VERDICT.search(name.lower())
+
+
+def _fields(texts: list[str], labels: dict[str, int], own: dict[str, int], scale: Scale) -> Iterator[Reading]:
+    values: dict[tuple[str, ...], Counter[str]] = {}
+    for text in texts:
+        for _, parsed in objects_in(text):
+            for path, value in _leaves(parsed, ()):
+                values.setdefault(path, Counter())[value] += 1
+    known = Reading(words=labels | own)
+    common = [path for path, found in values.items() if found.total() >= _ENOUGH * len(texts) and len(found) <= 200]
+    for path in sorted(common, key=lambda path: (*_preference(".".join(path)), len(path)))[: 3 * _CANDIDATES]:
+        unknown = (value for value in values[path] if known.code_of(value) is None)
+        meanings = {value: _meaning(path[-1], value, known, own, scale) for value in sorted(unknown, reverse=True)}
+        mapped = {value: code for value, code in meanings.items() if code is not None}
+        yield Reading(words=labels | (mapped or own), field=".".join(path))
+
+
+def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(node, Object) and len(path) < _DEPTH:
+        for key, value in node:
+            if re.fullmatch(r"[\w -]{1,40}", key):
+                yield from _leaves(value, (*path, key))
+    elif path and 0 < len(text := as_text(node)) <= 40:
+        yield path, text
+
+
+def _meaning(key: str, value: str, known: Reading, own: dict[str, int], scale: Scale) -> int | None:
+    """What the user's markers make of `"key": value`; or, with two labels, a truth about a key that is one of them."""
+    if own and (code := Reading(words=own).code_of(f"{json.dumps(key)}: {value}")) is not None:
+        return code
+    named = known.code_of(re.sub("^is_|ed$", "", key)) if known.code_of(key) is None else known.code_of(key)
+    if len(scale.labels) != 2 or named is None or value not in ("true", "false"):
+        return None
+    return named if value == "true" else 1 - named
+
+
+def _patterns(texts: list[str], labels: dict[str, int], own: dict[str, int]) -> Iterator[Reading]:
+    """The words that announce a verdict come first, then a fraction, and then a place in the reply."""
+    words = sorted(own or [word for word in labels if not set(word) & set("<>=")] or labels, key=len, reverse=True)
+    numeric = all(re.fullmatch(r"-?\d+(\.\d+)?", word) for word in words)
+    # A lone letter in another case is an article.
+    flags = "(?i)" * (not numeric and min(map(len, words)) > 1)
+    edges = [r"\b" * all(word[place].isalnum() for word in words) for place in (0, -1)]
+    group = r"(\d+)" if numeric else f"({'|'.join(map(_literal, words))}){edges[1]}"
+    answer = re.compile(flags + edges[0] + group)
+    cues = Counter(cue for text in texts for cue in _cues(plain(text)[-_CHARACTERS:], answer))
+    common = sorted((cue for cue, _ in cues.most_common(_CANDIDATES)), key=lambda cue: (*_preference(cue), len(cue)))
+    patterns = [rf"{_literal(cue)}\s*{group}" for cue in common]
+    if numeric:
+        patterns.append(rf"{group}\s*(?:/|out of)\s*{max(words, key=float)}")
+    patterns += [f"{edges[0]}{group} is better", rf"^\W*{group}", rf"{edges[0]}{group}\W*$"]
+    return (Reading(words=labels | own, pattern=flags + pattern) for pattern in patterns)
+
+
+def _cues(text: str, answer: re.Pattern[str]) -> list[str]:
+    """What stands before each answer in a text, the last one first."""
+    cues = []
+    for found in answer.finditer(text):
+        before = text[max(found.start() - 50, 0) : found.start()]
+        if cue := _CUE.search(before):
+            cues += [cue[2], *[f"{cue[1]} {cue[2]}"] * bool(cue[1])]
+        elif (word := "".join(before.split()[-1:])).isalpha() and _DECISIVE.search(word.lower()):
+            cues.append(word)
+    return list(dict.fromkeys(reversed(cues)))
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)

@@ -1,0 +1,45 @@
+"""A reply without what is not its answer: the thinking, and the typography."""
+
+import re
+import unicodedata
+
+_THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_INVISIBLE = re.compile("[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+_LOOK_ALIKES = (("‐", "-"), ("–", "-"), ("−", "-"), ("⁄", "/"), ("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'))
+_EMPHASIS = {
+    "\\": re.compile(r"\\(?=[\[\]*_])"),
+    "<": re.compile(r"</?(?:b|i|u|em|strong)>"),
+    "*": re.compile(r"\*\**"),
+    "`": re.compile("``*"),
+    "_": re.compile(r"_(?<!\w_)_*+|_(?<!__)_*+(?!\w)"),
+}
+
+
+def without_thinking(text: str) -> str | None:
+    """None if the thinking never ends. An opening tag that stands within a line and is never closed is a mention."""
+    kept, start, opened = list[str](), 0, None
+    for tag in _THINKING_TAG.finditer(text):
+        if not tag[1]:
+            opened = opened or tag
+            continue
+        if opened:
+            kept.append(text[start : opened.start()])
+        else:  # Some chat templates write the opening tag themselves.
+            kept.clear()
+        start, opened = tag.end(), None
+    if opened and not text[start : opened.start()].rpartition("\n")[2].strip():
+        return None
+    return "".join(kept) + text[start:]
+
+
+def plain(text: str, keep: str = "") -> str:
+    """Without emphasis, full-width forms and invisible characters. A mark that occurs in `keep` stays."""
+    if not text.isascii():
+        # İ alone grows in lower case, which would shift every place after it.
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("İ", "I")
+        for fancy, usual in _LOOK_ALIKES:
+            text = text.replace(fancy, usual)
+    for mark, emphasis in _EMPHASIS.items():
+        if mark in text and mark not in keep:
+            text = emphasis.sub("", text)
+    return text
