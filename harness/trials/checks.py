@@ -86,7 +86,7 @@ def unseen_columns(shown: Collection[str], corpus: Corpus) -> Iterator[str]:
     texts = []
     for name in corpus.items.columns.difference([*ours, *shown], sort=False):
         filled = corpus.items[name][corpus.items[name] != ""].head(1000)
-        if len(filled) and (name.startswith(_EVIDENCE) or filled.str.split().str.len().mean() >= _WORDY):
+        if len(filled) and (name.startswith(_EVIDENCE) or filled.str.count(r"\S+").mean() >= _WORDY):
             texts.append(name)
     if texts:
         yield (

@@ -48,7 +48,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         _take(len(turns := list(values)))
         return turns
 
-    def call(self, context: Context, callee: Any, /, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, callee: Any, /, *arguments: Any, **named: Any) -> Any:
         _take(1)
         return super().call(context, callee, *arguments, **named)
 

@@ -37,7 +37,7 @@ Chat = tuple[Message, ...]
 def parse_chat(cell: str, past: bool = False) -> Chat:
     """The messages in a cell; none if it is ordinary text. Unless they are all `past`, the last may be steps."""
     value = literal(cell) if re.match(OPENING, cell) else None
-    entries = value if isinstance(value, list) else [value]
+    entries = _as_list(value)
     if not all(_role(entry) or _kind(entry) for entry in entries) or not any(map(_is_turn, entries)):
         return ()
     try:
