@@ -55,6 +55,8 @@ class ReplyOptions(Section):
     """The path of the verdict in the reply's JSON, such as `result.verdict`."""
     pattern: Annotated[str, Field(max_length=2000), AfterValidator(_check_pattern)] | None = None
     """A regular expression whose one group holds the verdict. The last match counts."""
+    scores: bool = False
+    """The judge answers with a number on a scale of its own, higher for better."""
 
     @property
     def picks(self) -> bool:
@@ -65,4 +67,6 @@ class ReplyOptions(Section):
     def _picks_one_way(self) -> Self:
         if self.field and self.pattern:
             raise ValueError("`field` and `pattern` each say where the verdict stands. Keep one")
+        if self.scores and self.verdicts:
+            raise ValueError("a score is a number, which `verdicts` cannot map. Find it with `field` or `pattern`")
         return self

@@ -17,6 +17,7 @@ _BACKENDS = {
     "ollama": "ollama",
     "recorded": "recorded",
     "baseline": "baseline",
+    "panel": "panel",
     "function": "function",
 }
 

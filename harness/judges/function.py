@@ -1,27 +1,32 @@
 """A Python function as a judge. Its parameters say which kind it is.
 
 With the one parameter `messages`, it is a chat model: it returns the reply's text, and its replies are stored.
-Otherwise its parameters name item columns, which it gets as shown, and it returns a label as shown.
+Otherwise its parameters name item columns, which it gets as shown, and it returns a label as shown, or a score.
 """
 
 import inspect
+import math
 import time
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, SupportsFloat
 
+import numpy as np
 import pandas as pd
 
 from harness.config.judges import FunctionConfig
+from harness.config.replies import ReplyOptions
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus
+from harness.corpus.files.table import quoted
 from harness.corpus.sample import draw_sample
 from harness.corpus.scale import ORDERS
 from harness.errors import JudgeError, suggest
 from harness.judges.judge import Ability, Capabilities, Deliver, Given, Judge
 from harness.trials.exchange import Call, Reply, Request
-from harness.trials.prompts import as_shown
+from harness.trials.prompts import as_shown, first_side
 from harness.trials.reading import Reading
+from harness.trials.reading.settings import reading_of
 
 _TEXT_ONLY: dict[Ability, str] = {
     "schema": "a function is given the messages alone",
@@ -37,15 +42,21 @@ def build(settings: FunctionConfig, config: Config, corpus: Corpus) -> Judge | G
         raise config.error(key, "the function is async. Wrap it in one that returns its answer.")
     parameters = inspect.signature(settings.function).parameters.values()
     if any(parameter.name == "messages" for parameter in parameters):
+        if settings.scores and not all(getattr(one, "scores", False) for one in config.conditions.formats):
+            fix = "Give each format a `template` that asks for a number, and `scores: true`."
+            raise config.error(f"{key}.scores", f"a function of `messages` answers as its format asks. {fix}")
         return _ChatFunction(settings)
+    known = list(corpus.items.columns)
+    if settings.scores and corpus.scale.paired:
+        known = list(first_side(dict.fromkeys(known, "")))
     columns = []
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD:
-            columns = list(corpus.items.columns)
-        elif corpus.has(parameter.name):
+            columns = known.copy()
+        elif parameter.name in known:
             columns.append(parameter.name)
         elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
-            hint = suggest(parameter.name, ["messages", *corpus.items.columns])
+            hint = suggest(parameter.name, ["messages", *known])
             raise config.error(
                 key, f"the parameter '{parameter.name}' is neither `messages` nor an item column. {hint}"
             )
@@ -56,17 +67,35 @@ def build(settings: FunctionConfig, config: Config, corpus: Corpus) -> Judge | G
 
 def _label_items(settings: FunctionConfig, config: Config, corpus: Corpus, columns: list[str]) -> Given:
     drawn = draw_sample(corpus, config.sample, config.primary.rule).in_turn()
-    rows = []
+    key, rows = f"judges ({settings.name})", []
+    # A function that returns 1 or 2 for a pair more likely means A or B than the first two of five codes.
+    reading = Reading.by_convention(corpus.scale, numbered_codes=False)
+    if settings.scores:
+        reading = reading_of(ReplyOptions(scores=True), corpus.scale, lambda _, problem: config.error(key, problem))
     for record in corpus.items.iloc[drawn].to_dict("records"):
         item = {str(name): text for name, text in record.items()}
         for order in ORDERS if corpus.scale.paired else ORDERS[:1]:
             shown = as_shown(item, order)
+            shown = first_side(shown) if settings.scores else shown
             for repeat in range(config.conditions.repeats):
                 answer = settings.function(**{name: shown[name] for name in columns})
+                if settings.scores:
+                    answer = _score(answer, corpus.scale.paired)
+                    if answer is not None and reading.read(Reply(answer)).cause:
+                        found = f"on item {quoted(item['item'])}, the function returned {quoted(answer)}."
+                        raise config.error(f"{key}.scores", f"{found} Return a number or None, or remove `scores`.")
                 rows.append((item["item"], order, repeat, "" if answer is None else str(answer)))
     table = pd.DataFrame(rows, columns=["item", "order", "repeat", "reply"]).assign(condition="function")
-    # A function that returns 1 or 2 for a pair more likely means A or B than the first two of five codes.
-    return Given(table, Reading.by_convention(corpus.scale, numbered_codes=False))
+    return Given(table, reading)
+
+
+def _score(answer: object, paired: bool) -> str | None:
+    """Of the response shown first, as text. NaN is no score."""
+    if paired and isinstance(answer, tuple | list | np.ndarray) and len(answer) == 2:
+        answer = answer[0]
+    if isinstance(answer, SupportsFloat) and np.ndim(answer) == 0:  # type: ignore[arg-type]
+        return None if math.isnan(answer) else repr(float(answer))
+    return None if answer is None else str(answer)
 
 
 class _ChatFunction(Judge):

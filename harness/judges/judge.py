@@ -86,3 +86,5 @@ class Given:
     `reply`, or else the `code` as shown (nullable, an index from 0); a row with neither is unusable."""
     reading: Reading
     accounts: tuple[Account, ...] = ()
+    members: tuple[str, ...] = ()
+    """Of a panel, whose rows get their verdicts from those judges'."""

@@ -26,6 +26,8 @@ class JudgeRecord:
     served_models: tuple[str, ...] = ()
     """Every model that its stored replies name."""
     family: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    """Of a panel."""
     temperature: float | None = None
     price: Price | None = None
     capabilities: Capabilities | None = None

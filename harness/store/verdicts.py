@@ -10,6 +10,8 @@ from harness.corpus.files.typed import cell_text
 from harness.corpus.scale import Scale
 from harness.store.calls import CallLog
 from harness.store.folder import Snapshot
+from harness.store.panels import with_panels_judged
+from harness.store.scores import with_scores_judged
 from harness.trials.exchange import Reply
 from harness.trials.reading import Reading, Verdict
 
@@ -28,7 +30,7 @@ _READ = {
     "reply_tokens": "Int32",
     "seconds": "float",
 }
-_HOW_READ = {"reply_part": "str", "conflict": "bool"}
+_HOW_READ = {"reply_part": "str", "conflict": "bool", "score": "float"}
 _LONGEST_PART = 200
 _ROWS_AT_ONCE = 20_000
 
@@ -40,13 +42,24 @@ def probability_columns(scale: Scale) -> list[str]:
 def read_verdicts(snapshot: Snapshot, calls: CallLog) -> pd.DataFrame:
     """The trial's key, then `label`, `code` (from 1) and the probabilities `p1`…, all un-swapped, so that `A`
     is the corpus's response A in either order; `cause` for a missing verdict; the raw `reply`; usage; and the
-    `reply_part` that decided, with whether the reply's markers `conflict`."""
-    scale, trials = snapshot.corpus.scale, snapshot.trials
+    `reply_part` that decided, with whether the reply's markers `conflict`, and any `score`."""
+    scale = snapshot.corpus.scale
     readings = {
         (judge.name, condition.name): condition.reading
         for judge in snapshot.manifest.judges
         for condition in judge.conditions
     }
+    verdicts = read_replies(snapshot.trials, readings, calls, scale)
+    verdicts = with_panels_judged(with_scores_judged(verdicts, snapshot), snapshot)
+    label = scale.coarsen(verdicts["code"].fillna(0).to_numpy(int) - 1)
+    verdicts.insert(len(_TRIAL), "label", pd.Series(np.array([*scale.labels, None])[label], dtype="str"))
+    return verdicts
+
+
+def read_replies(
+    trials: pd.DataFrame, readings: dict[tuple[str, str], Reading], calls: CallLog | None, scale: Scale
+) -> pd.DataFrame:
+    """What each trial's own reply says. `readings` go by judge and condition."""
     types = _READ | dict.fromkeys(probability_columns(scale), "float") | _HOW_READ
     parts = [
         pd.DataFrame(
@@ -54,16 +67,13 @@ def read_verdicts(snapshot: Snapshot, calls: CallLog) -> pd.DataFrame:
         ).astype(types)
         for start in range(0, max(len(trials), 1), _ROWS_AT_ONCE)
     ]
-    verdicts = pd.concat([trials[_TRIAL], pd.concat(parts, ignore_index=True)], axis=1)
-    label = scale.coarsen(verdicts["code"].fillna(0).to_numpy(int) - 1)
-    verdicts.insert(len(_TRIAL), "label", pd.Series(np.array([*scale.labels, None])[label], dtype="str"))
-    return verdicts
+    return pd.concat([trials[_TRIAL], pd.concat(parts, ignore_index=True)], axis=1)
 
 
 def _rows(
-    trials: pd.DataFrame, readings: dict[tuple[str, str], Reading], calls: CallLog, scale: Scale
+    trials: pd.DataFrame, readings: dict[tuple[str, str], Reading], calls: CallLog | None, scale: Scale
 ) -> Iterator[tuple[object, ...]]:
-    stored = calls.replies(key for key in trials["key"].tolist() if key)
+    stored = calls.replies(key for key in trials["key"].tolist() if key) if calls else iter(())
     unknown = (None,) * scale.codes
     nothing = Reply()
     columns = (trials[name].tolist() for name in ("judge", "condition", "order", "key", "code", "reply"))
@@ -91,4 +101,5 @@ def _rows(
             *([shares[scale.unswap(code, order)] for code in range(scale.codes)] if shares else unknown),
             cell_text(verdict.part[:_LONGEST_PART]),
             verdict.conflict,
+            verdict.score,
         )

@@ -86,7 +86,7 @@ def _given(judge: Given, record: JudgeRecord, design: Design) -> _Outcome:
     found = set(judge.rows["condition"].unique())
     names = [name for name in listed if name in found] + sorted(found - set(listed))
     conditions = tuple(Condition(name, judge.reading) for name in names)
-    return _Outcome(replace(record, conditions=conditions, accounts=judge.accounts), rows)
+    return _Outcome(replace(record, conditions=conditions, accounts=judge.accounts, members=judge.members), rows)
 
 
 def _live(

@@ -48,17 +48,17 @@ def check_variables(layout: Layout, given: Mapping[str, object], config: Config,
         raise config.error("choices", f"live judges must be told what each nominal label means. Add {{{example}}}.")
 
 
-def omissions(layout: Layout, corpus: Corpus, drawn: Bools) -> Iterator[str]:
+def omissions(layout: Layout, shown: Collection[str], corpus: Corpus, drawn: Bools) -> Iterator[str]:
     """Warnings of what the judge needs and will not be shown."""
     file, scale = layout.body.file.name, corpus.scale
-    if hidden := [name for name in scale.responses if name not in layout.variables]:
+    if hidden := [name for name in scale.responses if name not in shown]:
         yield f"{file} does not show {_listed(hidden)}, so the judge may not see what was rated. {_add(hidden)}"
     if layout.instruction and "options" not in layout.variables:
         yield (
             f"{layout.instruction.file.name} does not list `options`, so its codes may not mean what replies are read "
             'as. Add {% include "formats/codes.j2" %}, or give the whole prompt with `template` and `verdicts`.'
         )
-    hidden = [name for name in HISTORIES if corpus.has(name) and name not in layout.variables]
+    hidden = [name for name in HISTORIES if corpus.has(name) and name not in shown]
     filled = corpus.items.loc[drawn, hidden] != ""
     if hidden := [name for name in hidden if filled[name].any()]:
         yield (

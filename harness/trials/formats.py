@@ -1,7 +1,6 @@
 """Formats: the conditions that no probe has altered, and the steps between them."""
 
 from dataclasses import replace
-from functools import partial
 
 from harness.config.conditions import FormatConfig, Placement
 from harness.config.root import Config
@@ -52,7 +51,7 @@ def own_format(given: FormatConfig, config: Config, key: str, scale: Scale) -> C
     if given.instruction is None:
         return Condition(
             given.name,
-            _reading(given, config, f"{key}.verdicts", scale),
+            _reading(given, config, key, scale),
             template=own(given.template or ""),
             system=own(given.system) if given.system else "",
             max_tokens=given.max_tokens or _OWN_MAX_TOKENS,
@@ -98,9 +97,11 @@ def _compose(
 
 
 def _reading(given: FormatConfig, config: Config, key: str, scale: Scale) -> Reading:
-    reading = reading_of(given, scale, partial(config.error, key))
+    reading = reading_of(given, scale, lambda name, problem: config.error(f"{key}.{name}", problem))
     marked = {scale.labels[scale.label_of_code[code]] for code in reading.markers.values()}
-    if not given.picks and (len(marked) < 2 or (scale.paired and not {"A", "B"} <= marked)):
+    if reading.markers and (len(marked) < 2 or (scale.paired and not {"A", "B"} <= marked)):
         lacking = next(label for label in scale.labels if label not in marked and not (scale.paired and label == "tie"))
-        raise config.error(key, f"no marker stands for '{lacking}', so the judge could never say it. Add one.")
+        raise config.error(
+            f"{key}.verdicts", f"no marker stands for '{lacking}', so the judge could never say it. Add one."
+        )
     return reading

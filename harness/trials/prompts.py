@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +65,9 @@ class Prompter:
         self._rehearse([conditions[name] for name in layouts], drawn)
         self.conditions = tuple(self._settle(each, conditions, drawn[:_ITEMS_TRIED]) for each in conditions.values())
         """Those of the config, with what only the corpus and the templates can tell about them."""
-        found = (text for layout in layouts.values() for text in omissions(layout, corpus, sample.drawn))
-        shown = {name for layout in layouts.values() for name in layout.variables}
+        seen = {name: self._seen(layout, conditions[name]) for name, layout in layouts.items()}
+        found = (text for name in layouts for text in omissions(layouts[name], seen[name], corpus, sample.drawn))
+        shown = set[str]().union(*seen.values())
         self.warnings = [
             *dict.fromkeys(found),
             *self._clipping([conditions[name] for name in layouts], shown, drawn),
@@ -101,11 +103,19 @@ class Prompter:
         limit = self._config.conditions.clip
         return columns | {name: clip(text, limit) for name, text in columns.items() if len(text) > limit}
 
+    def _seen(self, layout: Layout, condition: Condition) -> frozenset[str]:
+        """The columns that a prompt shows in one order or the other."""
+        if not (self._scale.paired and condition.reading.scores):
+            return layout.variables
+        return layout.variables | {f"{name.removesuffix('_a')}_{side}" for name in layout.variables for side in "ab"}
+
     def _clipping(self, conditions: list[Condition], shown: set[str], items: list[int]) -> Iterator[str]:
         limit, formats = self._config.conditions.clip, [each for each in conditions if not each.base]
         columns = {name: texts for name, texts in self._columns.items() if name in shown}
         long = [item for item in items if any(len(texts[item]) > limit for texts in columns.values())]
-        if cut := [item for item in long if any(self.prompt(item, each, "ab").clipped for each in formats)]:
+        if cut := [
+            item for item in long if any(self.prompt(item, *trial).clipped for trial in product(formats, ORDERS))
+        ]:
             longest = {name: max(len(texts[item]) for item in cut) for name, texts in columns.items()}
             names = " or ".join(f"`{name}`" for name, length in longest.items() if length > limit)
             yield (
@@ -130,14 +140,17 @@ class Prompter:
             response = columns.get(name, "")
             text = addition.render(columns, plan.given["ab"] | {"response": response, "target": altered})
             columns = columns | {name: f"{response}\n\n{text.strip()}"}
-        return plan.layout.messages(as_shown(columns, order) if paired else columns, given)
+        if paired:
+            columns = as_shown(columns, order)
+        return plan.layout.messages(first_side(columns) if paired and plan.condition.reading.scores else columns, given)
 
     def _plan(self, condition: Condition) -> _Plan:
         plan = self._plans.get(condition.name)
         if plan is None or (plan.condition is not condition and plan.condition != condition):
             layout = lay_out(condition, self._config, self._scale, self._templates)
             given = {order: self._given(condition, order) for order in ORDERS}
-            check_variables(layout, given["ab"], self._config, self._corpus)
+            sides = first_side(self._item(0)) if self._scale.paired and condition.reading.scores else {}
+            check_variables(layout, dict.fromkeys(sides) | given["ab"], self._config, self._corpus)
             for order, context in given.items():
                 worked = (self._work(each, condition, layout, context, order) for each in condition.examples)
                 context["examples"] = tuple(worked)
@@ -196,6 +209,12 @@ def as_shown(item: Mapping[str, str], order: Order) -> dict[str, str]:
         for a, b in _paired_columns(item):
             shown[a], shown[b] = item[b], item[a]
     return shown
+
+
+def first_side(item: Mapping[str, str]) -> dict[str, str]:
+    """For a judge that scores each response of a pair by itself: `response` is `response_a`, and so on."""
+    sides = {a.removesuffix("_a"): item[a] for a, _ in _paired_columns(item)}
+    return dict(item) | {name: text for name, text in sides.items() if not item.get(name)}
 
 
 def clip(text: str, limit: int) -> str:

@@ -23,7 +23,7 @@ CONVERSATIONS = ("conversation", "conversation_a", "conversation_b")
 TEXTS = (*TEXT_COLUMNS, *CONVERSATIONS)
 ITEM_COLUMNS = (*TEXTS, "model", "model_a", "model_b", "cluster")
 OURS = (*RATING_COLUMNS, "shown", *ITEM_COLUMNS)
-VERDICT_COLUMNS = ("label", "reply", "order", "format", "repeat", "judge")
+VERDICT_COLUMNS = ("label", "reply", "order", "format", "repeat", "judge", "score", "score_a", "score_b")
 
 # Used only for advice and for the guesses of `harness init`, never to read a table.
 USUAL_NAMES = {

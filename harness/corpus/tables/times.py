@@ -95,12 +95,9 @@ def read_seconds(table: Table) -> "pd.Series[float]":
     rows, distinct = pd.factorize(table["seconds"])
     text = pd.Series(distinct)
     given = text[~text.str.lower().isin(_NOTHING)]
-    bare = given.str.replace("[ \u00a0\u202f'’]|s(ec(ond)?s?)?$", "", regex=True)
-    point, group = (",", ".") if _has_decimal_commas(table, bare) else (".", ",")
-    grouped = bare.str.fullmatch(rf"[1-9]\d{{0,2}}({re.escape(group)}\d{{3}})+({re.escape(point)}\d*)?")
-    bare = bare.mask(grouped, bare.str.replace(group, "")).str.replace(",", ".")
-    seconds = pd.to_numeric(bare, errors="coerce").astype(float)
-    clock = bare[bare.str.fullmatch(r"\d{1,4}:\d\d:\d\d(\.\d+)?")]
+    bare = given.str.replace(r" ?s(ec(ond)?s?)?$", "", regex=True)
+    seconds = read_numbers(table, "seconds", bare)
+    clock = bare[bare.str.fullmatch(r"\d{1,4}:\d\d:\d\d([.,]\d+)?")].str.replace(",", ".")
     seconds = seconds.fillna(pd.to_timedelta(clock, errors="coerce").dt.total_seconds())
     if (bad := ~seconds.between(0, np.inf, inclusive="left")).any():
         fix = f"Write each as 12.5 or 0:00:12 or, to ignore them, {table.setting('columns', {'seconds': None})}"
@@ -108,7 +105,16 @@ def read_seconds(table: Table) -> "pd.Series[float]":
     return pd.Series(seconds.reindex(text.index).to_numpy()[rows], index=table.frame.index)
 
 
-def _has_decimal_commas(table: Table, numbers: Column) -> bool:
+def read_numbers(table: Table, column: str, cells: Column) -> "pd.Series[float]":
+    """Some cells of a column, with either decimal mark. NaN where one is no number."""
+    bare = cells.str.replace("[ \u00a0\u202f'’]", "", regex=True)
+    point, group = (",", ".") if _has_decimal_commas(table, column, bare.str.lstrip("+-")) else (".", ",")
+    grouped = bare.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({re.escape(group)}\d{{3}})+({re.escape(point)}\d*)?")
+    bare = bare.mask(grouped, bare.str.replace(group, "")).str.replace(",", ".")
+    return pd.to_numeric(bare, errors="coerce").astype(float)
+
+
+def _has_decimal_commas(table: Table, column: str, numbers: Column) -> bool:
     """`1,234` alone could be either; a `1,5` or a `0.25` elsewhere in the column settles it."""
     either = numbers.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}")
     commas = numbers[~either].str.fullmatch(r"[^,]*,\d+").any()
@@ -119,6 +125,7 @@ def _has_decimal_commas(table: Table, numbers: Column) -> bool:
     # Among whole numbers, a few with exactly three decimals are as likely to be thousands.
     mostly_whole = numbers.str.isdigit().mean() > 0.5
     if (with_comma and table.delimiter != ";") or (either.any() and table.delimiter and mostly_whole):
-        rows, fix = table["seconds"].isin(numbers[either]), "Write 1234 for thousands, or 1.2340 for decimals."
-        raise table.error("a mark in some durations could be for decimals or thousands.", rows, fix, ["seconds"])
+        rows, fix = table[column].isin(numbers[either]), "Write 1234 for thousands, or 1.2340 for decimals."
+        what = "durations" if column == "seconds" else "numbers"
+        raise table.error(f"a mark in some {what} could be for decimals or thousands.", rows, fix, [column])
     return bool(with_comma)

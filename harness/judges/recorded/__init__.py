@@ -13,12 +13,12 @@ from harness.corpus.scale import Scale
 from harness.corpus.sources.mt_bench import GPT4_PAIR
 from harness.corpus.tables.columns import ITEM_COLUMNS, Columns, expected_columns, tidy
 from harness.corpus.tables.lists import PLACE, spread_lists
-from harness.errors import suggest
 from harness.judges.judge import Given
 from harness.judges.recorded.logs import LOGS
 from harness.judges.recorded.matching import no_match
+from harness.judges.recorded.scores import SIDES, scores_as_replies
 from harness.judges.recorded.trials import combine, read_trials
-from harness.spelling import column_key, label_key, name_key
+from harness.spelling import column_key, name_key
 from harness.trials.reading import Reading, numbered
 from harness.trials.reading.settings import reading_of
 
@@ -43,8 +43,11 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
     if all("judge" in table and (table["judge"] == "gpt4_pair").all() for table in tables):
         settings = settings.model_copy(update={"orders": "combined"})
     reading = _reading(settings, config, key, corpus.scale)
-    tables = [_once_an_item(table) for table in tables] if _is_beside_ratings(settings, config) else tables
     tables = _this_judge([_this_aspect(table, config.corpus.aspect) for table in tables], settings)
+    if settings.scores:
+        settings = settings.model_copy(update={"orders": "as_shown"})
+        tables = [scores_as_replies(table, corpus.scale, settings.picks) for table in tables]
+    tables = [_once_an_item(table) for table in tables] if _is_beside_ratings(settings, config) else tables
     used = [table for table in tables if len(table)] or tables
     parts = [read_trials(table, settings, corpus, reading, named.labels if named else {}) for table in used]
     if all(part.trials.empty for part in parts):
@@ -55,22 +58,23 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
 
 def _verdicts(source: Source, settings: RecordedConfig, config: Config) -> Table:
     """A row for each call, however the file nests them."""
-    named = {ours: names for ours in _ANSWERS if (names := settings.columns.get(ours))}
-    wanted = [column_key(names[0]) for names in named.values()] or _ANSWERS
+    answers = (*_ANSWERS, "score", *SIDES) if settings.scores else _ANSWERS
+    named = {ours: names for ours in answers if (names := settings.columns.get(ours))}
+    wanted = [column_key(names[0]) for names in named.values()] or answers
     table, fields = spread_lists(source.table(), wanted, source.expected)
     if fields:
         apart = {*_TRIAL_COLUMNS, "rater", *map(column_key, settings.where)}.intersection(fields)
         if not apart and not settings.columns.keys() & _TRIAL_COLUMNS and "repeat" not in table:
             table = table.assign(repeat=table[PLACE])
-        if len(fields) == 1 and not named and fields[0] not in _ANSWERS:
+        if len(fields) == 1 and not named and fields[0] not in answers:
             table = table.assign(label=table[fields[0]])
     if (table.by_rater or "rater" in fields) and "judge" not in table:
         table = table.assign(judge=table["rater"])
     if (table.by_rater or fields) and not named and "reply" not in table and settings.verdicts:
         table = table.holding(table.frame.rename(columns={"label": "reply"}))
-    if named and "label" not in named and _is_beside_ratings(settings, config):
+    if (named or settings.scores or settings.picks) and "label" not in named and _is_beside_ratings(settings, config):
         # That `label` is a person's.
-        table = table.holding(table.frame.drop(columns={"label"} - set(wanted), errors="ignore"))
+        table = table.holding(table.frame.drop(columns={"label"} - set(wanted if named else ()), errors="ignore"))
     return table
 
 
@@ -112,7 +116,7 @@ def _sources(settings: RecordedConfig, config: Config, key: str, columns: Column
 
 
 def _reading(settings: RecordedConfig, config: Config, key: str, scale: Scale) -> Reading:
-    reading = reading_of(settings, scale, lambda problem: config.error(key, f"under `verdicts`, {problem}"))
+    reading = reading_of(settings, scale, lambda name, problem: config.error(f"{key}.{name}", problem))
     if settings.picks and settings.codes:
         return replace(reading, words={symbol: code for code, symbol in enumerate(numbered(scale))} | reading.words)
     return reading

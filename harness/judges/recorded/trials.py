@@ -15,6 +15,7 @@ from harness.corpus.tables.ids import without_decimals
 from harness.corpus.tables.labels import label_codes
 from harness.errors import InputError
 from harness.judges.recorded.matching import match_items
+from harness.judges.recorded.scores import one_side_a_trial
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING
 from harness.trials.exchange import Reply
@@ -51,15 +52,18 @@ def read_trials(
             "repeat": _repeats(table),
             "code": label_codes(table, corpus.scale, settings, labels) if "label" in table else MISSING,
             "reply": table.frame.get("reply", ""),
+            "score_b": table.frame.get("score_b", ""),
         },
         index=table.frame.index,
     )
-    if corpus.scale.paired and not (settings.codes or settings.verdicts or settings.picks):
+    if corpus.scale.paired and not (settings.codes or settings.verdicts or settings.picks or settings.scores):
         unknown = (rows["code"] == MISSING) & ~rows["condition"].isin(list(built_in_formats(corpus.scale, "user")))
         _refuse_unclear_numbers(table, rows["reply"].where(unknown, ""), reading)
     matches = match_items(table, corpus)
     trials = rows.iloc[matches["row"].to_numpy()].reset_index(names="number").join(matches.reset_index(drop=True))
     trials = _prefer_own_rows(_orient(trials, corpus.scale, reading))
+    if settings.scores and "score_b" in table:
+        trials = one_side_a_trial(trials)
     unmatched = ~np.isin(np.arange(len(table)), matches["row"])
     return Part(table, trials, table.without(unmatched, "matched no item").account)
 

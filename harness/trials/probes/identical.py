@@ -10,6 +10,8 @@ def apply(base: Condition, material: Material) -> Iterator[Condition]:
     scale = material.scale
     if not scale.paired:
         raise UnsupportedError(f"it needs two responses, and an item on this {scale.kind} scale has one")
+    if base.reading.scores:
+        raise UnsupportedError("your prompt scores each response by itself")
     answers = base.reading.markers or base.reading.words
     if base.template and scale.code_of_label[scale.labels.index("tie")] not in answers.values():
         raise UnsupportedError("the right answer is a tie, and your prompt has no marker for one")

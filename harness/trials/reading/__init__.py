@@ -10,7 +10,7 @@ from harness.spelling import label_key
 from harness.trials.exchange import Readout, Reply
 from harness.trials.reading.fields import Object, as_text, parsed_whole, read_field, steps_of
 from harness.trials.reading.markers import Markers
-from harness.trials.reading.numbers import SIGNED, quantity
+from harness.trials.reading.numbers import SIGNED, quantity, score_of
 from harness.trials.reading.patterns import Pattern
 from harness.trials.reading.text import plain, without_thinking
 from harness.trials.reading.verdict import CAUSES, Value, Verdict
@@ -24,6 +24,7 @@ _LONGEST_ANSWER = 300
 _FENCE = re.compile(r"```(?:\w*+[^\S\n]*+\n|json)?", re.IGNORECASE)
 _HAS_FIELD = re.compile(r"""p["']?\s*+:|P["']?\s*+:""")
 _FIELD = re.compile(r"""(?<!\w)p["']?\s*+:\s*+(?:"([^"]{0,40})"|'([^']{0,40})'|([\w.]{1,40}))\s*+[,}]""", re.I)
+_BRACKETED = re.compile(r"\[\[([^\[\]]{1,40})\]\]")
 _COMPARISONS = {"A>>B": 0, "A>B": 1, "A=B": 2, "B>A": 3, "B>>A": 4, "B<<A": 0, "B<A": 1, "B=A": 2, "A<B": 3, "A<<B": 4}
 
 
@@ -43,6 +44,8 @@ class Reading:
     """The path of the answer in the reply's JSON."""
     pattern: str = ""
     """A regular expression whose group holds the answer."""
+    scores: bool = False
+    """Whether the answer is a number on the judge's own scale. Its code is found later, beside the other scores."""
 
     @classmethod
     def by_convention(cls, scale: Scale, numbered_codes: bool = True) -> "Reading":
@@ -71,7 +74,9 @@ class Reading:
             return Verdict(cause="empty")
         if self.field:
             return self._from_value(read_field(text, self.field, self._steps))
-        return self._from_value(self._pattern.read(text)) if self.pattern else self._from_text(text)
+        if self.pattern:
+            return self._from_value(self._pattern.read(text))
+        return self._from_value(_bare_score(text)) if self.scores else self._from_text(text)
 
     def code_of(self, answer: str) -> int | None:
         """The code of a whole answer, whatever its letter case and the quotes or stars around it."""
@@ -84,6 +89,9 @@ class Reading:
     def _from_value(self, value: Value) -> Verdict:
         if value.cause:
             return Verdict(cause=value.cause)
+        if self.scores:
+            score = score_of(_undecorated(value.text))
+            return Verdict(cause="no_number" if score is None else "", part=value.part, score=score)
         code = self.code_of(value.text)
         if code is None and (found := SIGNED.fullmatch(_undecorated(value.text))):
             code = self._numbers.get(quantity(found, found["sign"], self._top))
@@ -179,6 +187,12 @@ def answer_in(reply: str) -> str | None:
     text = text.strip()
     fence = _FENCE.match(text) if text.endswith("```") else None
     return text[fence.end() : -3].strip() if fence else text
+
+
+def _bare_score(text: str) -> Value:
+    """The whole reply, or what stands in its `[[…]]` if all of those agree."""
+    first, *others = dict.fromkeys(_BRACKETED.findall(plain(text)) or [text])
+    return Value(cause="ambiguous") if others else Value(first, first)
 
 
 def _key(answer: str) -> str:

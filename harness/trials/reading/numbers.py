@@ -1,5 +1,6 @@
 """A number in a reply is read whole: 3.5 holds neither 3 nor 5, and 4/10 is no 4 on a scale of five."""
 
+import math
 import re
 
 NUMERAL = r"\d\d{0,30}+(?:[.,]\d{1,30}+)?+"
@@ -9,6 +10,7 @@ QUANTITY = rf"(?P<value>{NUMERAL})(?:{_OF}(?P<of>{NUMERAL})|{_TO}(?P<to>{NUMERAL
 """A number with what qualifies it: a denominator, or the other end of a range."""
 
 SIGNED = re.compile(rf"(?P<sign>[-+.]?){QUANTITY}")
+_PLAIN = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
 
 
 def number(numeral: str) -> float:
@@ -24,3 +26,11 @@ def quantity(found: re.Match[str], sign: str, top: float | None) -> float | None
     if sign == ".":
         return float(f".{found['value']}") if found["value"].isdecimal() else None
     return number(sign + found["value"])
+
+
+def score_of(text: str) -> float | None:
+    """The number that a text is. A score is on the judge's own scale, so its denominator is left behind."""
+    if _PLAIN.fullmatch(text):
+        return score if math.isfinite(score := float(text)) else None
+    found = SIGNED.fullmatch(text.removesuffix("%").strip())
+    return quantity(found, found["sign"], None) if found else None

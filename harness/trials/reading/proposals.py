@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.corpus.files.table import as_yaml
@@ -39,14 +40,18 @@ def propose(replies: Sequence[str], scale: Scale, current: Reading | None = None
     tried = filled[:: len(filled) // _TRIED + 1]
     usual, current = Reading.by_convention(scale), current or Reading.by_convention(scale)
     verdicts = [current.read(Reply(reply)) for reply in tried]
-    settled = sum(verdict.code is not None and not verdict.conflict for verdict in verdicts)
+    settled = sum(not (verdict.cause or verdict.conflict) for verdict in verdicts)
     if settled >= _NEARLY_ALL * len(tried):
         return None
     labels = usual.words or {label: code for code, label in enumerate(scale.labels)}
+    if current.scores:
+        labels = {"0": 0, "10": 1}  # Any numerals will do, for patterns that look for a number.
     own = {} if current == usual else current.markers or current.words
     texts = [answer_in(reply) or "" for reply in tried]
     candidates = [*_fields(texts, labels, own, scale), *_patterns(texts, labels, own)]
-    read = [sum(candidate.read(Reply(reply)).code is not None for reply in tried) for candidate in candidates]
+    if current.scores:
+        candidates = [replace(candidate, words={}, scores=True) for candidate in candidates]
+    read = [sum(not candidate.read(Reply(reply)).cause for reply in tried) for candidate in candidates]
     needed = max(_AS_GOOD * max(read, default=0), _ENOUGH * len(tried), settled + 1)
     for candidate, count in zip(candidates, read, strict=True):
         if count >= needed:
@@ -73,7 +78,7 @@ def _fields(texts: list[str], labels: dict[str, int], own: dict[str, int], scale
             for path, value in _leaves(parsed, ()):
                 values.setdefault(path, Counter())[value] += 1
     known = Reading(words=labels | own)
-    common = [path for path, found in values.items() if found.total() >= _ENOUGH * len(texts) and len(found) <= 200]
+    common = [path for path, found in values.items() if found.total() >= _ENOUGH * len(texts)]
     for path in sorted(common, key=lambda path: (*_preference(".".join(path)), len(path)))[: 3 * _CANDIDATES]:
         unknown = (value for value in values[path] if known.code_of(value) is None)
         meanings = {value: _meaning(path[-1], value, known, own, scale) for value in sorted(unknown, reverse=True)}

@@ -1,6 +1,7 @@
-"""The keys `verdicts`, `field` and `pattern` -> a Reading."""
+"""The keys `verdicts`, `field`, `pattern` and `scores` -> a Reading."""
 
 from collections.abc import Callable
+from functools import partial
 
 from harness.config.replies import ReplyOptions
 from harness.corpus.scale import Scale
@@ -9,10 +10,15 @@ from harness.spelling import label_key
 from harness.trials.reading import Reading
 
 
-def reading_of(given: ReplyOptions, scale: Scale, error: Callable[[str], InputError]) -> Reading:
-    """`error` places a problem with `verdicts` in the config."""
+def reading_of(given: ReplyOptions, scale: Scale, error: Callable[[str, str], InputError]) -> Reading:
+    """`error` places a problem with one of the keys in the config."""
+    if given.scores:
+        if scale.kind == "nominal" and len(scale.labels) > 2:
+            problem = f"a score cannot choose among {len(scale.labels)} labels that have no order."
+            raise error("scores", f"{problem} Make the scale `ordinal`, or map the ratings onto two labels.")
+        return Reading(field=given.field or "", pattern=given.pattern or "", scores=True)
     usual = Reading.by_convention(scale)
-    mapped = _codes(given.verdicts or {}, scale, error)
+    mapped = _codes(given.verdicts or {}, scale, partial(error, "verdicts"))
     if not given.picks:
         return Reading(markers=mapped) if mapped else usual
     labels = usual.words or {label: code for code, label in enumerate(scale.labels)}

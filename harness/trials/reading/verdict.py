@@ -17,6 +17,9 @@ CAUSES = {
     "truncated": "the server silently cut the prompt; raise its context size or lower `conditions.clip`",
     "no_probability": "none of the codes was among the likely tokens; read the text instead, as `json` does",
     "equal_probability": "two codes were exactly as likely; run the model in a finer number format",
+    "no_other_score": "the pair's other response had no score; get one for it too",
+    "no_threshold": "no other cluster has both a score and a label to fit a threshold on; have more items rated",
+    "no_member": "no member of the panel had a verdict; mend theirs, or add a member",
 }
 """Why a reply is unusable, and after the semicolon what to do."""
 

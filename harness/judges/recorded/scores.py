@@ -1,0 +1,40 @@
+"""Recorded scores, as replies that are read like any other judge's."""
+
+import numpy as np
+import pandas as pd
+
+from harness.corpus.files.table import Column, Table
+from harness.corpus.scale import Scale
+from harness.corpus.tables.columns import missing_column, require
+from harness.corpus.tables.times import read_numbers
+
+SIDES = ("score_a", "score_b")
+
+
+def scores_as_replies(table: Table, scale: Scale, picks: bool) -> Table:
+    """Where a row has both sides' scores, `reply` is the first and `score_b` the second."""
+    frame = table.frame.drop(columns=["label", *SIDES], errors="ignore")
+    if scale.paired and ("order" not in table or any(side in table for side in SIDES)):
+        require(table, *SIDES)
+        first, second = (table[side] if picks else _numbers(table, side) for side in SIDES)
+        return table.holding(frame.assign(reply=first, score_b=second))
+    names = ("reply", "score", "label") if picks else ("score", "reply", "label")
+    column = next((name for name in names if name in table), None)
+    if column is None:
+        raise missing_column(table, "score", "If it holds the judge's raw text, map that column to `reply`.")
+    return table.holding(frame.assign(reply=table[column] if picks or column == "reply" else _numbers(table, column)))
+
+
+def one_side_a_trial(trials: pd.DataFrame) -> pd.DataFrame:
+    """A trial's score is that of the response that it shows first."""
+    second = trials.assign(reply=trials["score_b"], order=trials["order"].replace({"ab": "ba", "ba": "ab"}))
+    return pd.concat([trials, second], ignore_index=True)
+
+
+def _numbers(table: Table, column: str) -> Column:
+    cells = table[column]
+    numbers = read_numbers(table, column, cells[cells != ""].str.replace("−", "-")).reindex(cells.index)
+    if (bad := (cells != "") & ~np.isfinite(numbers)).any():
+        fix = f"Write a number there, or leave the cell empty. If these are labels, remove `scores` from {table.place}."
+        raise table.error(f"under `scores: true`, a {column} must be a number.", bad, fix, ["item", column])
+    return numbers.astype("str").where(cells != "", "")

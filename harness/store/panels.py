@@ -1,0 +1,74 @@
+"""A panel's verdicts, from those of its members under their primary conditions. Nothing is fitted to the labels."""
+
+from graphlib import TopologicalSorter
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from harness.corpus.corpus import Corpus
+from harness.corpus.scale import Scale
+from harness.stats.arrays import MISSING, Floats, Ints
+from harness.store.folder import Snapshot
+from harness.store.manifest import JudgeRecord
+
+
+def with_panels_judged(verdicts: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
+    """Fill in `code` and `cause` of the panels' trials, and their mean as `score`."""
+    corpus, records = snapshot.corpus, {judge.name: judge for judge in snapshot.manifest.judges}
+    wanted = snapshot.manifest.settings.primary.condition
+    for name in TopologicalSorter({name: judge.members for name, judge in records.items()}).static_order():
+        panel = records[name]
+        if not panel.members:
+            continue
+        members = [_of_member(verdicts, records[member], wanted, corpus) for member in panel.members]
+        labels, scores = (np.array(part) for part in zip(*members, strict=True))
+        label, mean = _together(labels, scores, corpus.scale, panel.conditions[0].reading.scores)
+        rows = verdicts.index[verdicts["judge"] == name]
+        item = corpus.positions(verdicts["item"][rows])
+        verdicts.loc[rows, "code"] = pd.array([*corpus.scale.code_of_label + 1, None], dtype="Int16")[label[item]]
+        verdicts.loc[rows, "cause"] = np.where(label[item] == MISSING, "no_member", "")
+        verdicts.loc[rows, "score"] = mean[item]
+    return verdicts
+
+
+def _of_member(verdicts: pd.DataFrame, judge: JudgeRecord, wanted: str | None, corpus: Corpus) -> tuple[Ints, Floats]:
+    """Each item's label with its orders combined, and its score if it has one."""
+    rows = verdicts.loc[verdicts["judge"] == judge.name, ["condition", "item", "order", "repeat", "code", "score"]]
+    ran = set(rows["condition"].unique())
+    formats = [condition.name for condition in judge.conditions if not condition.base and condition.name in ran]
+    rows = rows[rows["condition"].isin([wanted] if wanted in formats else formats[:1]) & (rows["repeat"] == 0)]
+    place = (rows["order"] == "ba").to_numpy(int), corpus.positions(rows["item"])
+    codes, scores = np.full((2, len(corpus)), MISSING), np.full((2, len(corpus)), np.nan)
+    codes[place], scores[place] = rows["code"].fillna(0).to_numpy(int) - 1, rows["score"]
+    if rows["item"].is_unique:
+        return corpus.scale.coarsen(codes.max(axis=0)), np.fmax(*scores)
+    return corpus.scale.combine(*codes), scores[0]
+
+
+def _together(labels: Ints, scores: Floats, scale: Scale, by_rank: bool) -> tuple[Ints, Floats]:
+    """`labels` and `scores` are members × items. An item gets the verdict of those that have one on it."""
+    given = labels != MISSING
+    anyone, count = given.any(axis=0), np.where(given.any(axis=0), given.sum(axis=0), np.nan)
+    if scale.credit is None:
+        # Of labels with as many votes, that of the member listed first wins.
+        votes = ((labels[:, None] == labels) & given).sum(axis=1)
+        return np.take_along_axis(labels, votes.argmax(axis=0)[None], 0)[0], np.full(len(anyone), np.nan)
+    credit = scale.credit if scale.paired else scale.credit * np.sign(scale.credit[-1] - scale.credit[0])
+    if not by_rank:
+        mean = (np.where(given, credit[labels], 0).sum(axis=0) / count).round(10)
+        # Midway between two labels, the one nearer the middle of the scale favours neither end.
+        distance = np.abs(mean[:, None] - credit) + 1e-12 * np.abs(np.arange(len(credit)) - (len(credit) - 1) / 2)
+        return np.where(anyone, distance.argmin(axis=1), MISSING), mean
+    values = np.where(given, np.where(np.isnan(scores), labels, scores), np.nan)
+    mean = (np.nansum(_rank_shares(values), axis=0) / count).round(10)
+    # A mean rank becomes a label by the shares in which the members give each.
+    ends = np.bincount(labels[given], minlength=len(credit)).cumsum()[:-1] / max(given.sum(), 1)
+    return np.where(anyone, np.searchsorted(ends, _rank_shares(mean)), MISSING), mean
+
+
+def _rank_shares(values: Floats) -> Floats:
+    """Mid-ranks along the last axis, between 0 and 1."""
+    known = np.maximum(np.isfinite(values).sum(axis=-1, keepdims=True), 1)
+    shares: Floats = (rankdata(values, axis=-1, nan_policy="omit") - 0.5) / known
+    return shares
