@@ -13,7 +13,7 @@ from harness.stats.statistic import SHARE, SIGNED, Span
 @dataclass(frozen=True, eq=False)
 class Metric:
     name: str
-    unit: Literal["share", "points", "coefficient", "count", "credit", "preference", "shift"]
+    unit: Literal["share", "points", "coefficient", "count", "score", "credit", "preference", "shift"]
     """`points` are a difference of shares. The last three are in the scale's own ratings where it has such, and
     otherwise a share, a share and points."""
     better: Literal["higher", "lower", "zero", ""] = ""
@@ -29,7 +29,7 @@ class Metric:
         """The range of its values. A difference of differences could in theory reach twice as far."""
         if self.unit == "count":
             return 0, math.inf
-        if self.unit in ("credit", "preference", "shift") and scale.measure == "correlation":
+        if self.unit == "score" or (self.unit in ("credit", "preference", "shift") and scale.measure == "correlation"):
             return -math.inf, math.inf
         return SHARE if self.unit in ("share", "credit", "preference") else SIGNED
 

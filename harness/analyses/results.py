@@ -5,14 +5,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from harness.analyses.agreement import changes, correlation, humans, labels, lean, levels
+from harness.analyses.agreement import changes, correlation, humans, labels, lean, levels, scores
 from harness.analyses.bias import preferences
 from harness.analyses.figure import Analysis, Caveat, Figure, Table, declared
 from harness.analyses.keys import Metric, TableKind, spelt
 from harness.analyses.leaderboards import rankings
 from harness.analyses.pools import coefficients, divergence, gap, systematic, within
 from harness.analyses.raters import drift, flags, identical, speed, without_flagged
-from harness.analyses.replies import coverage, unusable, usage
+from harness.analyses.replies import coverage, reading, unusable, usage
 from harness.analyses.review import queue, routing
 from harness.analyses.rows import Row, rows_of, tabulate
 from harness.analyses.slices import differences, hotspots
@@ -35,8 +35,8 @@ from harness.store.manifest import Manifest
 
 ANALYSES: list[Analysis] = [
     *(within, gap, divergence, rankings),
-    *(coverage, levels, lean, correlation, humans, labels, changes),
-    *(order, repeats, unusable, usage),
+    *(coverage, levels, lean, correlation, humans, labels, changes, scores),
+    *(order, repeats, unusable, reading, usage),
     *(probes, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
 ]

@@ -68,6 +68,29 @@ class Verdicts:
         scored: Bools = self.label != MISSING
         return scored
 
+    @property
+    def own_scale(self) -> bool:
+        """Whether its `scores` are on a scale of its own, and its labels only made from them."""
+        return self.condition.reading.scores
+
+    @cached_property
+    def scores(self) -> Floats | None:
+        """Each item's score (on pairs, A's minus B's) or a panel's mean, with NaN for none. None for other judges."""
+        first = self.rows[["position", "order", "score"]][(self.rows["repeat"] == 0) & self.rows["score"].notna()]
+        if first.empty:
+            return None
+        scores = np.full((2, len(self.label)), np.nan)
+        scores[(first["order"] == "ba").to_numpy(int), first["position"]] = first["score"]
+        found: Floats = scores[0] - scores[1] if self.own_scale and self.scale.paired else scores[0]
+        return found
+
+    @cached_property
+    def rank(self) -> Ints:
+        """What a correlation goes by: the dense rank of each item's score, or else its label."""
+        if self.scores is None:
+            return self.label
+        return np.where(self.scored, np.unique(self.scores, return_inverse=True)[1], MISSING)
+
     @cached_property
     def both_orders(self) -> Bools:
         """Items with a usable verdict in each order."""
@@ -94,6 +117,8 @@ def gather(judge: str, condition: Condition, rows: pd.DataFrame, corpus: Corpus)
     one_order = ""
     if (rows["order"] == "combined").any():
         one_order = "the recorded verdicts already combine both orders"
+    elif condition.reading.scores and corpus.scale.paired:
+        one_order = "it scores each response by itself"
     elif np.bincount(item[first], minlength=1).max() < 2:
         one_order = "each item was judged in one order only"
     return Verdicts(judge, condition, corpus.scale, rows.assign(position=item), codes, probabilities, one_order)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,10 @@ class Statistic:
     """How many clusters it rests on."""
     span: Span = UNBOUNDED
     """The values that it could take."""
+
+    def moved_to(self, estimate: float) -> "Statistic":
+        """For replicates of a coarser figure than the exact `estimate`: they keep their spread around it."""
+        return replace(self, estimate=estimate, draws=lambda: self.draws() + (estimate - self.estimate))
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         span = (self.span[0] - other.span[1], self.span[1] - other.span[0])

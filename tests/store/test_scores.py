@@ -6,7 +6,9 @@ from tests.support.scored import PASS_FAIL, STARS, judged, numbered, recorded, s
 
 LABELS = ["fail", "pass", "pass"] * 4
 SCORES = [-1.5, 20, 20.5] * 4
-PAIRS = numbered(label=["A", "B", "A"], prompt=list("xyz"), response_a=["long", "a", "b"], response_b=["a", "long", "c"])
+PAIRS = numbered(
+    label=["A", "B", "A"], prompt=list("xyz"), response_a=["long", "a", "b"], response_b=["a", "long", "c"]
+)
 
 
 def test_a_threshold_turns_scores_into_labels(tmp_path):

@@ -56,6 +56,9 @@ def verdict_rows(corpus, codes, judge="judge", condition="json", probabilities=N
                 for name in ("prompt_tokens", "cached_tokens", "reply_tokens")
             },
             "seconds": np.nan,
+            "reply_part": "",
+            "conflict": False,
+            "score": np.nan,
         }
     )
     for index, name in enumerate(probability_columns(corpus.scale)):

@@ -17,6 +17,7 @@ from harness.stats.arrays import Bools, Floats, Ints, cross_count, row_shares
 from harness.stats.estimator import Estimator
 from harness.stats.rankings import influence, rank_scores, spearman
 from harness.stats.statistic import SIGNED, Statistic
+from harness.stats.thresholds import binned
 
 CORRELATION = Metric("correlation", "coefficient", better="higher").means(
     "Spearman's correlation between the judge's ratings and the pool's mean ratings."
@@ -25,6 +26,8 @@ CORRELATION_LEAN = Metric("correlation_lean", "coefficient").means(
     "The correlation with the second pool minus that with the first, on the same items."
 )
 CONSTANT = "the judge's or a pool's ratings do not vary, or too few items have both"
+_LEVELS = 101
+"""A score with more values is replicated in this many bins."""
 
 
 def analyse(study: Study) -> Outputs:
@@ -63,22 +66,27 @@ def rank_correlation(
 ) -> Statistic:
     """Between `label` and `mean`, over entries that each carry a `share` of their item's weight."""
     values, rank = np.unique(mean, return_inverse=True)
-    shape = (int(label.max(initial=0)) + 1, max(len(values), 1))
-    matrix = sparse.coo_array((share, (item, label * shape[1] + rank)), shape=(len(scored), shape[0] * shape[1]))
+    coarse = binned(label, _LEVELS)
+    shape = (int(coarse.max(initial=0)) + 1, max(len(values), 1))
+    matrix = sparse.coo_array((share, (item, coarse * shape[1] + rank)), shape=(len(scored), shape[0] * shape[1]))
     found = estimator.through(lambda totals: spearman(totals.reshape(-1, *shape))[:, None], matrix, scored)
     used = np.bincount(item, minlength=len(scored)) > 0
-    return found.statistic(0, int(used.sum()), estimator.clusters(used), SIGNED)
+    statistic = found.statistic(0, int(used.sum()), estimator.clusters(used), SIGNED)
+    if label.max(initial=0) < _LEVELS or not np.isfinite(statistic.estimate):
+        return statistic
+    table = cross_count(label, rank, (label.max() + 1, shape[1]), share * estimator.weights(scored)[item])
+    return statistic.moved_to(float(spearman(table)))
 
 
 def _with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:
     ratings, item = study.corpus.by_pool[pool], np.flatnonzero(where & verdicts.scored)
-    label, mean = verdicts.label, mean_rating(study, ratings.counts)
+    label, mean = verdicts.rank, mean_rating(study, ratings.counts)
     value = rank_correlation(study.weighted, verdicts.scored, item, label[item], mean[item], np.ones(len(item)))
     weights = study.weighted.weights(verdicts.scored) * where
     if not np.isfinite(value.estimate):
         return value, to_item_mean(study, pool, np.zeros(len(label)), weights)
     values, rank = np.unique(mean[item], return_inverse=True)
-    table = cross_count(label[item], rank, (len(study.scale.labels), len(values)), weights[item])
+    table = cross_count(label[item], rank, (label.max() + 1, len(values)), weights[item])
     judge, scores = rank_scores(table.sum(axis=1))[label], rank_scores(table.sum(axis=0))
     whole = influence(judge, np.interp(mean, values, scores), value.estimate)
     others = np.interp(mean_rating(study, ratings.others), values, scores)

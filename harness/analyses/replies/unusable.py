@@ -1,13 +1,13 @@
 """Which trials gave no verdict, and why?"""
 
-from typing import NamedTuple
-
+import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import Caveat, Figure, Outputs, Table
+from harness.analyses.figure import Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
 from harness.analyses.study import Study
 from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import Ints
 from harness.store.verdicts import UNANSWERED
 from harness.trials.reading import CAUSES
 
@@ -15,7 +15,6 @@ UNUSABLE_SHARE = Metric("unusable_share", "share", better="lower").means(
     "The share of replies that gave no verdict. Each cause is a variant."
 )
 TRIALS = TableKind("trials", "What became of each condition's trials.")
-_MANY = 0.05
 REFUSAL_SHARE = Metric("refusal_share", "share", better="lower").means(
     "Of the replies on items to which the pool gave this label, the share that were refused or stopped by a content "
     "filter."
@@ -24,42 +23,30 @@ REFUSALS = TableKind("refusals", "Refusals by the pool's label.")
 _COLUMNS = ["judge", "condition", "pool", "rule", "pool_label", "refusals", "replies"]
 
 
-class _Loss(NamedTuple):
-    condition: str
-    causes: dict[str, int]
-    replies: int
-
-    @property
-    def share(self) -> float:
-        return sum(self.causes.values()) / max(self.replies, 1)
-
-    @property
-    def matters(self) -> bool:
-        """A prompt that was silently cut would pass for position bias, so even one is worth saying."""
-        return self.share > _MANY or "truncated" in self.causes
-
-
 def analyse(study: Study) -> Outputs:
-    counts, losses = [], dict[str, list[_Loss]]()
+    counts = []
     for verdicts in study.verdicts:
-        causes = {str(cause): int(count) for cause, count in verdicts.trials["cause"].value_counts().items()}
-        causes = {cause: causes[cause] for cause in CAUSES if cause in causes}
-        replies = verdicts.replies()
+        found = verdicts.rows["cause"].value_counts()
+        causes = {cause: int(found[cause]) for cause in CAUSES if cause in found}
+        replies = _of_every_repeat(verdicts, "", *causes)
         for cause in ("", *causes):
-            share = study.weighted.ratio(verdicts.replies(*([cause] if cause else CAUSES)), replies, replies > 0)
-            note = CAUSES.get(cause, "")
+            lost = _of_every_repeat(verdicts, *([cause] if cause else causes))
+            share, note = study.weighted.ratio(lost, replies, replies > 0), CAUSES.get(cause, "")
             yield Figure(UNUSABLE_SHARE, share, **verdicts.key, variant=cause, note=note, if_undefined="no replies")
-        if (loss := _Loss(verdicts.condition.name, causes, int(replies.sum()))).matters:
-            losses.setdefault(verdicts.judge, []).append(loss)
         counts.append(_counts(verdicts) | causes)
-    yield from (_caveat(judge, found) for judge, found in losses.items())
     if counts:
         yield Table(TRIALS, pd.DataFrame(counts).fillna(0).convert_dtypes())
     yield from _refusals(study)
 
 
+def _of_every_repeat(verdicts: Verdicts, *causes: str) -> Ints:
+    """How many of each item's trials have one of these causes."""
+    positions = verdicts.rows["position"][verdicts.rows["cause"].isin(causes)]
+    return np.bincount(positions, minlength=len(verdicts.label))
+
+
 def _counts(verdicts: Verdicts) -> dict[str, object]:
-    trials = verdicts.trials
+    trials = verdicts.rows
     asked, scored = trials["position"].nunique(), int(verdicts.scored.sum())
     return {
         **verdicts.key,
@@ -70,19 +57,6 @@ def _counts(verdicts: Verdicts) -> dict[str, object]:
         "trials": len(trials),
         UNANSWERED: int((trials["cause"] == UNANSWERED).sum()),
     }
-
-
-def _caveat(judge: str, losses: list[_Loss]) -> Caveat:
-    """The worst condition in full, and the others by name."""
-    worst, *others = sorted(losses, key=lambda loss: ("truncated" not in loss.causes, -loss.share))
-    causes = worst.causes
-    cause = "truncated" if "truncated" in causes else max(causes, key=causes.__getitem__)
-    text = (
-        f"{judge} under {worst.condition}: {sum(causes.values()):,} of {worst.replies:,} replies gave no verdict, "
-        f"and are left out. In {causes[cause]:,} of them, {CAUSES[cause]}."
-    )
-    also = f" Replies were also lost under {', '.join(loss.condition for loss in others)}."
-    return Caveat(text + also * bool(others), serious=True)
 
 
 def _refusals(study: Study) -> Outputs:

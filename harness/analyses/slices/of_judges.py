@@ -112,9 +112,9 @@ def _correlation(
     ratings, weights = study.corpus.by_pool[pool], study.weighted.weights(verdicts.scored) * where
     mean = mean_rating(study, ratings.counts)
     values, rank = np.unique(mean[where], return_inverse=True)
-    table = cross_count(verdicts.label[where], rank, (len(study.scale.labels), len(values)), weights[where])
+    table = cross_count(verdicts.rank[where], rank, (max(verdicts.rank.max(), 0) + 1, len(values)), weights[where])
     estimate, scores = float(spearman(table)), rank_scores(table.sum(axis=0))
-    judge = rank_scores(table.sum(axis=1))[verdicts.label]
+    judge = rank_scores(table.sum(axis=1))[verdicts.rank]
     whole = influence(judge, np.interp(mean, values, scores), estimate)
     if not (with_parts and np.isfinite(estimate)):
         return estimate + whole, None

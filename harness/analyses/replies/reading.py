@@ -1,0 +1,142 @@
+"""How was each judge's reply read, and should it be read another way?"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.figure import Caveat, Outputs, Table
+from harness.analyses.keys import TableKind
+from harness.analyses.study import Study
+from harness.corpus.scale import Scale
+from harness.store.verdicts import UNANSWERED
+from harness.trials.condition import Condition
+from harness.trials.reading import CAUSES
+from harness.trials.reading.proposals import propose
+
+READINGS = TableKind("readings", "Replies by what they were read as, with an example and the part that decided it.")
+_COLUMNS = ["judge", "condition", "read_as", "usable", "replies", "conflicting", "item", "reply", "reply_part"]
+_MANY, _ENDS = 0.05, 60
+_OF_READING = ("unreadable", "ambiguous", "no_field", "no_match", "off_scale", "no_number")
+_HOLD_IT = "use a format with a constraint that the backend honours"
+_FIXES = {
+    "built_in": {"unreadable": _HOLD_IT, "ambiguous": _HOLD_IT},
+    "recorded": {"empty": "record those again", "cut_off": "record those again with more room"},
+    "function": {"unreadable": "return a label of the scale", "ambiguous": "return one label", "empty": "return one"},
+}
+"""Where a cause's usual fix is not open to the user."""
+
+
+class Replies(NamedTuple):
+    """One judge's, under one condition."""
+
+    judge: str
+    backend: str
+    condition: Condition
+    rows: pd.DataFrame
+    """As in verdicts.parquet, of every repeat. None is unanswered."""
+
+    @property
+    def causes(self) -> dict[str, int]:
+        """The commonest first."""
+        return {str(cause): count for cause, count in self.rows["cause"].value_counts().items() if cause}
+
+    @property
+    def source(self) -> str:
+        """Whose prompt they answer."""
+        return "own" if self.condition.template else "built_in" if self.condition.instruction else self.backend
+
+
+def analyse(study: Study) -> Outputs:
+    backends = {judge.name: judge.backend for judge in study.manifest.judges}
+    every = [
+        Replies(one.judge, backends[one.judge], one.condition, one.rows[one.rows["cause"] != UNANSWERED])
+        for one in study.verdicts
+    ]
+    yield from (Caveat(text, serious=True) for text in warnings_on(every, study.scale))
+    if len(table := readings(every, study.scale)):
+        yield Table(READINGS, table)
+
+
+def readings(every: list[Replies], scale: Scale) -> pd.DataFrame:
+    """A label is as the judge saw the pair. Probes are left out, and so are judges that give no replies."""
+    rows = []
+    for replies in every:
+        found = replies.rows
+        if replies.condition.base or not ((found["reply"] != "").any() or (found["reply_part"] != "").any()):
+            continue
+        code, swapped = found["code"].fillna(0).to_numpy(int) - 1, scale.paired & (found["order"] == "ba").to_numpy()
+        shown = np.array([*scale.labels, ""])[
+            scale.coarsen(np.where(swapped & (code >= 0), scale.codes - 1 - code, code))
+        ]
+        read_as = np.where(
+            found["cause"] != "", found["cause"], "a score" if replies.condition.reading.scores else shown
+        )
+        # A label may be spelt as a cause is.
+        groups = found.groupby([found["cause"].to_numpy() == "", read_as]).indices
+        for outcome in [*((True, label) for label in (*scale.labels, "a score")), *((False, one) for one in CAUSES)]:
+            if outcome in groups:
+                some = found.iloc[groups[outcome]]
+                example = some.iloc[int(some["conflict"].argmax())]
+                counts = outcome[1], outcome[0], len(some), int(some["conflict"].sum())
+                texts = example["item"], _both_ends(example["reply"]), example["reply_part"]
+                rows.append((replies.judge, replies.condition.name, *counts, *texts))
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _both_ends(reply: str) -> str:
+    text = " ".join(reply.split())
+    return text if len(text) <= 2 * _ENDS + 3 else f"{text[:_ENDS]} … {text[-_ENDS:]}"
+
+
+def warnings_on(every: list[Replies], scale: Scale) -> Iterator[str]:
+    """One for each judge: its worst condition in full, and the others by name."""
+    troubled: dict[str, list[Replies]] = {}
+    for replies in sorted(every, key=_trouble, reverse=True):
+        if _trouble(replies) > (False, _MANY):
+            troubled.setdefault(replies.judge, []).append(replies)
+    for judge in dict.fromkeys(replies.judge for replies in every if replies.judge in troubled):
+        worst, *others = troubled[judge]
+        fate = "lost" if all(other.causes for other in others) else "lost or unclear"
+        also = f"Replies were also {fate} under {', '.join(other.condition.name for other in others)}."
+        sentences = [_losses(worst), _conflicts(worst), _advice(worst, scale), also * bool(others)]
+        yield f"{judge} under {worst.condition.name}: {' '.join(filter(None, sentences))}"
+
+
+def _trouble(replies: Replies) -> tuple[bool, float]:
+    """A prompt that was silently cut would pass for position bias, so even one is worth saying."""
+    causes = replies.causes
+    return "truncated" in causes, max(sum(causes.values()), replies.rows["conflict"].sum()) / max(len(replies.rows), 1)
+
+
+def _losses(replies: Replies) -> str:
+    if not (causes := replies.causes):
+        return ""
+    fixes: Mapping[str, str] = _FIXES.get(replies.source, {})
+    parts = ((count, cause, *CAUSES[cause].split("; ")) for cause, count in causes.items())
+    reasons = (f"In {count:,} of them, {why}; {fixes.get(cause, fix)}." for count, cause, why, fix in parts)
+    lost = f"{sum(causes.values()):,} of {len(replies.rows):,} replies gave no verdict, and are left out."
+    return " ".join([lost, *reasons])
+
+
+def _conflicts(replies: Replies) -> str:
+    conflict = replies.rows["conflict"]
+    if conflict.sum() <= _MANY * len(conflict):
+        return ""
+    won = (conflict & (replies.rows["cause"] == "")).sum()
+    risk = f"; in {won:,} the last one won, and may not be the verdict" * bool(won)
+    return f"{conflict.sum():,} of {len(conflict):,} replies hold markers that conflict{risk}."
+
+
+def _advice(replies: Replies, scale: Scale) -> str:
+    misread = replies.rows["conflict"] | replies.rows["cause"].isin(_OF_READING)
+    if replies.source not in ("own", "recorded") or misread.mean() <= _MANY:
+        return ""
+    place = "format" if replies.source == "own" else "judge"
+    if proposal := propose(replies.rows["reply"].tolist(), scale, replies.condition.reading):
+        return (
+            f"Give the {place} `{proposal.line}`, which reads {proposal.share:.0%} of those tried and costs no calls."
+        )
+    conflicts = _conflicts(replies) and "ambiguous" not in replies.causes
+    return f"Say where the verdict stands with `field` or `pattern` on the {place}." if conflicts else ""
