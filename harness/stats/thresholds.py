@@ -43,7 +43,7 @@ def held_out_cuts(scores: Floats, masses: Floats, clusters: Ints) -> Floats:
     rated = masses.any(axis=1)
     fold[rated] = np.unique(clusters[rated], return_inverse=True)[1] % FOLDS
     cuts = [fit_cuts(scores[outside := used & (fold != one)], masses[outside]) for one in range(FOLDS + 1)]
-    return np.array(cuts)[fold]
+    return np.stack(cuts).take(fold, axis=0)
 
 
 def area_under_curve(masses: Floats) -> Floats:

@@ -49,7 +49,8 @@ def _higher(rows: pd.DataFrame, scale: Scale) -> Ints:
     """A trial's score is that of the response that it shows first."""
     sides = [rows["score"].where(rows["order"] == order) for order in ("ab", "ba")]
     a, b = (side.groupby([rows["item"], rows["repeat"]]).transform("first").to_numpy() for side in sides)
-    return np.select([a > b, a == b, a < b], scale.code_of_label.tolist(), MISSING)
+    codes: Ints = np.select([a > b, a == b, a < b], scale.code_of_label.tolist(), MISSING)
+    return codes
 
 
 def _by_thresholds(rows: pd.DataFrame, base: pd.DataFrame, snapshot: Snapshot) -> Ints:

@@ -77,7 +77,7 @@ def _auc(study: Study, verdicts: Verdicts, values: Floats, pool: str) -> Figure:
     undefined = "the scored items do not have both labels"
     if not table.sum(axis=0).all():
         return Figure(AUC, Measured(np.nan, int(used.sum())), **verdicts.key, pool=pool, if_undefined=undefined)
-    area = float(area_under_curve(table))
+    area = float(area_under_curve(table.astype(float)))
     # Each rating's part in the area, by its label: the share of the other label's ratings that it outranks.
     mass = table.sum(axis=0)
     below = (table.cumsum(axis=0) - table / 2) / mass

@@ -114,8 +114,10 @@ def _losses(replies: Replies) -> str:
     if not (causes := replies.causes):
         return ""
     fixes: Mapping[str, str] = _FIXES.get(replies.source, {})
-    parts = ((count, cause, *CAUSES[cause].split("; ")) for cause, count in causes.items())
-    reasons = (f"In {count:,} of them, {why}; {fixes.get(cause, fix)}." for count, cause, why, fix in parts)
+    reasons = []
+    for cause, count in causes.items():
+        why, fix = CAUSES[cause].split("; ")
+        reasons.append(f"In {count:,} of them, {why}; {fixes.get(cause, fix)}.")
     lost = f"{sum(causes.values()):,} of {len(replies.rows):,} replies gave no verdict, and are left out."
     return " ".join([lost, *reasons])
 

@@ -123,3 +123,17 @@ def test_the_published_split_agrees_with_the_same_judges_two_orders(folder, data
     # The published files themselves differ on two pairs: a win in the one, and a tie and that win in the other.
     differing = [(code, {ab, ba}) for code, ab, ba in usable if code != (ab if ab == ba else 3)]
     assert [orders == {code, 3} for code, orders in differing] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "keys"),
+    [
+        ("v.jsonl", [{"item": 1, "label": "A", "reply": {"result": {"winner": "B"}}}], {"field": "result.winner"}),
+        ("v.csv", "item,out\n1,\"{'winner': 'B'}\"\n", {"field": "winner", "columns": {"reply": "out"}}),
+        ("v.json", {"j": {"1": "Winner: B"}, "other": {"1": "Winner: A"}}, {"pattern": r"Winner: (\w+)"}),
+        ("v.json", {"j": {"1": "B"}, "other": {"1": "A"}}, {}),
+        ("v.csv", "item,reply\n1,Code: 4\n", {"pattern": r"Code: (\d)", "codes": "five_point"}),
+    ],
+)
+def test_a_field_or_pattern_reads_replies_in_any_shape_and_no_label_beside_them(folder, name, content, keys):
+    assert codes(folder.judge(CORPUS, folder.write(name, content), **keys)) == {("1", "ab"): 4}
