@@ -101,7 +101,7 @@ def _audit(outcome: Outcome) -> Audit:
         tuple(caveat.text for caveat in results.caveats if caveat.serious),
         _failures(outcome.gates),
         results.figures,
-        results.verdicts,
+        results.all_verdicts,
         results.tables | {"claims": summary.claims()},
     )
 

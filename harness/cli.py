@@ -127,6 +127,27 @@ def compare(
 
 
 @app.command()
+def label(
+    out: Annotated[Path, typer.Option(help="The sheet to write: .xlsx, .csv, or .json for Label Studio.")],
+    config: ConfigFile = Path("judges.yaml"),
+    items: Annotated[int, typer.Option(help="How many items to draw.")] = 100,
+    targeted: Annotated[
+        bool, typer.Option("--targeted", help="Draw more often where the last run's verdict was unsure or rare.")
+    ] = False,
+    pool: Annotated[
+        str | None, typer.Option(help="The raters' pool. Items that only other pools rated can then be drawn.")
+    ] = None,
+) -> None:
+    """Draw unrated items at random, and write a blind sheet for people to rate."""
+    with _explained():
+        from harness.config.reading import read_config
+        from harness.escaping import printable
+        from harness.labelling.command import write_sheet
+
+        print(printable("\n".join(write_sheet(read_config(config), items, out, targeted, pool))))
+
+
+@app.command()
 def plan(config: ConfigFile = Path("judges.yaml")) -> None:
     """Work out how many items and raters a comparison needs."""
     with _explained():

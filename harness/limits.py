@@ -17,3 +17,4 @@ PATTERN_REPEATS = 100_000
 TEMPLATE_STEPS = 200_000
 """The turns of loops and the calls in one rendering of a template."""
 PROMPT_CHARACTERS = 20_000_000
+SHEET_ITEMS = 100_000

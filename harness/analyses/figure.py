@@ -27,6 +27,7 @@ class Measured(NamedTuple):
     n: int | None = None
     interval: Interval | Undefined | None = None
     clusters: int | None = None
+    rater_interval: Interval | Undefined | None = None
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def one_or_pair(first: str, second: str) -> Name:
     return first if first == second else Pair(first, second)
 
 
-class Slice(tuple[tuple[str, str], ...]):
+class Slice(tuple[tuple[str, Name], ...]):
     """The attributes and values that its items or ratings have. With none, it is the whole corpus."""
 
     def __str__(self) -> str:

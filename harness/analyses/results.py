@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.analyses.agreement import changes, correlation, humans, labels, lean, levels, scores
 from harness.analyses.bias import preferences
+from harness.analyses.correction import corrected
 from harness.analyses.figure import Analysis, Caveat, Figure, Table, declared
 from harness.analyses.keys import Metric, TableKind, spelt
 from harness.analyses.leaderboards import rankings
@@ -39,6 +40,7 @@ ANALYSES: list[Analysis] = [
     *(order, repeats, unusable, reading, usage),
     *(probes, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
+    corrected,
 ]
 """In the order of results.csv."""
 
@@ -63,6 +65,9 @@ class Results:
     """The rule of the headline figures."""
     primary: dict[str, str]
     """Each judge's headline condition. A judge with no verdicts is absent."""
+    whole_sample: Sample
+    all_verdicts: pd.DataFrame
+    """These two have the items that nobody rated too, which `corpus`, `sample` and `verdicts` leave out."""
 
     @cached_property
     def figures(self) -> pd.DataFrame:
@@ -75,17 +80,20 @@ class Results:
 
 def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
     study, manifest = Study(snapshot, verdicts), snapshot.manifest
-    outputs = [output for analysis in ANALYSES for output in analysis.analyse(study)]
+    analyses: list[Analysis] = ANALYSES if len(study.corpus) else [coverage, usage, corrected]
+    outputs = [output for analysis in analyses for output in analysis.analyse(study)]
     caveats = [Caveat(text, serious=True) for text in (*manifest.corpus.warnings, *manifest.warnings)]
     caveats += [output for output in outputs if isinstance(output, Caveat)]
     return Results(
         manifest,
-        snapshot.corpus,
-        snapshot.sample,
-        verdicts,
+        study.corpus,
+        study.sample,
+        study.verdict_rows,
         rows_of(output for output in outputs if isinstance(output, Figure)),
         {output.kind: output.rows for output in outputs if isinstance(output, Table)},
         tuple(dict.fromkeys(caveats)),
         study.rule,
         {judge: found.condition.name for judge, found in study.primary.items()},
+        snapshot.sample,
+        verdicts,
     )

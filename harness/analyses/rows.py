@@ -158,6 +158,10 @@ def _row(figure: Figure) -> dict[str, Any]:
         lacks = [value.interval.reason]
     elif value.interval:
         row |= value.interval._asdict()
+        if isinstance(value.rater_interval, Undefined):
+            lacks = [value.rater_interval.reason]
+        elif value.rater_interval:
+            row["rater_low"], row["rater_high"] = value.rater_interval
     clusters = _UNCOUNTED if value.clusters is None else value.clusters
     few = clusters < FEW_CLUSTERS and (isinstance(value, Measured) or "low" in row)
     notes = (figure.note, f"few clusters ({clusters})" * few, *lacks)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ import pandas as pd
 from harness.analyses.keys import Pair
 from harness.analyses.verdicts import Verdicts, gather
 from harness.corpus import rules
-from harness.corpus.corpus import PoolRatings
+from harness.corpus.corpus import CHANCE, ROUND, Corpus, PoolRatings
 from harness.stats.arrays import Bools, Floats, Ints, cross_count
 from harness.stats.estimator import Estimator
 from harness.stats.weights import ClusterWeights
@@ -23,6 +24,10 @@ T = TypeVar("T")
 
 class Study:
     def __init__(self, snapshot: Snapshot, verdicts: pd.DataFrame) -> None:
+        self.whole, self.all_rows = snapshot, verdicts
+        """With the items that nobody rated. Everything else here is of the rated items alone."""
+        if snapshot.manifest.settings.sample.source == "all" and "item" in verdicts:
+            snapshot, verdicts = _rated_part(snapshot, verdicts)
         self.manifest, self.corpus, self.sample = snapshot.manifest, snapshot.corpus, snapshot.sample
         self.settings, self.scale = snapshot.manifest.settings, snapshot.corpus.scale
         self.verdict_rows = verdicts
@@ -68,6 +73,22 @@ class Study:
             for judge in self.manifest.judges
             for condition in judge.conditions
             if (judge.name, condition.name) in groups
+        ]
+
+    @cached_property
+    def verdicts_on_all(self) -> list[Verdicts]:
+        """Over the `whole` corpus: the primary verdicts, and any others that reach unrated items."""
+        rows, corpus = self.all_rows, self.whole.corpus
+        groups, unrated = (
+            rows.groupby(["judge", "condition"], sort=False).indices,
+            ~corpus.rated[corpus.positions(rows["item"])],
+        )
+        primary = {(judge, verdicts.condition.name) for judge, verdicts in self.primary.items()}
+        return [
+            gather(judge.name, condition, rows.iloc[groups[key]], corpus)
+            for judge in self.manifest.judges
+            for condition in judge.conditions
+            if (key := (judge.name, condition.name)) in primary or (key in groups and unrated[groups[key]].any())
         ]
 
     @cached_property
@@ -118,6 +139,14 @@ class Study:
     def generator(self, purpose: str) -> np.random.Generator:
         """Seeded by the run and the purpose, so that no analysis moves another's random numbers."""
         return np.random.default_rng([self.settings.bootstrap.seed, zlib.crc32(purpose.encode())])
+
+
+def _rated_part(snapshot: Snapshot, verdicts: pd.DataFrame) -> tuple[Snapshot, pd.DataFrame]:
+    whole = snapshot.corpus
+    ratings = whole.ratings.drop(columns=[ROUND, CHANCE], errors="ignore")
+    corpus = Corpus(whole.about, whole.items[whole.rated].reset_index(drop=True), ratings)
+    rows = verdicts[whole.rated[whole.positions(verdicts["item"])]].reset_index(drop=True)
+    return replace(snapshot, corpus=corpus, sample=snapshot.sample.among(whole.rated)), rows
 
 
 def _pool_labels(study: Study, pool: str, rule: str, among: Sequence[str]) -> tuple[Floats, Bools]:

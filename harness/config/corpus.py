@@ -77,7 +77,7 @@ class CorpusConfig(RatingOptions):
     scale: Literal["pairwise"] | ScaleConfig = "pairwise"
     """`pairwise`, `{ordinal: [...]}` or `{nominal: [...]}`."""
     ratings: Annotated[list[RatingsConfig], BeforeValidator(_as_sources), Field(min_length=1)] | None = None
-    """The ratings: a path, a source with its own keys, or a list of them."""
+    """The ratings: a path, a source with its own keys, or a list of them. Optional under `sample.from: all`."""
     items: Annotated[TableConfig, BeforeValidator(as_table)] | None = None
     """A table with a row for each item, unless the item columns are beside the ratings."""
     raters: Annotated[TableConfig, BeforeValidator(as_table)] | None = None
@@ -103,7 +103,7 @@ class CorpusConfig(RatingOptions):
             and (key == "path" or value != field.get_default(call_default_factory=True))
         }
         if self.name is None:
-            if self.ratings is None:
+            if self.ratings is None and self.items is None:
                 raise ValueError("give your own table as `ratings: FILE`, or a known corpus as `name: mt-bench`")
             if stray := sorted(given & {"path", "aspect"}):
                 raise ValueError(f"`{stray[0]}` belongs to a named corpus. Remove it")

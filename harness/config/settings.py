@@ -18,8 +18,8 @@ class SampleConfig(Section):
     """The share of the sample drawn from items on which the first two pools differ."""
     seed: int = 17
     """Seeds the draw. A larger sample with the same seed contains the smaller one."""
-    source: Literal["both", "any"] = Field("both", alias="from")
-    """`any` also takes in items that only one pool rated."""
+    source: Literal["both", "any", "all"] = Field("both", alias="from")
+    """`any` also takes in items that only one pool rated. `all` takes in unrated items too, for corrected scores."""
 
 
 class PrimaryConfig(Section):

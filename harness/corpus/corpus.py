@@ -12,6 +12,10 @@ from harness.stats.arrays import MISSING, Bools, Floats, Ints, cross_count
 
 TEXT_COLUMNS = ("history", "history_a", "history_b", "prompt", "response", "response_a", "response_b")
 RATING_COLUMNS = ("item", "pool", "label", "rater", "batch", "time", "seconds")
+ROUND, CHANCE = "round", "inclusion_probability"
+"""Under `from: all`, the columns of the ratings that say how an item came to be rated."""
+REVIEWED = "review queue"
+"""The round of ratings whose items the review queue picked."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,11 @@ class Corpus:
     def has(self, *columns: str) -> bool:
         return all(column in self.items for column in columns)
 
+    @cached_property
+    def rated(self) -> Bools:
+        """Only under `from: all` is any item unrated."""
+        return np.bincount(self.positions(self.ratings["item"]), minlength=len(self)) > 0
+
     def rated_by_both(self, pools: tuple[str, str]) -> Bools:
         return self.by_pool[pools[0]].rated & self.by_pool[pools[1]].rated
 
@@ -131,6 +140,13 @@ class Corpus:
     @cached_property
     def clusters(self) -> Ints:
         return pd.factorize(self.items["cluster"], sort=True)[0]
+
+    @cached_property
+    def models(self) -> tuple[list[str], Ints]:
+        """Their names, and items × sides as indices into those; `MISSING` where unknown."""
+        sides = self.items.reindex(columns=list(self.scale.models), fill_value="")
+        names = pd.Index(sorted({name for _, side in sides.items() for name in side.unique()} - {""}), dtype="str")
+        return names.tolist(), np.column_stack([names.get_indexer(pd.Index(side)) for _, side in sides.items()])
 
     @cached_property
     def by_pool(self) -> dict[str, PoolRatings]:
@@ -154,7 +170,9 @@ def assemble(about: About, items: pd.DataFrame, ratings: pd.DataFrame) -> Corpus
     items = items.sort_values("item", ignore_index=True)
     cluster = items["item"]
     if "prompt" in items:
-        first_of_prompt = items.groupby("prompt")["item"].transform("first")
+        # A rated item names its cluster, so that unrated ones change no figure about the rated.
+        rated_first = items.iloc[np.argsort(~items["item"].isin(ratings["item"].unique()).to_numpy(), kind="stable")]
+        first_of_prompt = rated_first.groupby("prompt")["item"].transform("first").sort_index()
         cluster = first_of_prompt.where(items["prompt"] != "", cluster)
     if "cluster" in items:
         cluster = items["cluster"].where(items["cluster"] != "", "item " + cluster)

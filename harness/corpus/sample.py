@@ -10,11 +10,12 @@ from harness.corpus.corpus import Corpus
 from harness.corpus.rules import majority_rule, shared_items, split_items
 from harness.stats.arrays import MISSING, Bools, Ints
 
-SPLIT, REST, ONE_POOL = 0, 1, 2
+SPLIT, REST, ONE_POOL, UNRATED = 0, 1, 2, 3
 STRATA = (
     "items on which the pools split",
     "items on which the pools do not split",
     "items that one pool rated",
+    "items that nobody rated",
 )
 
 
@@ -26,7 +27,7 @@ class Sample:
     """`MISSING` for an item that could not have been drawn."""
     drawn: Bools
     subsample: Bools
-    """The part of `drawn` on which conditions other than the primary one run."""
+    """The part of `drawn` on which conditions other than the primary one run. It has no unrated item."""
     turn: Ints
     """Items go out in this random order, so that an unfinished run is still a random sample."""
 
@@ -35,6 +36,10 @@ class Sample:
         order = np.argsort(self.turn)
         return order[self.drawn[order]]
 
+    def among(self, items: Bools) -> "Sample":
+        turn = np.argsort(np.argsort(self.turn[items]))
+        return Sample(self.stratum[items], self.drawn[items], self.subsample[items], turn)
+
 
 def draw_sample(corpus: Corpus, config: SampleConfig, rule: str | None, subsample: int | None = None) -> Sample:
     """A majority `rule` sets the strata in place of the scale's default."""
@@ -42,24 +47,39 @@ def draw_sample(corpus: Corpus, config: SampleConfig, rule: str | None, subsampl
     # Ranking by a hash of the id makes a larger sample contain a smaller one, whose calls are then reused.
     hashes = [hashlib.sha256(f"{config.seed}:{item}".encode()).hexdigest() for item in corpus.items["item"]]
     turn = np.argsort(np.argsort(hashes))
-    drawn = _take(stratum, turn, config.items, config.split_share)
+    if config.source == "all":
+        drawn = _rated_first(corpus.rated, turn, config.items or len(corpus))
+    else:
+        drawn = _take(stratum, turn, config.items, config.split_share)
     within = _take(np.where(drawn, stratum, MISSING), turn, subsample, config.split_share)
     return Sample(stratum, drawn, within, turn)
 
 
+def stratum_names(corpus: Corpus) -> tuple[str, ...]:
+    return STRATA if len(corpus.pools) > 1 else ("rated items",) * UNRATED + STRATA[UNRATED:]
+
+
 def _strata(corpus: Corpus, rule: str, source: str) -> Ints:
     shared = shared_items(corpus)
-    rated = np.any([ratings.rated for ratings in corpus.by_pool.values()], axis=0)
-    stratum = np.where(shared, REST, MISSING)
+    stratum = np.select([shared, ~corpus.rated & (source == "all")], [REST, UNRATED], MISSING)
     if len(corpus.pools) > 1:
         stratum[split_items(corpus, corpus.pools[0], corpus.pools[1], rule)] = SPLIT
-    if source == "any" or not shared.any():
-        stratum[rated & ~shared] = ONE_POOL
+    if source != "both" or not shared.any():
+        stratum[corpus.rated & ~shared] = ONE_POOL
     return stratum
 
 
+def _rated_first(rated: Bools, turn: Ints, size: int) -> Bools:
+    """A label is of no use without a verdict beside it. A sample too small for all labels is half unrated."""
+    unrated = size - rated.sum() if size > rated.sum() else min(size // 2, len(rated) - rated.sum())
+    taken = np.zeros(len(rated), dtype=bool)
+    for items, quota in ((np.flatnonzero(rated), size - unrated), (np.flatnonzero(~rated), unrated)):
+        taken[items[np.argsort(turn[items])[:quota]]] = True
+    return taken
+
+
 def _take(stratum: Ints, turn: Ints, size: int | None, split_share: float) -> Bools:
-    members = [np.flatnonzero(stratum == index) for index in range(len(STRATA))]
+    members = [np.flatnonzero(stratum == index) for index in (SPLIT, REST, ONE_POOL)]
     taken = np.zeros(len(stratum), dtype=bool)
     for items, quota in zip(members, quotas([len(items) for items in members], size, split_share), strict=True):
         taken[items[np.argsort(turn[items])[:quota]]] = True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from harness.analyses.rows import KEY
+from harness.corpus.sample import UNRATED
 from harness.gates import GateOutcome
 from harness.report.claims import Claim
 from harness.report.evidence import Evidence, Numbered
@@ -57,7 +58,9 @@ class Brief:
 
 
 def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
-    sections = [(section, [one for topic in section.topics for one in topic(evidence)]) for section in SECTIONS]
+    # Without a rating, only the judges' own scores can be given.
+    asked = SECTIONS if len(evidence.corpus) else SECTIONS[:1]
+    sections = [(section, [one for topic in section.topics for one in topic(evidence)]) for section in asked]
     return Brief(
         evidence.results.manifest.settings.name,
         _scope(evidence),
@@ -91,6 +94,10 @@ def why_failed(gate: GateOutcome) -> str:
 def _scope(evidence: Evidence) -> str:
     corpus, yardsticks = evidence.corpus, len(evidence.judges) - len(evidence.real_judges)
     pools = f"{count(len(corpus.pools), 'pool')} of raters ({listed(corpus.pools)})"
+    whole = evidence.results.whole_sample
+    unrated = whole.stratum == UNRATED
+    if not len(corpus):
+        return f"{count(len(unrated), 'item')} in {corpus_name(evidence)}, none of them rated yet."
     if not evidence.judges:
         ratings = f"{count(len(corpus.ratings), 'rating')} of {count(len(corpus), 'item')}"
         return f"{ratings} from {corpus_name(evidence)}, by {pools}."
@@ -101,4 +108,5 @@ def _scope(evidence: Evidence) -> str:
     ]
     drawn = evidence.results.sample.drawn.sum()
     items = f"{drawn:,} of the " * bool(drawn < len(corpus)) + count(len(corpus), "item")
-    return f"{listed(who)} compared with {pools}, on {items} in {corpus_name(evidence)}."
+    beside = f", with verdicts on {(whole.drawn & unrated).sum():,} unrated items too" * bool(unrated.any())
+    return f"{listed(who)} compared with {pools}, on {items} in {corpus_name(evidence)}{beside}."

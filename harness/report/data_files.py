@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])(?![+-]?\d+(?:\.\d+)?$)"
 _BESIDE_THE_REPORT = ("review",)
 
 
-def write_csv(table: pd.DataFrame, file: Path) -> None:
+def write_csv(table: pd.DataFrame, file: Path | TextIO) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = {
         name: column.astype(object).replace(_FORMULA, "'", regex=True)
@@ -30,7 +31,7 @@ def write_data_files(results: Results, folder: Path) -> None:
     rows = results.figures.astype(object).where(results.figures.notna(), None).to_dict("records")
     lines = ",\n".join(json.dumps(row, allow_nan=False) for row in rows)
     (folder / "results.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
-    results.verdicts.to_parquet(folder / "verdicts.parquet", index=False, compression="zstd")
+    results.all_verdicts.to_parquet(folder / "verdicts.parquet", index=False, compression="zstd")
     tables = folder / "tables"
     tables.mkdir(exist_ok=True)
     for stale in (*tables.glob("*.csv"), *(folder / f"{name}.csv" for name in _BESIDE_THE_REPORT)):

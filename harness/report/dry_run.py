@@ -10,7 +10,7 @@ from rich.table import Table
 
 from harness.config.judge import Price
 from harness.corpus.corpus import Account, Corpus
-from harness.corpus.sample import STRATA
+from harness.corpus.sample import stratum_names
 from harness.escaping import terminal_text
 from harness.gates import doomed_gates
 from harness.judges.judge import Given, Judge
@@ -74,8 +74,8 @@ def _account(account: Account) -> str:
 def _print_sample(console: Console, design: Design) -> None:
     sample = design.sample
     _heading(console, f"Sample: {sample.drawn.sum():,} items")
-    if len(design.corpus.pools) > 1:
-        members = {name: sample.stratum == index for index, name in enumerate(STRATA)}
+    if len(design.corpus.pools) > 1 or not design.corpus.rated.all():
+        members = {name: sample.stratum == index for index, name in enumerate(stratum_names(design.corpus))}
         _say(
             console, (f"{sample.drawn[of].sum():,} of {of.sum():,} {name}" for name, of in members.items() if of.any())
         )

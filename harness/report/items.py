@@ -95,7 +95,9 @@ class _Entries:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, corpus, calls = evidence, evidence.corpus, evidence.results.verdicts
         self.runs = [(judge, condition) for judge in evidence.judges for condition in evidence.conditions(judge)]
-        self.verdicts = np.array([evidence.verdicts(*run).label for run in self.runs]).reshape(-1, len(corpus)).T
+        self.verdicts = (
+            np.array([evidence.verdicts(*run).label for run in self.runs]).reshape(len(self.runs), len(corpus)).T
+        )
         groups = calls.groupby(["judge", "condition", "repeat", "order"], sort=True)
         self.calls = list(groups.size().index)
         self.row = np.full((len(corpus), len(self.calls)), MISSING)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.analyses.replies.unusable import TRIALS
 from harness.analyses.replies.usage import USAGE
-from harness.corpus.sample import STRATA
+from harness.corpus.sample import stratum_names
 from harness.report.evidence import Evidence
 from harness.report.sheets import Sheet, sheet
 from harness.report.wording import count, listed, sentence
@@ -74,10 +74,10 @@ def _overlap(evidence: Evidence) -> Sheet:
 
 
 def _sample(evidence: Evidence) -> Sheet:
-    sample, names = evidence.results.sample, STRATA if evidence.pairs else ["rated items"] * len(STRATA)
+    sample, names = evidence.results.whole_sample, stratum_names(evidence.corpus)
     rows = [
         (names[index], (sample.stratum == index).sum(), sample.drawn[sample.stratum == index].sum())
-        for index in (np.unique(sample.stratum[sample.stratum >= 0]) if evidence.judges else ())
+        for index in (np.unique(sample.stratum[sample.stratum >= 0]) if evidence.records else ())
     ]
     weighted = sample.drawn.sum() < (sample.stratum >= 0).sum()
     note = "Figures about judges are weighted back to the corpus, so drawing more of one kind does not skew them."

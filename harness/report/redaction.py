@@ -54,6 +54,7 @@ def redact(results: Results, gates: Sequence[GateOutcome]) -> tuple[Results, lis
         ),
         caveats=tuple(caveat._replace(text=reworded(caveat.text)) for caveat in results.caveats),
         verdicts=clean(results.verdicts).assign(reply=""),
+        all_verdicts=pd.DataFrame(),
         rows=rows,
         typed_tables={kind: clean(table) for kind, table in results.typed_tables.items()},
     )

@@ -76,7 +76,7 @@ def corpus_name(evidence: Evidence) -> str:
 
 
 def slice_name(part: Slice) -> str:
-    return " & ".join((": ".join(part[0]), *map("=".join, part[1:])))
+    return " & ".join(f"{name}{'=' if place else ': '}{value}" for place, (name, value) in enumerate(part))
 
 
 def judge_label(evidence: Evidence, judge: str) -> str:

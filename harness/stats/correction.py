@@ -130,7 +130,7 @@ def corrected_mean(items: Items, prediction: Floats, outcome: Floats, span: Span
     rows, size = items.labelled, items.stands_for / items.stands_for.sum()
     weight, residual = items.weight[rows] / items.weight.sum(), (outcome - prediction)[rows]
     predicted, missed = float(size @ prediction), float(weight @ residual)
-    errors = np.bincount(items.cluster, size * (prediction - predicted), items.clusters)
+    errors = np.bincount(items.cluster, size * (prediction - predicted), items.clusters).astype(float)
     errors += np.bincount(items.cluster[rows], weight * (residual - missed), items.clusters)
     labelled = np.unique(items.cluster[items.drawn])
     errors *= math.sqrt(len(labelled) / max(len(labelled) - 1, 1))
@@ -147,7 +147,7 @@ def labels_to_halve(items: Items, prediction: Floats, outcome: Floats, variance:
     weight, residual, cluster = items.weight[rows], (outcome - prediction)[rows], items.cluster[rows]
     residual = weight * (residual - np.average(residual, weights=weight))
     pairs = _squares(cluster, weight) - weight @ weight
-    shared = max(_squares(cluster, residual) - residual @ residual, 0) / pairs if pairs > 1e-9 else 0
+    shared = max(_squares(cluster, residual) - float(residual @ residual), 0) / pairs if pairs > 1e-9 else 0
     left = _squares(items.cluster, size * (prediction - size @ prediction))
     left += shared * (_squares(items.cluster, size) - size @ size)
     needed = len(rows) * (variance - left) / (variance / 4 - left) if variance / 4 > left else math.inf
@@ -171,7 +171,7 @@ def label_weights(chance: Floats, round_: Ints, corpus: float) -> Floats:
         left += rows.sum()
         weight[rows] = later + (even - later) / chance[rows] / (1 / chance[rows]).mean()
         later += (even - later) * rows.sum() / left
-    return weight / weight.mean()
+    return weight / float(weight.mean())
 
 
 def _sums(group: Ints, values: Floats) -> Floats:

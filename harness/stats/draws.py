@@ -57,8 +57,9 @@ def draw(chance: Floats, models: Ints, generator: np.random.Generator) -> Ints:
 
 def _scaled(priority: Floats, size: int) -> Floats:
     """In proportion and summing to `size`, but that no chance is above 1."""
-    chance, certain = priority * size / priority.sum(), np.zeros(len(priority), dtype=bool)
+    chance: Floats = priority * size / priority.sum()
+    certain = np.zeros(len(priority), dtype=bool)
     while (chance > 1 + 1e-12).any():
         certain |= chance >= 1
         chance = np.where(certain, 1, priority * (size - certain.sum()) / max(priority[~certain].sum(), 1e-300))
-    return np.minimum(chance, 1)
+    return chance.clip(max=1)

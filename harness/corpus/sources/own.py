@@ -18,9 +18,11 @@ from harness.corpus.sources.export import Export, read_plain
 from harness.corpus.sources.joins import check_task_numbers, count_once
 from harness.corpus.sources.label_studio import read_label_studio
 from harness.corpus.sources.mturk import read_mturk
+from harness.corpus.sources.sheet import format_of, sheet_options
 from harness.corpus.tables.build import Inputs
 from harness.corpus.tables.columns import OURS, Columns, expected_columns, find_column, fitting, tidy
-from harness.corpus.tables.ratings import check_ratings
+from harness.corpus.tables.draws import is_sheet
+from harness.corpus.tables.ratings import check_ratings, unlabelled_rows
 from harness.spelling import column_key
 
 FEW_RATERS = 5
@@ -34,23 +36,27 @@ FORMATS: dict[str, Callable[[Source], Export]] = {
 
 def read_own(config: Config) -> Inputs:
     corpus, scale = config.corpus, _scale(config.corpus)
-    exports = _exports(config)
+    exports = _exports(config, scale)
     items, raters = _side_tables(config, corpus.items, "items"), _side_tables(config, corpus.raters, "raters")
     if len(raters) > 1:
         raise config.error("corpus.raters", f"it matches {len(raters)} files. Put the raters in one table.")
     _check_shared_columns(config, [*(export.table for export, _ in exports), *items, *raters])
     item_options, rater_options = corpus.items or TableOptions(), corpus.raters or TableOptions()
-    ratings = count_once([_ratings(export, options, corpus, scale) for export, options in exports])
+    read = [_ratings(export, options, corpus, scale) for export, options in exports]
+    ratings = count_once([table for table, _ in read])
     items = [tidy(table, item_options, corpus.columns) for table in items]
     numbered = [table.header("item") == export.task_number for table, (export, _) in zip(ratings, exports, strict=True)]
+    title = _title(exports) or listed((table.account.source for table in items), 3)
+    keyed = [options.columns for export, options in exports if not is_sheet(export.table)] or [item_options.columns]
     return Inputs(
-        About(_title(exports), scale, (), warnings=tuple(check_task_numbers(ratings, numbered, items, config))),
+        About(title, scale, (), warnings=tuple(check_task_numbers(ratings, numbered, items, config))),
         ratings,
         items,
         tidy(raters[0], rater_options, corpus.columns) if raters else None,
         raters_set_pool=any("pool" in fitting(corpus.columns, table) | rater_options.columns for table in raters),
         merge=corpus.merge_mirrored,
-        keyed_by_models=all(_is_keyed_by_models(corpus.columns | options.columns) for _, options in exports),
+        keyed_by_models=all(_is_keyed_by_models(corpus.columns | columns) for columns in keyed),
+        unlabelled=[rows for _, rows in read if len(rows)],
     )
 
 
@@ -60,8 +66,9 @@ def _title(exports: list[tuple[Export, RatingsConfig]]) -> str:
     return listed(dict.fromkeys(export.table.account.source for export, _ in exports), 3)
 
 
-def _ratings(export: Export, options: RatingsConfig, corpus: CorpusConfig, scale: Scale) -> Table:
-    given = fitting(corpus.columns, export.table) | options.columns
+def _ratings(export: Export, options: RatingsConfig, corpus: CorpusConfig, scale: Scale) -> tuple[Table, Table]:
+    """The ratings, and the rows of the items that have none."""
+    given = fitting({} if is_sheet(export.table) else corpus.columns, export.table) | options.columns
     if len(export.answers) > 1 and "label" not in given:
         questions = [export.table.header(column_key(name)) for name in export.answers]
         # Among several, one called `label` is likely to be a gold label.
@@ -71,13 +78,15 @@ def _ratings(export: Export, options: RatingsConfig, corpus: CorpusConfig, scale
     taken = {column_key(names[0]) for names in given.values() if names and len(names) == 1}
     usual = {c: names for c, names in export.usual_columns.items() if c in OURS or column_key(names[0]) not in taken}
     labels = export.labels if scale.paired else {}
-    table = check_ratings(tidy(export.table, options, usual | given), options, scale, labels)
+    tidied = tidy(export.table, options, usual | given)
+    table = check_ratings(tidied, options, scale, labels)
     if table.by_rater and "rater" not in given:
         table = _doubt_levels(table)
     spare = [column for column in export.spare if column not in (*OURS, *given)]
     # A wide table's columns may be mere places, such as first and second opinion, and no raters.
     spare += ["rater"] * (given.get("rater", ()) is None)
-    return table.holding(table.frame.drop(columns=spare, errors="ignore"))
+    table = table.holding(table.frame.drop(columns=spare, errors="ignore"))
+    return table, unlabelled_rows(tidied, table)
 
 
 def _doubt_levels(table: Table) -> Table:
@@ -105,7 +114,7 @@ def _scale(corpus: CorpusConfig) -> Scale:
     return Scale("nominal", tuple(corpus.scale.nominal or ()))
 
 
-def _exports(config: Config) -> list[tuple[Export, RatingsConfig]]:
+def _exports(config: Config, scale: Scale) -> list[tuple[Export, RatingsConfig]]:
     exports, seen = [], set()
     for index, given in enumerate(config.corpus.ratings or ()):
         key, options = f"corpus.ratings[{index}]", _inherit(given, config.corpus)
@@ -119,9 +128,10 @@ def _exports(config: Config) -> list[tuple[Export, RatingsConfig]]:
         label = {ours: names for ours, names in config.corpus.columns.items() if ours == "label"}
         reading = options.model_copy(update={"columns": label | options.columns})
         for source in find_sources(config, given.path, key, reading, expected):
-            export = FORMATS[options.format](source)
+            export = FORMATS[format_of(source, options.format)](source)
             table = replace(export.table, place=_place(config, given, key))
-            exports.append((replace(export, table=table), options))
+            own = sheet_options(options, given, scale) if is_sheet(table) else options
+            exports.append((replace(export, table=table), own))
     return exports
 
 

@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 
 from harness.config.root import Config
-from harness.corpus.corpus import RATING_COLUMNS, About, Corpus, assemble
+from harness.corpus.corpus import CHANCE, RATING_COLUMNS, ROUND, About, Corpus, assemble
 from harness.corpus.files.table import Table, among, listed
 from harness.corpus.tables.columns import ITEM_COLUMNS, require_filled
 from harness.corpus.tables.doubts import doubts
+from harness.corpus.tables.draws import MARK, is_sheet, read_draws, with_own_ids
 from harness.corpus.tables.ids import failed_join, restore_whole_ids
 from harness.corpus.tables.items import gather_items
 from harness.corpus.tables.mirrors import MergedCorpus, find_mirrors, swap_sides
-from harness.corpus.tables.pools import join_raters, settle_pools
+from harness.corpus.tables.pools import ONLY_POOL, join_raters, settle_pools
 from harness.errors import InputError
 
 _OF_A_RATING = (*RATING_COLUMNS, "shown")
+_NONE = Table("", pd.DataFrame(columns=["item", "pool", "label"], dtype="str"))
 
 
 @dataclass(frozen=True)
@@ -33,26 +35,40 @@ class Inputs:
     """Whether to look for pairs that were rated in both orientations."""
     keyed_by_models: bool = False
     """Whether the item id is joined from columns that include both models."""
+    unlabelled: list[Table] = field(default_factory=list)
+    """The rows of `ratings` that have no label, and so only describe their items."""
 
 
 def build_corpus(inputs: Inputs, config: Config) -> Corpus:
+    everything, sheets = config.sample.source == "all", any(map(is_sheet, inputs.ratings))
     tables, rater_tables = _with_raters(inputs)
-    if not any(map(len, tables)):
-        raise _no_ratings(tables)
-    tables, pools = settle_pools(tables, config)
-    tables, item_tables = _with_items(tables, inputs.items)
+    unlabelled = inputs.unlabelled if (everything or sheets) and not inputs.items else []
+    if any(map(len, tables)):
+        tables, pools = settle_pools(_with_draws(tables, inputs, everything), config)
+    elif everything and any(map(len, (*inputs.items, *unlabelled))):
+        pools = tuple(config.pools or [config.primary.pool or config.corpus.pool or ONLY_POOL])
+    else:
+        raise _no_ratings(tables, config)
+    given = len(tables)
+    tables, item_tables = _with_items([*tables, *unlabelled], inputs.items, everything)
     merge = inputs.merge and inputs.about.scale.paired
-    items, two_ways, flipped = gather_items(item_tables, tables, inputs.about.scale, merge)
-    ratings = _stack(tables)
+    stated = [table for table in tables if len(table)] or [_NONE]
+    items, two_ways, flipped = gather_items(item_tables, stated, inputs.about.scale, merge)
+    ratings, tables = _stack(stated), tables[:given]
     had_shown = "shown" in ratings
     ratings = swap_sides(ratings if had_shown else ratings.assign(shown="ab"), flipped)
-    items, ratings = _lift_attributes(items, ratings, {name for table in rater_tables for name in table.frame.columns})
+    if sheets:
+        ratings = ratings.drop(columns=[MARK, *(() if everything else (ROUND, CHANCE))], errors="ignore")
+    kept = {name for table in rater_tables for name in table.frame.columns} | ({ROUND, CHANCE} if everything else set())
+    items, ratings = _lift_attributes(items, ratings, kept)
     mirrors = find_mirrors(items, two_ways, inputs.keyed_by_models) if merge else None
     aliases = mirrors.aliases if mirrors and mirrors.aliases["merged"].any() else None
     if aliases is not None:
         items, ratings = _merge(items, ratings, aliases)
     elif not had_shown:
         ratings = ratings.drop(columns="shown")
+    ratings = ratings[ratings["label"] != ""] if unlabelled else ratings
+    items = items if everything or not unlabelled else items[among(items["item"], ratings["item"])]
     read = [*tables, *item_tables, *rater_tables]
     warnings = [*inputs.about.warnings, *(warning for table in read for warning in table.warnings)]
     if config.corpus.name is None:
@@ -65,7 +81,11 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
     return MergedCorpus(corpus.about, corpus.items, corpus.ratings, aliases[["item", "flipped"]])
 
 
-def _no_ratings(tables: list[Table]) -> InputError:
+def _no_ratings(tables: list[Table], config: Config) -> InputError:
+    if not tables:
+        return config.error(
+            "corpus", "it has no `ratings`. Name them or, to judge unrated items, add `sample: {from: all}`."
+        )
     reasons = listed(f"{reason} ({count:,})" for table in tables for reason, count in table.left_out.items())
     found = f"Every row was left out: {reasons}." if reasons else "There is no row below the header."
     return InputError(f"{listed(table.name for table in tables)}: no ratings. {found} Check the file and `columns`.")
@@ -80,20 +100,32 @@ def _with_raters(inputs: Inputs) -> tuple[list[Table], list[Table]]:
     return tables, [raters.without(~raters["rater"].isin(seen), "no ratings")]
 
 
-def _with_items(ratings: list[Table], items: list[Table]) -> tuple[list[Table], list[Table]]:
+def _with_draws(tables: list[Table], inputs: Inputs, everything: bool) -> list[Table]:
+    paired, listed_apart = inputs.about.scale.paired, bool(inputs.items)
+    tables = [read_draws(t, paired, listed_apart) if len(t) and (everything or is_sheet(t)) else t for t in tables]
+    if not any("pool" in table for table in tables):
+        return tables
+    # Any other sheet names its pool, and a table without a rating needs none.
+    return [t.assign(pool=ONLY_POOL) if "pool" not in t and (is_sheet(t) or not len(t)) else t for t in tables]
+
+
+def _with_items(ratings: list[Table], items: list[Table], everything: bool) -> tuple[list[Table], list[Table]]:
     for table in items:
         require_filled(table, "item")
     tables = restore_whole_ids(restore_whole_ids([*ratings, *items], "item"), "cluster")
     ratings, items = tables[: len(ratings)], tables[len(ratings) :]
+    ratings = with_own_ids(ratings, items or ratings)
     if not items:
         return ratings, items
     known = pd.concat([table["item"] for table in items])
     for table in ratings:
         if not among(table["item"], known).all():
             raise failed_join(table, "item", known, listed(table.name for table in items))
-    rated = pd.concat([table["item"] for table in ratings])
     # An item table's own `label` or `time` is no rating, and would be taken for one by whatever slices by it.
     items = [t.holding(t.frame.rename(columns={name: f"item_{name}" for name in _OF_A_RATING[1:]})) for t in items]
+    if everything:
+        return ratings, items
+    rated = pd.concat([table["item"] for table in ratings])
     return ratings, [table.without(~among(table["item"], rated), "no ratings") for table in items]
 
 
@@ -111,11 +143,9 @@ def _merge(items: pd.DataFrame, ratings: pd.DataFrame, aliases: pd.DataFrame) ->
     return items.iloc[own_first].drop_duplicates("item"), ratings
 
 
-def _lift_attributes(
-    items: pd.DataFrame, ratings: pd.DataFrame, of_raters: set[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _lift_attributes(items: pd.DataFrame, ratings: pd.DataFrame, kept: set[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A column beside the ratings describes the items if it never varies within one."""
-    for column in [name for name in ratings.columns if name not in (*_OF_A_RATING, *of_raters)]:
+    for column in [name for name in ratings.columns if name not in (*_OF_A_RATING, *kept)]:
         stated = ratings[["item", column]].dropna().drop_duplicates()
         filled = stated[stated[column] != ""]
         # Filled in once for each item, as people do, it is still the item's.

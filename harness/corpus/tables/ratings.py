@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from harness.config.corpus import RatingOptions
-from harness.corpus.files.table import Table, listed, map_distinct
+from harness.corpus.corpus import CHANCE, RATING_COLUMNS, ROUND
+from harness.corpus.files.table import Table, among, listed, map_distinct
 from harness.corpus.scale import ORDERS, Scale
 from harness.corpus.tables.columns import OURS, find_column, missing_column, require, require_filled
+from harness.corpus.tables.draws import SWAPPED, is_sheet
 from harness.corpus.tables.ids import refuse_mangled_ids
 from harness.corpus.tables.labels import label_codes
 from harness.corpus.tables.times import read_seconds, read_times
@@ -46,6 +48,14 @@ def check_ratings(table: Table, options: RatingOptions, scale: Scale, labels: Ma
             fix = f"Correct them or, to ignore the column, {table.setting('columns', {'shown': None})}"
             raise table.error("`shown` is the order that the rater saw: ab or ba.", odd, fix, ["shown"])
     return table
+
+
+def unlabelled_rows(table: Table, ratings: Table) -> Table:
+    """What a table says of the items on which `check_ratings` found no rating. A sheet's texts are not the items'."""
+    of_a_rating = (*RATING_COLUMNS[1:], "shown", ROUND, CHANCE, SWAPPED)
+    columns = [column for column in ratings.frame.columns if column in table and column not in of_a_rating]
+    rows = ~among(table["item"], ratings["item"]) & (table["item"] != "") & (not is_sheet(table))
+    return table.holding(table.frame.loc[rows, columns].assign(label=""))
 
 
 def _named_winners(table: Table, scale: Scale, mapped: list[str]) -> Ints:

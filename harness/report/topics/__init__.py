@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
-from harness.report.topics import bias, leaderboards, pools, raters, review, slices
+from harness.report.topics import bias, correction, leaderboards, pools, raters, review, slices
 from harness.report.topics.agreement import labels, lean, levels
 from harness.report.topics.stability import drivers, flips, opinions, probes
 
@@ -19,6 +19,7 @@ class Section(NamedTuple):
 
 
 SECTIONS = [
+    Section("True score", [correction.exhibits], "corrected_score corrected_share", "label_worth"),
     Section(
         "Lean",
         [lean.exhibits, levels.exhibits, lean.splits],

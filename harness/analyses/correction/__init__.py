@@ -1,0 +1,1 @@
+"""What is the true score? People's figure for all items, from a judge's verdicts and a random few labels."""

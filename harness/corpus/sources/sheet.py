@@ -1,0 +1,30 @@
+"""A sheet that `harness label` wrote reads back as it is, whatever the config says of the user's other tables."""
+
+from pathlib import Path
+
+from harness.config.corpus import RatingsConfig
+from harness.corpus.files.read import Source
+from harness.corpus.scale import Scale
+from harness.corpus.tables.draws import MARK, MARKED, is_sheet
+from harness.decoding import read_bytes
+from harness.spelling import label_key
+
+
+def format_of(source: Source, named: str) -> str:
+    """A sheet's own format, or else the one that the config names."""
+    if not isinstance(source.content, Path):
+        return named
+    if source.content.suffix.lower() in (".xlsx", ".ods", ".xls"):
+        return "table" if named == "table" or is_sheet(source.table()) else named
+    data = read_bytes(source.content)
+    if MARK.encode() not in data or MARKED.encode() not in data:
+        return named
+    exported = data.lstrip()[:1] in (b"[", b"{") and (b'"data":' in data or b'"annotator"' in data)
+    return "label-studio" if exported else "table"
+
+
+def sheet_options(inherited: RatingsConfig, given: RatingsConfig, scale: Scale) -> RatingsConfig:
+    """The sheet's own keys, with the shared `pool` and the shared names for labels that are not on the scale."""
+    own = set(map(label_key, scale.labels))
+    labels = {theirs: ours for theirs, ours in inherited.labels.items() if label_key(theirs) not in own}
+    return given.model_copy(update={"pool": inherited.pool, "labels": labels | given.labels})

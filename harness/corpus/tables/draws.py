@@ -1,0 +1,101 @@
+"""How rated items were drawn: the columns of a labelling sheet, which any table may have under `from: all`."""
+
+import hashlib
+from collections.abc import Sequence
+
+import pandas as pd
+
+from harness.corpus.corpus import CHANCE, RATING_COLUMNS, REVIEWED, ROUND
+from harness.corpus.files.table import Column, Table, among, listed, map_distinct
+from harness.corpus.tables.columns import side_pairs
+from harness.corpus.tables.ids import failed_join, without_decimals
+from harness.corpus.tables.mirrors import swap_sides
+from harness.spelling import label_key
+
+SWAPPED = "swapped"
+MARK, MARKED = "drawn_by", "harness label"
+"""The column, and its value, by which a sheet is known."""
+
+_TOKEN = "item-"
+_REVIEW_COLUMNS = ("rank", "worth", "reason")
+# A spreadsheet saves a truth value in its user's language.
+_TRUE = "true 1 yes y t wahr vrai verdadero vero verdadeiro waar sant sand tosi prawda pravda igaz doğru истина"
+_FALSE = "false 0 no n f falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis yanliş ложь"
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+
+
+def is_sheet(table: Table) -> bool:
+    """Whether `harness label` wrote it."""
+    return MARK in table and bool((table[MARK].str.strip() == MARKED).any())
+
+
+def token(item: str) -> str:
+    """Stands for an id that a rater must not see, or that a spreadsheet would rewrite."""
+    return _TOKEN + hashlib.sha256(item.encode()).hexdigest()[:16]
+
+
+def read_draws(table: Table, paired: bool, has_items: bool) -> Table:
+    """Check a table's chances, and turn back the labels of swapped pairs."""
+    if is_sheet(table):
+        if lost := [column for column in (CHANCE, *[SWAPPED] * paired) if column not in table]:
+            raise table.error(f"this sheet has lost its column {listed(lost)}. Restore it from the sheet as written.")
+        kept = (*RATING_COLUMNS, "shown", ROUND, CHANCE, SWAPPED, MARK)
+        table = table.holding(table.frame[[c for c in table.frame.columns if c in kept or c.startswith("note")]])
+    if all(column in table for column in _REVIEW_COLUMNS):
+        table = table.assign(**{ROUND: REVIEWED})
+    if ROUND in table:
+        table = table.assign(**{ROUND: without_decimals(table[ROUND])})
+    if CHANCE in table:
+        table = table.assign(**{CHANCE: _chances(table)})
+    if SWAPPED not in table:
+        return table
+    frame = _unswapped(table, has_items) if paired else table.frame
+    return table.holding(frame.drop(columns=SWAPPED))
+
+
+def with_own_ids(tables: Sequence[Table], described: Sequence[Table]) -> list[Table]:
+    """Read the sheets' tokens back. `described` are the tables that list the items."""
+    described = [table for table in described if not is_sheet(table) and len(table)]
+    if not described or not any(map(is_sheet, tables)):
+        return list(tables)
+    known = pd.concat([table["item"] for table in described]).drop_duplicates()
+    tokens = any(is_sheet(table) and table["item"].str.startswith(_TOKEN).any() for table in tables)
+    own = {token(item): item for item in known.tolist()} if tokens else {}
+    read = [t.assign(item=map_distinct(t["item"], lambda i: own.get(i, i))) if is_sheet(t) else t for t in tables]
+    for table in filter(is_sheet, read):
+        if not among(table["item"], known).all():
+            raise failed_join(table, "item", known, listed(table.name for table in described))
+    return read
+
+
+def _chances(table: Table) -> Column:
+    text = table[CHANCE].str.replace(",", ".").str.replace(r"\s", "", regex=True)
+    chance = pd.to_numeric(text.str.removesuffix("%"), errors="coerce").astype(float)
+    chance, given, shown = chance.mask(text.str.endswith("%"), chance / 100), text != "", ["item", ROUND, CHANCE]
+    if (bad := given & ~chance.between(0, 1, inclusive="right")).any():
+        problem = f"`{CHANCE}` is an item's chance of being drawn: above 0, and at most 1."
+        raise table.error(problem, bad, "Correct these rows.", shown)
+    rounds = table[ROUND] if ROUND in table else pd.Series("", index=chance.index)
+    # By position, since the rows of a wide table share their numbers.
+    in_round, of_item = rounds.to_numpy(), [rounds.to_numpy(), table["item"].to_numpy()]
+    chance = chance.fillna(chance.groupby(of_item).transform("max")) if chance.index.is_unique else chance
+    if (lacking := chance.isna() & given.groupby(in_round).transform("any")).any():
+        fix = f"Fill it in or, if these items were drawn in another way, give them a `{ROUND}` of their own."
+        raise table.error(f"some rows of a round have no `{CHANCE}`, and others do.", lacking, fix, shown)
+    if (differ := chance.groupby(of_item).transform("max") > 1.05 * chance.groupby(of_item).transform("min")).any():
+        raise table.error("an item has two chances in one round.", differ, "Make its rows agree.", shown)
+    return chance.astype("str").fillna("")
+
+
+def _unswapped(table: Table, has_items: bool) -> pd.DataFrame:
+    truths = _TRUTHS if is_sheet(table) else _TRUTHS | {"": False}
+    keys = map_distinct(table[SWAPPED], label_key)
+    if (bad := ~keys.isin(list(truths))).any():
+        problem = f"`{SWAPPED}` says whether the rater saw the pair the other way round: true or false."
+        raise table.error(problem, bad, "Correct these rows.", ["item", SWAPPED])
+    swapped = keys.isin([key for key, truth in truths.items() if truth]).to_numpy()
+    frame = table.frame.assign(label=swap_sides(table.frame[["label"]], swapped)["label"])
+    if "shown" not in frame:
+        frame["shown"] = pd.array(["ab", "ba"], dtype="str").take(swapped.astype(int))
+    # The sides may be as they were shown, and would then turn the label a second time.
+    return frame.drop(columns=[side for pair in side_pairs(frame.columns) for side in pair if has_items])

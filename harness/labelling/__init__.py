@@ -1,0 +1,1 @@
+"""`harness label`: draw unrated items at random, and write a blind sheet for people to rate."""

@@ -1,0 +1,96 @@
+"""From a config to a sheet on disk, and what to do next."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from harness import limits
+from harness.config.root import Config
+from harness.corpus.corpus import Corpus
+from harness.corpus.files.table import as_yaml, listed
+from harness.corpus.load import load_corpus
+from harness.errors import InputError
+from harness.labelling.draw import Draw, draw_items
+from harness.labelling.formats import CELL, FORMATS
+from harness.labelling.sheet import Sheet, blind_sheet
+from harness.spelling import name_key
+from harness.stats.arrays import MISSING
+from harness.stats.draws import LABELS_A_MODEL
+
+
+def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, pool: str | None = None) -> list[str]:
+    """Returns what to tell the user. With `pool`, items that only other pools rated can be drawn too."""
+    if out.suffix.lower() not in FORMATS:
+        raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
+    if not 1 <= size <= limits.SHEET_ITEMS:
+        raise InputError(f"--items {size}: a sheet holds 1 to {limits.SHEET_ITEMS:,} items.")
+    corpus = load_corpus(config.model_copy(update={"sample": config.sample.model_copy(update={"source": "all"})}))
+    if pool is None:
+        pool, rated = config.primary.pool_among(corpus.pools), corpus.rated
+    else:
+        pool = next((known for known in corpus.pools if name_key(known) == name_key(pool)), pool)
+        rated = corpus.by_pool[pool].rated if pool in corpus.pools else np.zeros(len(corpus), dtype=bool)
+    if size > (left := int((~rated).sum())):
+        fix = "Ask for fewer" if left else "List the items that nobody rated under `corpus.items`"
+        other = " To draw those that one pool lacks, give --pool." * (len(corpus.pools) > 1)
+        raise InputError(f"--items {size:,}: {left:,} of the {len(corpus):,} items are unrated. {fix}.{other}")
+    drawn = draw_items(corpus, config, ~rated, size, out.stem, targeted)
+    sheet = blind_sheet(corpus, config, drawn, pool)
+    contents = FORMATS[out.suffix.lower()](sheet)
+    files = {
+        out if ending == out.suffix.lower() else out.with_suffix(ending): data for ending, data in contents.items()
+    }
+    _create(files)
+    return [
+        f"Wrote {' and '.join(map(str, files))}: {size:,} of the {left:,} unrated items, as round {drawn.round}.",
+        *(f"Warning: {warning}" for warning in _warnings(corpus, drawn, sheet, out)),
+        *_next_steps(config, sheet, out),
+    ]
+
+
+def _create(files: dict[Path, bytes]) -> None:
+    """A file that is there may hold people's work."""
+    try:
+        if taken := [file for file in files if os.path.lexists(file)]:
+            raise InputError(f"{taken[0]} exists, and is left as it is. Give --out another name.")
+        for file, data in files.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("xb") as stream:
+                stream.write(data)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or listed(map(str, files))}: {error.strerror}. Give another --out."
+        ) from None
+
+
+def _warnings(corpus: Corpus, drawn: Draw, sheet: Sheet, out: Path) -> Iterator[str]:
+    if not set(corpus.scale.responses) & set(sheet.texts):
+        yield f"the items have no {listed(corpus.scale.responses)}, so the sheet cannot show it. Map it with `columns`."
+    long = int((sheet.texts.map(len) > CELL).any(axis=1).sum())
+    if long and out.suffix.lower() != ".json":
+        yield f"{long:,} items have a text too long for a cell, which is cut in the middle. Label Studio shows all."
+    names, models = corpus.models
+    labelled = np.concatenate([models[corpus.rated], models[drawn.rows]])
+    counts, items = (np.bincount(of[of != MISSING], minlength=len(names)) for of in (labelled, models))
+    if len(few := np.flatnonzero(counts < np.minimum(items, LABELS_A_MODEL))):
+        yield (
+            f"{len(few):,} of {len(names):,} models will have fewer than {LABELS_A_MODEL} labels, too few to say much "
+            f"of each: {listed((names[model] for model in few), 4)}. The overall score is not harmed."
+        )
+
+
+def _next_steps(config: Config, sheet: Sheet, out: Path) -> Iterator[str]:
+    kind, path = out.suffix.lower(), os.path.relpath(out, config.locate(""))
+    if kind == ".json":
+        yield f"In Label Studio, paste {out.with_suffix('.xml').name} as the labelling config, and import the tasks."
+        yield "Export the annotations as JSON."
+        path = "EXPORT.json"
+    else:
+        yield f"Have people fill in `label` ({listed(sheet.choices, 10)}) and `rater`. They may stop at any row."
+    if kind == ".csv":
+        yield f"They should ignore {listed(sheet.record.columns)}, which a CSV cannot hide."
+    yield f"Then add {as_yaml(path)} to `corpus.ratings` in {config.file}, and do `harness run`."
+    if config.sample.source != "all":
+        yield "For corrected scores, the config also needs `sample: {from: all}`."

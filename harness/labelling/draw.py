@@ -1,0 +1,74 @@
+"""Which items go on a sheet."""
+
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harness.analyses.verdicts import Verdicts, gather
+from harness.config.root import Config
+from harness.corpus.corpus import ROUND, Corpus
+from harness.errors import InputError
+from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.draws import chances, draw, priorities
+from harness.store.folder import open_existing
+from harness.store.verdicts import read_verdicts
+
+
+class Draw(NamedTuple):
+    rows: Ints
+    """In the corpus, in random order."""
+    chance: Floats
+    swapped: Bools
+    round: int
+
+
+def draw_items(corpus: Corpus, config: Config, among: Bools, size: int, name: str, targeted: bool) -> Draw:
+    """The sheet's `name` is part of the seed, so that two sheets that are out together hold different items."""
+    rounds = pd.to_numeric(corpus.ratings.get(ROUND, pd.Series(dtype="str")), errors="coerce")
+    number = 1 + int(rounds[rounds.between(0, 1e6)].to_numpy().max(initial=0))
+    generator = np.random.default_rng([abs(config.sample.seed), number, zlib.crc32(name.encode(errors="replace"))])
+    rows = np.flatnonzero(among)
+    priority, models = _priority(corpus, config.run_folder) if targeted else np.ones(len(corpus)), corpus.models[1]
+    chance = chances(priority[rows], models[rows], size)
+    drawn = draw(chance, models[rows], generator)
+    swapped = (generator.random(size) < 0.5) & corpus.scale.paired
+    return Draw(rows[drawn], chance[drawn], swapped, number)
+
+
+def _priority(corpus: Corpus, path: Path) -> Floats:
+    """The mean over the judges of the last run. An item that none of them saw has the usual priority."""
+    if not (path / "manifest.json").is_file():
+        raise InputError(f"`--targeted` goes by the judges' verdicts, and {path} has none. Do `harness run` first.")
+    with open_existing(path) as folder:
+        snapshot = folder.load()
+        rows = read_verdicts(snapshot, folder.calls)
+    judged = snapshot.corpus
+    rows = rows[~judged.rated[judged.positions(rows["item"])]]
+    conditions = {(judge.name, one.name): one for judge in snapshot.manifest.judges for one in judge.conditions}
+    found = [
+        _of_one_judge(gather(judge, condition, own, judged))
+        for (judge, name), condition in conditions.items()
+        if len(own := rows[(rows["judge"] == judge) & (rows["condition"] == name)])
+    ]
+    if not found:
+        raise InputError(
+            f"`--targeted` goes by the judges' verdicts on unrated items, and {path} has none. "
+            "Give the config a judge and `sample: {from: all}`, and do `harness run` first."
+        )
+    priority = pd.concat(found, axis=1).mean(axis=1).set_axis(judged.items["item"])
+    return priority.reindex(corpus.items["item"]).fillna(priority.mean()).fillna(1).to_numpy(float)
+
+
+def _of_one_judge(verdicts: Verdicts) -> "pd.Series[float]":
+    """Doubt is a change of verdict between the orders, or the probability that is left for other labels."""
+    doubt = (verdicts.both_orders & ~verdicts.order_consistent).astype(float)
+    if verdicts.probabilities is not None:
+        same = verdicts.scale.label_of_code == verdicts.label[:, None]
+        doubt = np.fmax(doubt, np.minimum(2 * (verdicts.probabilities[0] * ~same).sum(axis=1), 1))
+    asked, priority = verdicts.replies() > 0, np.full(len(doubt), np.nan)
+    if asked.any():
+        priority[asked] = priorities(verdicts.label[asked] - MISSING, doubt[asked])
+    return pd.Series(priority)

@@ -1,0 +1,116 @@
+"""A sheet as a workbook, as CSV, or as Label Studio's tasks and labelling config."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from xml.etree import ElementTree
+
+import pandas as pd
+import xlsxwriter
+
+from harness.corpus.tables.draws import token
+from harness.escaping import printable
+from harness.labelling.sheet import Sheet
+from harness.report.data_files import write_csv
+from harness.trials.prompts import clip
+
+CELL = 32_000
+"""A spreadsheet's cell holds 32,767 characters."""
+
+Files = dict[str, bytes]
+"""By suffix."""
+
+_TEXT_WIDTH, _LINE_HEIGHT, _TALLEST_ROW = 150, 15, 409
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_REWRITTEN = re.compile(rf"\W.*|true|false|(?![1-9]\d{{0,10}}$|0$)([\d\W]|(?<=\d)e|{_MONTH}|[ap]m)+", re.I | re.S)
+
+
+def as_csv(sheet: Sheet) -> Files:
+    """A CSV cannot say that `007` or `3-4` is text, so such ids go as tokens."""
+    ids = sheet.items.map(lambda item: token(item) if _REWRITTEN.fullmatch(item) else item).rename("item")
+    answers = pd.DataFrame({"label": "", "rater": ""}, index=ids.index)
+    text = io.StringIO()
+    write_csv(pd.concat([ids, _fitted(sheet.texts), answers, sheet.record], axis=1), text)
+    return {".csv": text.getvalue().encode("utf-8-sig")}
+
+
+def as_workbook(sheet: Sheet) -> Files:
+    """The hidden columns stand between the id and the texts, so that no sorting can leave them behind."""
+    file, texts = io.BytesIO(), _fitted(sheet.texts)
+    rows = pd.concat([sheet.items.rename("item"), sheet.record, texts], axis=1).assign(label="", rater="")
+    first_text, label, width = 1 + sheet.record.shape[1], rows.shape[1] - 2, _TEXT_WIDTH // max(texts.shape[1], 2)
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        page, guide = book.add_worksheet("Rate these"), book.add_worksheet("Guide")
+        look = {"text_wrap": True, "valign": "top", "num_format": "@"}
+        # Excel shows a long text in a cell of the text format as hashes.
+        plain, bold = (
+            book.add_format(look | {"num_format": "General"}),
+            book.add_format(look | {"bold": True, "bottom": 1}),
+        )
+        answer = book.add_format(look | {"bg_color": "#FFF8DC", "border": 1, "border_color": "#CCCCCC"})
+        page.set_column(0, 0, 12, book.add_format(look))
+        page.set_column(1, first_text - 1, 12, None, {"hidden": True})
+        page.set_column(first_text, label + 1, width)
+        page.set_column(label, label + 1, 14)
+        page.write_row(0, 0, rows.columns, bold)
+        lines = texts.map(lambda text: sum(len(line) // width + 1 for line in text.split("\n"))).max(axis=1).fillna(1)
+        for number, (row, tallest) in enumerate(zip(rows.itertuples(index=False), lines, strict=True), 1):
+            page.set_row(number, min((tallest + 1) * _LINE_HEIGHT, _TALLEST_ROW))
+            for column, cell in enumerate(row):
+                # `write` would take some texts for formulas or links.
+                write = page.write_string if cell and isinstance(cell, str) else page.write
+                write(number, column, cell, answer if column >= label else plain)
+        page.freeze_panes(1, 0)
+        page.autofilter(0, 0, len(rows), label + 1)
+
+        guide.set_column(0, 0, 16)
+        guide.set_column(1, 1, 90)
+        guide.write_string(0, 1, sheet.question, book.add_format({"text_wrap": True, "bold": True}))
+        guide.write_string(1, 1, "Work from the top, and skip none. Choose a label for each row, and give your name.")
+        for number, (choice, meaning) in enumerate(sheet.choices.items(), 3):
+            guide.write_string(number, 0, choice, answer)
+            guide.write_string(number, 1, meaning, plain)
+        # A list in the rule itself is short, and split at commas. It does survive a copy to another workbook.
+        inline = re.fullmatch(r"[\w .-]{1,255}", " ".join(sheet.choices))
+        rule = {
+            "validate": "list",
+            "source": list(sheet.choices) if inline else f"=Guide!$A$4:$A${3 + len(sheet.choices)}",
+            "input_message": clip(" ".join(printable(sheet.question).split()), 250),
+        }
+        page.data_validation(1, label, len(rows), label, rule)
+    return {".xlsx": file.getvalue()}
+
+
+def as_tasks(sheet: Sheet) -> Files:
+    """Label Studio takes `$name` in its config for a field of the task, so the question travels in the tasks."""
+    fields = {column: re.sub(r"\W", "_", column, flags=re.ASCII) for column in sheet.texts.columns}
+    fields = {c: field if field == c else f"text_{place}" for place, (c, field) in enumerate(fields.items())}
+    data = pd.concat([sheet.items.rename("item"), sheet.record, sheet.texts.rename(columns=fields)], axis=1)
+    tasks = [{"data": row} for row in data.assign(asked=sheet.question).to_dict("records")]
+
+    view = ElementTree.Element("View")
+    for column, field in fields.items():
+        ElementTree.SubElement(view, "Header", value=_literal(column.replace("_", " ").title()), size="5")
+        ElementTree.SubElement(view, "Text", name=field, value=f"${field}")
+    ElementTree.SubElement(view, "Text", name="asked", value="$asked")
+    choices = ElementTree.SubElement(view, "Choices", name="label", toName="asked", choice="single-radio")
+    choices.set("required", "true")
+    for label, meaning in sheet.choices.items():
+        choice = ElementTree.SubElement(choices, "Choice", value=_literal(label))
+        choice.attrib |= {"hint": _literal(meaning)} if meaning else {}
+        choice.attrib |= {"alias": label} if "$" in label else {}
+    ElementTree.indent(view)
+    config = ElementTree.tostring(view, encoding="unicode") + "\n"
+    return {".json": json.dumps(tasks, ensure_ascii=False, indent=1).encode(), ".xml": config.encode()}
+
+
+FORMATS: dict[str, Callable[[Sheet], Files]] = {".xlsx": as_workbook, ".csv": as_csv, ".json": as_tasks}
+
+
+def _fitted(texts: pd.DataFrame) -> pd.DataFrame:
+    return texts.map(lambda text: clip(text, CELL))
+
+
+def _literal(text: str) -> str:
+    return printable(text).replace("$", "＄")

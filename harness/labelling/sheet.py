@@ -1,0 +1,80 @@
+"""What a sheet holds: all that a rater needs, and nothing that tells who wrote a response or what a judge said."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from harness.config.root import Config
+from harness.corpus.corpus import CHANCE, RATING_COLUMNS, ROUND, Corpus
+from harness.corpus.tables.draws import MARK, MARKED, SWAPPED, token
+from harness.corpus.tables.mirrors import MergedCorpus, swap_sides
+from harness.corpus.tables.pools import ONLY_POOL
+from harness.labelling.draw import Draw
+from harness.stats.arrays import Bools
+from harness.trials.checks import checked_choices
+from harness.trials.condition import own
+from harness.trials.templates import Templates
+
+_ASKED = ("history", "history_a", "history_b", "prompt")
+_USUAL_CONTEXT = ("context", "reference")
+_PAIR_CHOICES = {"A": "response A is better", "tie": "neither is better", "B": "response B is better"}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    items: "pd.Series[str]"
+    record: pd.DataFrame
+    """How each item was drawn. Raters need not see it."""
+    texts: pd.DataFrame
+    question: str
+    choices: dict[str, str]
+    """Every label, with what it means or else ""."""
+
+
+def blind_sheet(corpus: Corpus, config: Config, draw: Draw, pool: str) -> Sheet:
+    scale, items = corpus.scale, corpus.items.iloc[draw.rows].reset_index(drop=True)
+    ids, flipped = _as_the_user_gave(corpus, items["item"])
+    if _tell_models(ids, corpus):
+        ids = ids.map(token)
+    record = {ROUND: draw.round, CHANCE: draw.chance, SWAPPED: draw.swapped ^ flipped, MARK: MARKED}
+    meanings = (_PAIR_CHOICES if scale.paired else {}) | dict(checked_choices(config, corpus))
+    usual = "Which response is better?" if scale.paired else "Which label fits the response?"
+    return Sheet(
+        ids,
+        pd.DataFrame(record | ({} if pool == ONLY_POOL else {"pool": pool})),
+        swap_sides(items, draw.swapped)[_shown_columns(corpus, config)],
+        config.question or corpus.about.question or usual,
+        {label: meanings.get(label, "") for label in scale.labels},
+    )
+
+
+def _as_the_user_gave(corpus: Corpus, ids: "pd.Series[str]") -> tuple["pd.Series[str]", Bools]:
+    """A sheet is read before mirrored pairs are merged, so it must have the ids and sides of the user's tables."""
+    if not isinstance(corpus, MergedCorpus):
+        return ids, np.zeros(len(ids), dtype=bool)
+    aliases = (
+        corpus.aliases.rename_axis("given").reset_index().drop_duplicates("item").set_index("item").loc[ids.tolist()]
+    )
+    return aliases["given"].reset_index(drop=True), aliases["flipped"].to_numpy(bool)
+
+
+def _tell_models(ids: "pd.Series[str]", corpus: Corpus) -> bool:
+    """Whether any id holds a model's name, or a word of it that sets the model apart."""
+    names = {name.lower() for name in corpus.models[0]}
+    words = [set(re.findall(r"[^\W\d_]{3,}", name)) for name in names]
+    telling = names | (set().union(*words) - set.intersection(*words) if words else set())
+    patterns = (re.escape(p) if len(p) > 3 else rf"(?<![^\W\d_]){re.escape(p)}(?![^\W\d_])" for p in telling)
+    pattern = re.compile("|".join(patterns), re.IGNORECASE)
+    return bool(telling) and any(map(pattern.search, ids))
+
+
+def _shown_columns(corpus: Corpus, config: Config) -> list[str]:
+    """The texts, and whatever else the user's templates show a judge."""
+    templates, scale = Templates(config), corpus.scale
+    files = [config.template, *(getattr(one, "template", None) for one in config.conditions.formats)]
+    further = [name for file in files if file for name in templates.get(own(file), verbatim=True).variables]
+    never = (*RATING_COLUMNS, *scale.models, *scale.responses, "cluster", ROUND, CHANCE, SWAPPED, MARK)
+    columns = (*_ASKED, *(name for name in (*_USUAL_CONTEXT, *further) if name not in never), *scale.responses)
+    return [column for column in dict.fromkeys(columns) if corpus.has(column) and (corpus.items[column] != "").any()]

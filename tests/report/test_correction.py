@@ -1,0 +1,67 @@
+import pandas as pd
+import pytest
+
+import harness
+from harness.report.evidence import Evidence
+from harness.report.topics.correction import exhibits
+from tests.support.production import analysed, labels_of, settings, traffic
+
+
+def told(folder, kind, table, ratings, **more):
+    results = analysed(folder, kind, table, ratings, **more)
+    (exhibit,) = exhibits(Evidence(results))
+    return exhibit.claims[0].text, exhibit, results
+
+
+def test_the_sentence_and_the_chart_give_the_three_figures_and_the_judges_worth(tmp_path):
+    table = traffic("ordinal", 3000)
+    text, exhibit, results = told(tmp_path, "ordinal", table, labels_of(table[:150]))
+    overall, *models = exhibit.drawing.lines
+    judge, labels, corrected = (mark.estimate for mark in overall.marks)
+    assert (judge, labels) == pytest.approx(
+        (table["verdict"].astype(int).mean(), table["truth"][:150].astype(int).mean())
+    )
+    worth = results.tables["label_worth"].iloc[0]
+    assert worth["worth"] > 300
+    for words in (f"about {corrected:.2f}", f"j alone says {judge:.2f}", f"150 labels alone give {labels:.2f}"):
+        assert words in text
+    assert f"worth {worth['worth']}. About {round(worth['more_to_halve'], -1)} more would halve" in text
+    assert [line.label for line in models] == ["cedar", "birch", "alder"]
+
+
+@pytest.mark.parametrize(
+    ("noise", "rows", "words"),
+    [
+        (100, lambda table: table[:150], "adds next to nothing"),
+        (0.5, lambda table: table, "Every item is labelled"),
+        (0.5, lambda table: table[:300], "more items than these 600"),
+        (0.5, lambda table: table[:12], "uncorrected. The figure for people is unknown (too few labels: 12"),
+        (0.5, lambda table: table.sort_values("verdict")[:99], "unknown (the labelled items are not a random sample)"),
+        (0.5, lambda table: table[:40].assign(truth=["fail"] + ["pass"] * 39), "Nearly all labels are the same"),
+    ],
+)
+def test_the_sentence_says_no_more_than_the_labels_allow(tmp_path, noise, rows, words):
+    table = traffic("nominal", noise=noise)
+    assert words in told(tmp_path, "nominal", table, labels_of(rows(table)))[0]
+
+
+def test_the_sentence_is_about_the_failure_or_the_judges_best_model(tmp_path):
+    table = traffic("nominal")
+    assert "share of “fail”" in told(tmp_path, "nominal", table, labels_of(table[:99]), primary={"failure": "fail"})[0]
+    table = traffic("pairwise")
+    assert "win rate of cedar" in told(tmp_path, "pairwise", table, labels_of(table[:99]))[0]
+
+
+def test_a_run_without_ratings_asks_each_item_once_counts_its_calls_and_names_the_next_step(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    judges = [{"name": "j", "backend": "function", "function": lambda messages: "4"}]
+    gates = [{"metric": "corrected_score", "subject": "", "min": 1}]
+    keys = {"judges": judges, "question": "Good?", "conditions": {"formats": ["token"], "repeats": 2}, "gates": gates}
+    audit = harness.run(settings("ordinal", traffic("ordinal", 30), **keys))
+    (finding,) = audit.findings
+    assert "j puts the mean rating at 4.00, uncorrected" in finding
+    assert "`harness label" in finding
+    assert len(audit.verdicts) == audit.tables["usage"]["calls"].sum() == 30
+    assert audit.status == 1
+    assert "is undefined: no labels" in audit.failed_gates[0]
+    pd.testing.assert_frame_equal(harness.rebuild(audit.folder).results, audit.results)
