@@ -162,13 +162,13 @@ def plan(config: ConfigFile = Path("judges.yaml")) -> None:
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path(),
+    folder: Annotated[list[Path] | None, typer.Argument(metavar="[FOLDER]", help="Where to write them.")] = None,
     table: Annotated[
-        Path | None, typer.Option("--from", help="A table of ratings, from which to guess the config.")
+        Path | None, typer.Option("--from", help="A table of ratings or a glob, from which to guess the config.")
     ] = None,
 ) -> None:
     """Write a starter judges.yaml and prompts/."""
     with _explained():
         from harness.starter import write_starter
 
-        print(write_starter(folder, table))
+        print(write_starter(folder or [], table))

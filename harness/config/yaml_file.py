@@ -106,7 +106,8 @@ _TOO_DEEP = f"it is nested more than {limits.NESTING} levels deep, which is the 
 
 
 def _scalar(node: Node, path: KeyPath) -> Any:
-    text: str = node.value
+    # JSON, which is YAML too, escapes an emoji as two halves.
+    text: str = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     kind = str(node.tag).removeprefix(_CORE)
     keys = () if _PASSED_ON.intersection(path) else path
     if kind == "null":
@@ -122,7 +123,10 @@ def _scalar(node: Node, path: KeyPath) -> Any:
 
 
 def read_yaml(file: Path) -> Document:
-    typed = decode(read_bytes(file, limits.CONFIG_BYTES), str(file)).text
+    return parse_yaml(decode(read_bytes(file, limits.CONFIG_BYTES), str(file)).text, file)
+
+
+def parse_yaml(typed: str, file: Path) -> Document:
     text = _ODD_SPACE.sub(lambda odd: " " * len(odd[0]), typed)
     document = Document(file)
     try:

@@ -1,14 +1,22 @@
 """`harness init`: a config and prompts to start from. A file that exists is never overwritten."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.resources import SHIPPED
 
 
-def write_starter(folder: Path, table: Path | None = None) -> str:
-    """Returns what to tell the user. With a `table` of ratings, the config is guessed from it."""
+def write_starter(paths: Sequence[Path], table: Path | None = None) -> str:
+    """Returns what to tell the user. With a `table` of ratings, the config is guessed from it.
+
+    `paths` hold the folder to write in, and the other files of a glob that the shell expanded after `--from`.
+    """
+    tables = [table, *(path for path in paths if path.is_file())] if table else []
+    folder, *others = [path for path in paths if path not in tables] or [Path()]
+    if others:
+        raise InputError(f"Found {folder} and {others[0]}. Name one folder to write in.")
     config, advice = folder / "judges.yaml", ""
     if folder.is_file():
         raise InputError(
@@ -21,7 +29,7 @@ def write_starter(folder: Path, table: Path | None = None) -> str:
     else:
         from harness.starter.draft import draft_config
 
-        draft, advice = draft_config(table, config)
+        draft, advice = draft_config(tables, config)
         text = draft.encode()
     prompts = sorted(path for path in (SHIPPED / "prompts").rglob("*") if path.is_file())
     kept = [path for path in prompts if not _create(folder / path.relative_to(SHIPPED), path.read_bytes())]

@@ -1,67 +1,130 @@
-"""Guesses -> the text of a config, tried on the table before it is written."""
+"""Guesses -> the text of a config, tried on the files before it is written."""
 
 import os
 import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from harness.config.reading import check_config
-from harness.corpus.corpus import Corpus
+from harness.config.yaml_file import parse_yaml
+from harness.corpus.files.read import matching_files
 from harness.corpus.files.table import as_yaml, listed
-from harness.corpus.load import load_corpus
 from harness.corpus.rules import shared_items
 from harness.errors import InputError
-from harness.starter.guess import UNDECIDED, Guesses, guess_reading
+from harness.judges.judge import Given
+from harness.starter.guess import Guesses, guess_reading
+from harness.starter.labels import UNDECIDED
+from harness.starter.tables import Files, find_files, guess_items, guess_verdicts, read_ratings
+from harness.starter.verdicts import Judge
+from harness.sweep.design import Design, design_run
 
-_JUDGES = """
+_NO_JUDGES = """
 # With no judges, the people alone are audited. Live judges on an ordinal or nominal scale need a question.
 # question: What were the raters asked?
 # judges:
 #   - {name: mine, backend: recorded, path: verdicts.csv}
-#   - {name: small, backend: transformers, model: HuggingFaceTB/SmolLM2-1.7B-Instruct}
-"""
+#   - {name: small, backend: transformers, model: HuggingFaceTB/SmolLM2-1.7B-Instruct}"""
 
 
-def draft_config(table: Path, file: Path) -> tuple[str, str]:
-    """The config that is to be saved as `file`, and what reading the table with it gives."""
-    guesses = guess_reading(table)
+@dataclass(frozen=True)
+class _Draft:
+    files: Files
+    ratings: Sequence[Path]
+    guesses: Guesses
+    judges: list[tuple[Path, Judge]]
+
+
+def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
+    """The config that is to be saved as `file`, and what reading the files with it gives."""
+    locations = _as_a_glob(locations)
+    files = find_files(locations)
+    export, form = read_ratings(files.ratings)
+    ratings = _as_a_glob([one.location for one in files.ratings]) if files.items or files.verdicts else locations
+    guesses = guess_reading(export, with_judges=form == "table" and len(ratings) == 1)
+    if form != "table":
+        guesses.keys = {"format": (form, "from its fields"), **guesses.keys}
+    judges = [(ratings[0], judge) for judge in guesses.judges]
+    judges += [(found.location, judge) for found in files.verdicts for judge in guess_verdicts(found, guesses)]
+    draft = _Draft(files, ratings, guesses, judges)
     # The folder may not exist yet, and `..` does not resolve from one that does not.
-    trial = YAML(typ="safe", pure=True).load(_text(guesses, table, str(table.resolve())))
+    trial = "\n".join(_lines(draft, lambda path: str(path.expanduser().resolve())))
     try:
-        outcome = f"Check the lines marked `guess`. {_summary(load_corpus(check_config(trial, file)))}"
+        outcome = _summary(design_run(check_config(parse_yaml(trial, file).value, file)))
     except InputError as error:
         undecided = f"Under `labels`, replace each '{UNDECIDED}' with the one that your label means."
-        problem = undecided if UNDECIDED in str(error) else error
-        outcome = f"Check the lines marked `guess`. The table cannot be read with them yet:\n{problem}"
-    return _text(guesses, table, _relative(table, file.parent)), outcome
+        outcome = f"The table cannot be read with them yet:\n{undecided if UNDECIDED in str(error) else error}"
+    text = "\n".join([*_lines(draft, lambda path: _relative(path, file.parent)), ""])
+    return text, "\n".join([f"Check the lines marked `guess`. {outcome}", *_doubts(draft)])
+
+
+def _as_a_glob(paths: Sequence[Path]) -> Sequence[Path]:
+    """The glob that a shell expanded, if one matches just these files."""
+    if len(paths) < 2:
+        return paths
+    pattern = paths[0].parent / f"*{paths[0].suffix}"
+    return [pattern] if set(matching_files(pattern, Path())) == set(paths) else paths
 
 
 def _relative(table: Path, folder: Path) -> str:
     """Relative where the table is in or near the folder, so that the two can move together."""
-    table, folder = table.resolve(), folder.resolve()
+    table, folder = table.expanduser().resolve(), folder.resolve()
     return Path(os.path.relpath(table, folder) if table.is_relative_to(folder.parent) else table).as_posix()
 
 
-def _text(guesses: Guesses, table: Path, location: str) -> str:
-    name = re.sub(r"[^\w-]+", "-", table.name.partition(".")[0])[:60].strip("-") or "audit"
-    lines = [
-        "# Written by `harness init --from`. Check each line marked `guess`: a wrong one gives wrong findings.",
-        f"name: {as_yaml(name)}",
-        "corpus:",
-        f"  ratings: {as_yaml(location)}",
-        *(f"  {key}: {as_yaml(value)}  # guess: {reason}" for key, (value, reason) in guesses.keys.items()),
-    ]
+def _lines(draft: _Draft, place: Callable[[Path], str]) -> Iterator[str]:
+    guesses, ratings = draft.guesses, list(map(place, draft.ratings))
+    name = re.sub(r"[^\w-]+", "-", draft.ratings[0].name.partition(".")[0])[:60].strip("-_") or "audit"
+    yield "# Written by `harness init --from`. Check each line marked `guess`: a wrong one gives wrong findings."
+    yield f"name: {as_yaml(name)}"
+    yield "corpus:"
+    yield f"  ratings: {as_yaml(ratings if len(ratings) > 1 else ratings[0])}"
+    if items := draft.files.items:
+        yield f"  items: {as_yaml({'path': place(items.location), 'columns': guess_items(items)})}  # guess"
+    for key, (value, reason) in guesses.keys.items():
+        yield f"  {key}: {as_yaml(value)}  # guess: {_comment(reason)}"
     if guesses.columns:
-        lines.append("  columns:  # ours: yours")
+        yield "  columns:  # ours: yours"
     for ours, names in guesses.columns.items():
-        lines.append(f"    {ours}: {as_yaml(names if len(names) > 1 else names[0])}  # guess")
-    if guesses.pools:
-        lines.append(f"pools: {as_yaml(guesses.pools)}  # guess: a lean is the second minus the first")
-    return "\n".join([*lines, _JUDGES])
+        reason = ": a judge's, so no attribute of the items" if names is None else ""
+        if ours == "label" and guesses.other_labels:
+            reason = f"; or {_comment(listed(guesses.other_labels))}"
+        yield f"    {as_yaml(ours)}: {as_yaml(names[0] if names and len(names) == 1 else names)}  # guess{reason}"
+    if len(guesses.pools) > 1:
+        yield f"pools: {as_yaml(guesses.pools)}  # guess: a lean is the second minus the first"
+    if guesses.failure:
+        yield "primary:"
+        yield f"  failure: {as_yaml(guesses.failure[0])}  # guess: {guesses.failure[1]}"
+    yield "judges:" if draft.judges else _NO_JUDGES
+    for path, judge in draft.judges:
+        yield f"  - name: {as_yaml(judge['name'])}"
+        yield "    backend: recorded"
+        yield f"    path: {as_yaml(place(path))}"
+        yield from (f"    {key}: {as_yaml(value)}  # guess" for key, value in judge.items() if key != "name" and value)
 
 
-def _summary(corpus: Corpus) -> str:
+def _comment(text: str) -> str:
+    """A line break in a user's header would end the comment."""
+    return " ".join("".join(character if character.isprintable() else " " for character in text).split())
+
+
+def _summary(design: Design) -> str:
+    corpus = design.corpus
     pools = listed(f"{pool} ({len(ratings.row):,})" for pool, ratings in corpus.by_pool.items())
     overlap = f"; {int(shared_items(corpus).sum()):,} items have more than one pool" if len(corpus.pools) > 1 else ""
-    return f"With them, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}."
+    judges = listed(f"{name} ({len(one.rows):,})" for name, one in design.judges.items() if isinstance(one, Given))
+    verdicts = f"; and verdicts by {judges}" if judges else ""
+    return f"With them, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
+
+
+def _doubts(draft: _Draft) -> Iterator[str]:
+    guesses = draft.guesses
+    if guesses.other_labels:
+        others = listed(guesses.other_labels)
+        yield f"Which question is to be audited? `label` is set to {guesses.label_header}, and could also be {others}."
+    judged = [path for path, _ in draft.judges]
+    if unread := [*guesses.unread, *(str(one.location) for one in draft.files.verdicts if one.location not in judged)]:
+        yield (
+            f"No verdict could be read from {listed(unread)}. If that is a judge's, add it under `judges`, with the "
+            "`labels`, `field` or `pattern` that reads it."
+        )

@@ -4,115 +4,205 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from pathlib import Path
 
 import pandas as pd
 
 from harness.config.tables import TableOptions
-from harness.corpus.files.read import Source
-from harness.corpus.files.table import Table
-from harness.corpus.scale import PAIRWISE
+from harness.corpus.files.table import Column, Table, listed
+from harness.corpus.scale import PAIRWISE, Scale
 from harness.corpus.sources.export import Export
-from harness.corpus.sources.own import FORMATS
+from harness.corpus.sources.own import FEW_RATERS
 from harness.corpus.tables.columns import OURS, USUAL_NAMES, likely_column, tidy
-from harness.corpus.tables.labels import NO_VERDICT, likely_label
-from harness.spelling import column_key, label_key
+from harness.errors import InputError
+from harness.spelling import column_key
+from harness.starter import names
+from harness.starter.labels import BOTH_SIDES, Keys, guess_failure, guess_scale, polarity
+from harness.starter.verdicts import Judge, judges_in, suspects
 
-UNDECIDED = "A, tie or B"
-_MOST_LABELS = 20
 _MOST_POOLS = 6
-_SIGNS = {"mturk": "assignmentid", "label-studio": "annotations annotation_id", "argilla": "_server_id"}
-_BY_A_WORD = {"pool": "", "label": "better best preferred", "rater": "", "prompt": "", "response": ""}
-_BOTH_SIDES = ("response_a", "response_b", "model_a", "model_b")
-_WORDED_SCALES = (
-    ("strongly disagree", "disagree", "somewhat disagree", "neutral", "somewhat agree", "agree", "strongly agree"),
-    ("terrible", "very bad", "very poor", "bad", "poor", "fair", "ok", "average", "good", "very good", "excellent"),
-    ("very low", "low", "medium", "high", "very high"),
-    ("never", "rarely", "sometimes", "often", "always"),
-)
+_BY_A_WORD = {"pool": "", "label": "better best preferred", "prompt": "", "response": "", "rater": ""}
 
 
 @dataclass
 class Guesses:
-    """Each is a key of `corpus:`, with its value and the reason for it."""
-
-    keys: dict[str, tuple[object, str]] = field(default_factory=dict)
-    columns: dict[str, list[str]] = field(default_factory=dict)
+    keys: Keys = field(default_factory=dict)
+    """Those of `corpus:`."""
+    columns: dict[str, list[str] | None] = field(default_factory=dict)
     pools: list[str] = field(default_factory=list)
+    scale: Scale = PAIRWISE
+    label_header: str = ""
+    other_labels: list[str] = field(default_factory=list)
+    """Columns that could be the label too."""
+    failure: tuple[str, str] | None = None
+    judges: list[Judge] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    """Columns that are named like a judge's, and hold nothing that reads as a verdict."""
 
 
-def guess_reading(path: Path) -> Guesses:
-    guesses = Guesses()
-    export = _export(path, guesses)
-    table = tidy(export.table, TableOptions(), export.usual_columns)
+def guess_reading(export: Export, with_judges: bool) -> Guesses:
+    """`with_judges`: the file is a plain table, so a recorded judge can read it too."""
+    table = tidy(export.table, TableOptions(), export.columns)
     if not len(table):
         raise table.error("it has no ratings. Name a table that has some.")
-    table = _guess_columns(table, list(map(column_key, export.questions)), guesses)
+    if table.by_rater and table["rater"].nunique() > max(table["item"].nunique(), FEW_RATERS):
+        turned = table.assign(item=table["rater"], rater=table["item"])
+        guesses = guess_reading(replace(export, table=replace(turned, by_rater=False)), False)
+        return replace(guesses, columns=guesses.columns | {"item": ["rater"], "rater": ["item"]})
+    aside = [column for column in suspects(table) if column not in export.answers] if with_judges else []
+    try:
+        guesses = _guess(export, table, aside)
+    except InputError:
+        # With no other labels, columns such as `Judge 1` and `Judge 2` are people's.
+        headers = [table.header(column) for column in aside]
+        if len(headers) == 1 or any(map(names.names_a_model, headers)):
+            fix = "An audit needs people's labels too: add them as a column, such as `human_label`."
+            raise table.error(f"it has no labels but a judge's, in {listed(headers)}. {fix}") from None
+        return _guess(export, table, [])
+    # Such a name may be that of the raters' ids, or of the text that a model wrote.
+    mistaken = [c for c in aside if table.header(c) in guesses.unread and not _names_an_answer(table.header(c))]
+    return _guess(export, table, [column for column in aside if column not in mistaken]) if mistaken else guesses
+
+
+def _names_an_answer(header: str) -> bool:
+    found = names.words(header)
+    return bool(found & (names.LABEL_WORDS | names.NOTE_WORDS)) or (len(found) > 1 and "judge" in found)
+
+
+def _guess(export: Export, whole: Table, aside: Sequence[str]) -> Guesses:
+    """The columns `aside` are a judge's, and neither a rater nor a label."""
+    guesses = Guesses()
+    table = guess_columns(whole.holding(whole.frame.drop(columns=aside)), guesses, _answers(export, whole, guesses))
     if "pool" in table and (table["pool"] != "").any():
         # A row of totals would add its sum to the labels. A run then names that row, for the user to delete.
         table = table.without(table["pool"] == "", "no pool")
     raters = [] if "label" in table else _rater_columns(table)
     if "label" not in table and not raters:
         raise table.error("no column has few enough values to be the labels. Name a table of ratings.")
+    if len(raters) == 1:
+        table, raters = _renamed(table, {"label": raters[0]}, guesses), []
     _guess_item(table, bool(raters), guesses)
+    table, models = _without_models(table, guesses)
     _guess_pools(table.holding(table.frame.drop(columns=export.spare, errors="ignore")), raters, guesses)
-    _guess_scale(table, pd.concat([table[column] for column in raters or ["label"]]), guesses)
-    for ours, names in guesses.columns.items():
+    labels = pd.concat([table[column] for column in raters or ["label"]])
+    guesses.label_header = "" if raters else table.header("label")
+    guesses.scale, keys = guess_scale(table, _with_unused(labels, [*(whole[column] for column in aside), *models]))
+    guesses.keys |= keys
+    guesses.failure = guess_failure(guesses.scale, labels, guesses.label_header)
+    for ours, found in guesses.columns.items():
         # The config names a column as the file does, even one that the format has a shorter name for.
-        guesses.columns[ours] = [export.table.header(export.columns.get(name, [name])[0]) for name in names]
+        guesses.columns[ours] = [export.table.header(export.columns.get(name, [name])[0]) for name in found or ()]
+    _guess_judges(whole, table, aside, guesses)
     return guesses
 
 
-def _export(path: Path, guesses: Guesses) -> Export:
-    source = Source(path, str(path), TableOptions(), {*OURS, *" ".join(USUAL_NAMES.values()).split()})
-    table = source.table()
-    for name, signs in _SIGNS.items():
-        flat_argilla = name == "argilla" and table.frame.columns.str.endswith("_responses_users").any()
-        if flat_argilla or any(sign in table for sign in signs.split()):
-            guesses.keys["format"] = (name, "from its fields")
-            return FORMATS[name](source)
-    return Export(table)
+def _answers(export: Export, table: Table, guesses: Guesses) -> list[str]:
+    """The format's answers that could be the label, the likeliest first."""
+    found = [column for column in map(column_key, export.answers) if column in table]
+    found = [c for c in found if names.has_few_values(table[c]) and not likely_column("rater", [c])]
+    found = [column for column in found if not names.words(column) & {"id", *names.NOTE_WORDS}] or found
+    # A task's own `label` is a gold label, and what follows it a control.
+    found.sort(key=lambda column: (column == "label", not names.words(column) & names.LABEL_WORDS))
+    guesses.other_labels = [export.table.header(column) for column in found[1:]]
+    return found
 
 
-def _guess_columns(table: Table, answers: Sequence[str], guesses: Guesses) -> Table:
+def _with_unused(labels: Column, others: Iterable[Column]) -> Column:
+    """People may never have used a point of the scale that a judge did."""
+    own = names.keys(labels)
+    for cells in others:
+        theirs = names.keys(cells)
+        numbers = all(key.isdigit() for key in own | theirs) and len(own) > 2
+        near = numbers and all(min(map(int, own)) - 2 <= int(key) <= max(map(int, own)) + 2 for key in theirs)
+        if near or (len(own) == 1 and len(own | theirs) == 2):
+            labels = pd.concat([labels, cells.drop_duplicates()])
+    return labels
+
+
+def _without_models(table: Table, guesses: Guesses) -> tuple[Table, list[Column]]:
+    """Among the raters of a long table, one called `gpt-4o` is a judge. Returns each such judge's labels too."""
+    raters = table["rater"].unique().tolist() if "rater" in table and "label" in table else []
+    models = [rater for rater in raters if names.names_a_model(rater) or rater.lower() == "judge"]
+    people = [rater for rater in raters if rater not in models]
+    if not models or not people:
+        return table, []
+    column = table.header("rater")
+    guesses.keys["where"] = ({column: people}, f"the people; judges are {listed(models)}")
+    label = {"label": table.header("label"), "judge": None}
+    guesses.judges += [{"name": model, "columns": dict(label), "where": {column: model}} for model in models]
+    labels = [table["label"][table["rater"] == model] for model in models]
+    return table.without(table["rater"].isin(models), "a judge's"), labels
+
+
+def _guess_judges(whole: Table, table: Table, aside: Sequence[str], guesses: Guesses) -> None:
+    sides = {side: table.header(side) for side in BOTH_SIDES if side in table}
+    verdicts = replace(whole.assign(**dict.fromkeys(sides, "")), headers={**whole.headers, **sides})
+    guesses.judges += judges_in(verdicts, aside, guesses.scale, guesses.label_header)
+    used = [column_key(header) for judge in guesses.judges for header in judge["columns"].values() if header]
+    spare = [column for column in aside if any(column == one or column.startswith(f"{one}_") for one in used)]
+    guesses.unread = [whole.header(column) for column in aside if column not in spare]
+    # Left in, they would be attributes of the items, and the judge would be sliced by its own verdicts.
+    guesses.columns |= {whole.header(column): None for column in spare if column not in guesses.columns}
+    taken = {column_key(found[0]) for found in guesses.columns.values() if found}
+    for judge in guesses.judges:
+        if len(item := guesses.columns.get("item") or []) > 1:
+            judge["columns"]["item"] = item
+        # In a sheet of ratings, these names mean something else.
+        judge["columns"] |= {c: None for c in ("judge", "order", "format", "repeat") if c in whole and c not in used}
+        if "reply" in whole and "reply" not in {*taken, *judge["columns"]}:
+            judge["columns"]["reply"] = None
+        if "judge" not in whole and judge["columns"].get("judge", "") is None:
+            del judge["columns"]["judge"]
+        if guesses.scale.paired:
+            judge["orders"] = "combined"
+
+
+def guess_columns(table: Table, guesses: Guesses, answers: Sequence[str] = ()) -> Table:
     """Renames the columns whose names are usual ones, or hold one; and the likeliest to be the label."""
+    persons = [c for c in table.frame.columns if names.names_a_persons_label(table.header(c))]
+    persons = [column for column in persons if names.has_few_values(table[column])]
     found: dict[str, str] = {}
+    if answers:
+        found["label"] = answers[0]
+    elif len(persons) == 1 and "label" not in table and not likely_column("rater", table.frame.columns):
+        found["label"] = persons[0]
     for ours, likely in [*product(USUAL_NAMES, [likely_column]), *product(_BY_A_WORD, [_column_with_a_word])]:
-        free = [column for column in table.frame.columns if column not in OURS and column not in found.values()]
-        paired = any(side in table or side in found for side in _BOTH_SIDES)
+        free = [c for c in table.frame.columns if c not in (*OURS, *found.values(), *answers)]
+        paired = any(side in table or side in found for side in BOTH_SIDES)
         if ours in table or ours in found or (paired and ours in ("response", "model")):
             continue
         if ours in ("label", "pool"):
-            free = [column for column in free if _has_few_values(table, column, ours)]
-        theirs = likely(ours, free)
-        if ours == "label" and theirs is None:
-            theirs = next((column for column in answers if column in free), None)
-        if theirs:
+            most = _MOST_POOLS if ours == "pool" else names.MOST_LABELS
+            free = [column for column in free if names.has_few_values(table[column], most)]
+        if theirs := likely(ours, free if ours == "label" else [c for c in free if c not in persons]):
             found[ours] = theirs
-    named = table.holding(table.frame.rename(columns={theirs: ours for ours, theirs in found.items()}))
+    named = _renamed(table, found, guesses)
     if "label" not in named and "rater" in named:
-        few = [c for c in named.frame.columns if c not in OURS and _has_few_values(named, c, "label")]
-        if ranked := sorted(few, key=lambda column: (not _is_of_rater(named, column), (named[column] != "").sum())):
-            found["label"], named = ranked[-1], named.holding(named.frame.rename(columns={ranked[-1]: "label"}))
+        few = [c for c in named.frame.columns if c not in OURS and names.has_few_values(named[c])]
+        if ranked := sorted(few, key=lambda c: (not _is_of_rater(named, c), *_likeness(named, c))):
+            named = _renamed(named, {"label": ranked[-1]}, guesses)
+    return named
+
+
+def _renamed(table: Table, found: dict[str, str], guesses: Guesses) -> Table:
     guesses.columns |= {ours: [theirs] for ours, theirs in found.items()}
-    return replace(named, headers={**table.headers, **{ours: table.header(theirs) for ours, theirs in found.items()}})
+    frame = table.frame.drop(columns=[ours for ours, theirs in found.items() if ours != theirs], errors="ignore")
+    headers = {**table.headers, **{ours: table.header(theirs) for ours, theirs in found.items()}}
+    return replace(table, frame=frame.rename(columns={theirs: ours for ours, theirs in found.items()}), headers=headers)
 
 
 def _column_with_a_word(ours: str, columns: Iterable[str]) -> str | None:
     """`Customer question` is the prompt. `Rater 1` and `Rater 2` are not the rater, but a wide table's columns."""
     usual = {ours, *USUAL_NAMES[ours].split(), *_BY_A_WORD[ours].split()}
-    words = {column: set(re.findall(r"[^\W_]+", column)) for column in columns}
-    found = [column for column, held in words.items() if held & usual and (ours == "rater" or "id" not in held)]
+    other = names.NOTE_WORDS | (names.LABEL_WORDS if ours == "rater" else {"id"})
+    found = [column for column in columns if names.words(column) & usual and not names.words(column) & other]
     return found[0] if len(found) == 1 else None
 
 
-def _has_few_values(table: Table, column: str, ours: str) -> bool:
-    values = _keys(table[column])
-    return 0 < len(values) <= (_MOST_POOLS if ours == "pool" else _MOST_LABELS) and max(map(len, values)) <= 40
-
-
-def _keys(cells: "pd.Series[str]") -> set[str]:
-    return {label_key(cell) for cell in cells.unique()[:1000]} - {""}
+def _likeness(table: Table, column: str) -> tuple[bool, bool, int]:
+    """How like labels a column is: by its values, by having several, and by how many rows it fills."""
+    values = names.keys(table[column])
+    usual = all(value.isdigit() or polarity(value) is not None for value in values)
+    return usual and not table[column].is_unique, len(values) > 1, int((table[column] != "").sum())
 
 
 def _is_of_rater(table: Table, column: str) -> bool:
@@ -124,15 +214,16 @@ def _is_of_rater(table: Table, column: str) -> bool:
 
 def _rater_columns(table: Table) -> list[str]:
     """The largest set of columns that share their few values."""
-    values = {c: _keys(table[c]) for c in table.frame.columns if c not in OURS and _has_few_values(table, c, "label")}
-    groups = [[other for other in values if values[other] <= values[column]] for column in values]
-    return max(groups, key=len, default=[])
+    few = [column for column in table.frame.columns if column not in OURS and names.has_few_values(table[column])]
+    values = {column: names.keys(table[column]) for column in few}
+    groups = {column: [other for other in few if values[other] <= values[column]] for column in few}
+    return groups[max(few, key=lambda column: (len(groups[column]), _likeness(table, column)))] if few else []
 
 
 def _guess_item(table: Table, wide: bool, guesses: Guesses) -> None:
     """An id must tell apart whatever differs in its models, turn or texts."""
     key = ["item"] if "item" in table else _numbering(table, wide)
-    for group in (["cluster"], ["turn"], ["model_a", "model_b"], ["model"], ["prompt"], ["response"], _BOTH_SIDES[:2]):
+    for group in (["cluster"], ["turn"], ["model_a", "model_b"], ["model"], ["prompt"], ["response"], BOTH_SIDES[:2]):
         if all(column in table for column in group) and not (key and _is_fixed_by(table, key, list(group))):
             key += group
     if not key:
@@ -141,14 +232,17 @@ def _guess_item(table: Table, wide: bool, guesses: Guesses) -> None:
     if "item" in key[:1] and len(key) > 1 and "cluster" not in table:
         guesses.columns["cluster"] = guesses.columns.get("item", ["item"])
     if key and key != ["item"]:
-        guesses.columns["item"] = [guesses.columns.get(column, [column])[0] for column in key]
+        guesses.columns["item"] = [(guesses.columns.get(column) or [column])[0] for column in key]
 
 
 def _numbering(table: Table, wide: bool) -> list[str]:
     """A first column such as `Ticket #`, unless it merely numbers the rows of a long table."""
     first = table.frame.columns[0]
-    short = first not in OURS and table[first].str.fullmatch(r"\D{0,12}\d\S{0,30}").all()
-    return [first] if short and table[first].is_unique == wide else []
+    if first in OURS or not (first.endswith("id") or table[first].str.fullmatch(r"\D{0,12}\d\S{0,30}").all()):
+        return []
+    texts = [column for column in ("prompt", "response", *BOTH_SIDES) if column in table]
+    long = not wide and ("rater" in table or "pool" in table or (texts and table.frame.duplicated(texts).mean() > 0.3))
+    return [first] if not (table[first].is_unique if long else wide and not table[first].is_unique) else []
 
 
 def _is_fixed_by(table: Table, key: list[str], group: list[str]) -> bool:
@@ -175,62 +269,8 @@ def _guess_pools(table: Table, raters: list[str], guesses: Guesses) -> None:
             guesses.pools = sorted(by_pool)
             return
     others = [column for column in table.frame.columns if column not in OURS and column not in raters]
-    attributes = [c for c in others if 1 < len(_keys(table[c])) <= _MOST_POOLS and _is_of_rater(table, c)]
+    attributes = [c for c in others if 1 < len(names.keys(table[c])) <= _MOST_POOLS and _is_of_rater(table, c)]
     if "pool" not in table and attributes:
         guesses.columns["pool"] = attributes[:1]
     if pool := next((column for column in ("pool", *attributes) if column in table), None):
-        guesses.pools = _spellings(table[pool])
-    else:
-        guesses.keys["pool"] = ("all", "no column looks like a pool; to compare pools, map one to `pool` instead")
-
-
-def _spellings(cells: "pd.Series[str]") -> list[str]:
-    """The commonest spelling of each value."""
-    spellings: dict[str, str] = {}
-    for cell in cells[cells != ""].value_counts().index:
-        spellings.setdefault(label_key(cell), cell)
-    return [spellings[key] for key in sorted(spellings)]
-
-
-def _guess_scale(table: Table, cells: "pd.Series[str]", guesses: Guesses) -> None:
-    models = {label_key(name) for side in PAIRWISE.models if side in table for name in table[side].unique()}
-    found = [label for label in _spellings(cells) if label_key(label) not in models or label.isdigit()]
-    paired = any(side in table for side in (*_BOTH_SIDES, "conversation_a"))
-    labels = [label for label in found if label_key(label) not in NO_VERDICT]
-    keys = [label_key(label) for label in labels]
-    sides = {label_key(table.header(side)): side[-1].upper() for side in _BOTH_SIDES if side in table}
-    meanings = {label: sides.get(label_key(label)) or likely_label(label, PAIRWISE) for label in labels}
-    mapping: dict[str, str | None] = {label: None for label in found if label not in labels}
-    if (paired or {"A", "B"} <= set(meanings.values())) and all(meanings.values()):
-        guesses.keys["scale"] = ("pairwise", "the labels choose between two responses")
-        mapping |= {label: ours for label, ours in meanings.items() if label_key(label) != label_key(ours or "")}
-    elif paired:
-        guesses.keys["scale"] = ("pairwise", "the items have two sides")
-        # Whether 1 or 2 means B differs from file to file, and a wrong guess would turn every finding round.
-        if {"1", "5"} <= set(keys) <= set("12345"):
-            guesses.keys["codes"] = ("five_point", "1 is A clearly better, 3 a tie, 5 B clearly better")
-        else:
-            mapping |= {label: ours or UNDECIDED for label, ours in meanings.items()}
-    elif ordered := _in_order(labels):
-        guesses.keys["scale"] = ({"ordinal": ordered}, "the labels found, lowest first")
-    else:
-        guesses.keys["scale"] = (
-            {"nominal": found},
-            "the labels found; but `ordinal` if ordered, `pairwise` for A or B",
-        )
-        mapping = {}
-    if mapping:
-        advice = f"replace each '{UNDECIDED}'" if UNDECIDED in mapping.values() else "what each of your labels means"
-        guesses.keys["labels"] = (mapping, f"{advice}; null is no verdict")
-
-
-def _in_order(labels: list[str]) -> list[str]:
-    keys = {label_key(label): label for label in labels}
-    if all(re.fullmatch(r"-?\d{1,9}(\.\d+)?", key) for key in keys):
-        numbers = sorted(keys, key=float)
-        # A point of the scale that nobody used is still on it.
-        if len(keys) > 1 and "." not in "".join(keys) and int(numbers[-1]) - int(numbers[0]) <= 100:
-            return [str(number) for number in range(int(numbers[0]), int(numbers[-1]) + 1)]
-        return numbers
-    scale = next((scale for scale in _WORDED_SCALES if keys.keys() <= set(scale)), ())
-    return [keys[word] for word in scale if word in keys]
+        guesses.pools = names.spellings(table[pool])

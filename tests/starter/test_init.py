@@ -1,9 +1,13 @@
+import json
+
+import pandas as pd
 import pytest
 
 from harness.config.reading import read_config
 from harness.corpus.load import load_corpus
+from harness.sweep.design import design_run
 from tests.conftest import ROOT
-from tests.support.files import rows, votes
+from tests.support.files import codes, rows, votes
 from tests.support.projects import command
 
 UNTIDY = """\
@@ -17,9 +21,9 @@ Ticket #;Customer question;Answer 1;Answer 2;Reviewer;Team;Which is better?;Comm
 """
 
 
-def init(folder, table):
+def init(folder, *tables):
     """What the user is told, and the config, which is written to a folder that does not exist yet."""
-    result = command("init", folder.path / "audit", "--from", table)
+    result = command("init", folder.path / "audit", "--from", *tables)
     assert result.exit_code == 0, result.output
     return result.output, read_config(folder.path / "audit/judges.yaml")
 
@@ -70,7 +74,7 @@ def test_a_wide_table_with_its_pools_and_an_unused_point_of_the_scale(folder):
 )
 def test_the_scale_is_guessed_from_the_labels(folder, labels, kind, scale):
     corpus = guessed(folder, "id,rating\n" + "".join(f"{n},{label}\n" for n, label in enumerate(labels)))
-    assert (corpus.scale.kind, corpus.scale.labels, corpus.pools) == (kind, scale, ("all",))
+    assert (corpus.scale.kind, corpus.scale.labels, corpus.pools) == (kind, scale, ("people",))
 
 
 def test_winners_given_by_their_names(folder):
@@ -109,3 +113,154 @@ def test_numbered_replies_are_a_pair_and_a_row_of_totals_is_no_label(folder):
     (folder.path / "audit/judges.yaml").unlink()
     told, config = init(folder, folder.path / folder.write("totals.csv", text + "Total;;;;;;4;\n"))
     assert (config.corpus.scale, "4" in config.corpus.labels, "Ticket #='Total'" in told) == ("pairwise", False, True)
+
+
+def designed(folder, name, content):
+    return design_run(init(folder, folder.path / folder.write(name, content))[1])
+
+
+def said(design):
+    """Each judge's labels, in the order of the items."""
+    scale = design.corpus.scale
+    return {
+        name: [code and scale.labels[scale.label_of_code[code - 1]] for code in codes(given).values()]
+        for name, given in design.judges.items()
+    }
+
+
+def sheet(**columns):
+    texts = {"input": [f"Question {n}" for n in range(4)], "output": [f"Answer {n}" for n in range(4)]}
+    columns = {"trace_id": ["t-a", "t-b", "t-c", "t-d"], **texts, **columns}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+HUMAN, JUDGE = ["pass", "fail", "pass", "pass"], ["pass", "pass", "fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"human_label": HUMAN, "judge_label": JUDGE, "notes": ["", "rude", "", ""]},
+        {"judge": JUDGE, "Human": HUMAN},
+        {"label": HUMAN, "judge_verdict": ["true", "true", "false", "true"], "judge_model": ["gpt"] * 4},
+        {"humanLabel": HUMAN, "label": JUDGE},
+        {"topic": list("xyxz"), "outcome": HUMAN, "judge_score": [1, 1, 0, 1], "judge_reason": ["It is fine"] * 4},
+        {"gold": HUMAN, "judge_output": [json.dumps({"why": "no fail", "result": {"verdict": v}}) for v in JUDGE]},
+        {"human_label": HUMAN, "reply": [f"It could pass or fail.\nVerdict: {v}\nTo pass, say more." for v in JUDGE]},
+    ],
+)
+def test_a_judges_column_is_told_from_a_persons(folder, columns):
+    design = designed(folder, "sheet.jsonl", sheet(**columns))
+    assert votes(design.corpus) == [(f"t-{n}", "people", "", label) for n, label in zip("abcd", HUMAN, strict=True)]
+    assert (said(design), design.config.primary.failure) == ({"judge": JUDGE}, "fail")
+    assert rows(design.corpus.items, "prompt", "response")[0] == ("Question 0", "Answer 0")
+    assert not {"judge_label", "judge_verdict", "judge_score", "judge_output"} & set(design.corpus.items)
+
+
+def test_a_sheet_goes_through_init_and_run_with_no_edit(folder):
+    lines = [f"{n},Q{n},A{n},{HUMAN[n % 4]},{JUDGE[n % 4]}\n" for n in range(40)]
+    path = folder.write("s.csv", "id,input,output,human_label,judge_label\n" + "".join(lines))
+    told, config = init(folder, folder.path / path)
+    assert "ratings by people (40); and verdicts by judge (40)" in told
+    assert command("run", config.file).exit_code == 0
+    results = pd.read_csv(config.run_folder / "results.csv").query("metric == 'agreement'")
+    assert set(results["estimate"].round(6)) == {0.5}
+
+
+def test_judges_beside_several_raters(folder):
+    wide = designed(folder, "w.jsonl", sheet(Ann=HUMAN, Ben=HUMAN, **{"GPT-4o": JUDGE, "claude_label": HUMAN}))
+    assert (wide.corpus.by_pool["people"].raters, said(wide)) == (("Ann", "Ben"), {"GPT-4o": JUDGE, "claude": HUMAN})
+    (folder.path / "audit/judges.yaml").unlink()
+    by_rater = {name: dict(zip("abcd", labels, strict=True)) for name, labels in (("ann", HUMAN), ("gpt-4o", JUDGE))}
+    long = designed(folder, "l.json", by_rater)
+    assert (long.corpus.by_pool["people"].raters, said(long)) == (("ann",), {"gpt-4o": JUDGE})
+
+
+@pytest.mark.parametrize(
+    ("text", "raters"),
+    [
+        ("id,judge,winner\n1,expert_1,left\n1,expert_2,right\n", ("expert_1", "expert_2")),
+        ("id,Judge 1,Judge 2\n1,1,2\n2,2,3\n3,3,1\n", ("Judge 1", "Judge 2")),
+    ],
+)
+def test_people_may_be_called_judges(folder, text, raters):
+    design = designed(folder, "r.csv", text)
+    assert (design.corpus.by_pool["people"].raters, design.judges) == (raters, {})
+
+
+@pytest.mark.parametrize(
+    ("header", "labels", "failure"),
+    [
+        ("label", ["safe", "Unsafe", "Unsafe"], "Unsafe"),
+        ("label", [1, 0, 1], "0"),
+        ("is_toxic", ["yes", "no", "yes"], "yes"),
+        ("is_correct", ["true", "false", "false"], "false"),
+        ("label", ["relevant", "not relevant", "partly"], "not relevant"),
+        ("label", [1, 2, 3], None),
+    ],
+)
+def test_the_failure_is_guessed(folder, header, labels, failure):
+    given = [{"id": number, header: label} for number, label in enumerate(labels)]
+    assert designed(folder, "r.jsonl", given).config.primary.failure == failure
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"ann": {"1": 4, "2": 3}, "ben": {"1": 5, "2": 3}},
+        [{"id": n, "annotations": [{"fluency": a}, {"fluency": b}]} for n, a, b in ((1, 4, 5), (2, 3, 3))],
+        [
+            {"id": n, "label": 1, "reviews": [], "annotations": [{"user": "x", "label": a}, {"user": "y", "label": b}]}
+            for n, a, b in ((1, 4, 5), (2, 3, 3))
+        ],
+    ],
+)
+def test_nested_ratings_are_found(folder, content):
+    ratings = designed(folder, "r.json", content).corpus.ratings
+    assert rows(ratings, "item", "label") == [("1", "4"), ("1", "5"), ("2", "3"), ("2", "3")]
+
+
+@pytest.mark.parametrize("expanded", [False, True])
+def test_a_glob_is_read_whether_or_not_the_shell_expanded_it(folder, expanded):
+    paths = [folder.path / folder.write(f"{n}.json", row) for n, row in enumerate(sheet(human=HUMAN, judge=JUDGE))]
+    config = init(folder, *(paths if expanded else [folder.path / "*.json"]))[1]
+    assert (str(config.corpus.ratings[0].path), said(design_run(config))) == ("../*.json", {"judge": JUDGE})
+
+
+def test_a_glob_of_ratings_items_and_replies(folder):
+    folder.write("texts.jsonl", sheet())
+    ids = [{"trace_id": row["trace_id"]} for row in sheet()]
+    for rater in ("ann", "ben"):
+        folder.write(f"{rater}.jsonl", [one | {"rater": rater, "label": v} for one, v in zip(ids, HUMAN, strict=True)])
+    folder.write("mine.jsonl", [one | {"reply": {"verdict": v}} for one, v in zip(ids, JUDGE, strict=True)])
+    design = design_run(init(folder, folder.path / "*.jsonl")[1])
+    assert (len(design.corpus.ratings), design.corpus.has("response"), said(design)) == (8, True, {"mine": JUDGE})
+
+
+def test_the_controls_of_a_json_min_export_are_listed_and_the_gold_label_comes_last(folder):
+    answers = [("good", "formal"), ("bad", "casual")]
+    export = [
+        {"text": f"T{n}", "label": "good", "id": n, "verdict": v, "tone": tone, "annotator": 1, "annotation_id": n}
+        for n, (v, tone) in enumerate(answers)
+    ]
+    told, config = init(folder, folder.path / folder.write("min.json", export))
+    assert "`label` is set to verdict, and could also be tone, label" in told
+    assert load_corpus(config).ratings["label"].tolist() == ["good", "bad"]
+
+
+def test_a_judges_labels_alone_are_not_taken_for_peoples(folder):
+    path = folder.path / folder.write("r.jsonl", sheet(human_label=[None] * 4, judge_label=JUDGE))
+    result = command("init", folder.path / "audit", "--from", path)
+    assert (result.exit_code, "no labels but a judge's, in judge_label" in result.output) == (2, True)
+
+
+def test_labels_as_people_type_them(folder):
+    coder = "👩\u200d💻"
+    corpus = guessed(folder, f"id,label\n1,pass\n2,Pass.\n3,**pass**\n4,{coder}\n")
+    assert corpus.ratings["label"].tolist() == ["pass", "pass", "pass", coder]
+
+
+def test_numbers_that_are_not_on_the_scale_are_a_judges_scores(folder):
+    design = designed(folder, "s.jsonl", sheet(human_label=HUMAN, judge_score=[0.9, 0.1, 0.75, 0.6]))
+    assert (design.corpus.scale.labels, design.config.judges[0].scores) == (("pass", "fail"), True)
+    assert design.judges["judge"].rows["reply"].tolist() == ["0.9", "0.1", "0.75", "0.6"]

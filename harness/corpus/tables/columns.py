@@ -27,7 +27,8 @@ VERDICT_COLUMNS = ("label", "reply", "order", "format", "repeat", "judge", "scor
 
 # Used only for advice and for the guesses of `harness init`, never to read a table.
 USUAL_NAMES = {
-    "item": "item_id comparison_id pair_id example_id sample_id task_id id uid example sample task question_id key",
+    "item": "item_id comparison_id pair_id example_id sample_id task_id id uid uuid trace_id case_id example sample "
+    "task question_id key",
     "rater": "rater_id annotator annotator_id worker worker_id workerid evaluator labeler labeller reviewer judge "
     "coder user user_id participant",
     "pool": "group rater_group annotator_group rater_type annotator_type rater_pool cohort team panel role expertise",

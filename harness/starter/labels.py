@@ -1,0 +1,143 @@
+"""Guess the scale from the labels found, and which of them is the failure."""
+
+import re
+from typing import NamedTuple
+
+from harness.corpus.files.table import Column, Table, map_distinct
+from harness.corpus.scale import PAIRWISE, Scale
+from harness.corpus.tables.labels import NO_VERDICT, likely_label
+from harness.spelling import label_key
+from harness.starter.names import spellings, words
+
+UNDECIDED = "A, tie or B"
+BOTH_SIDES = ("response_a", "response_b", "model_a", "model_b")
+
+_WORDED_SCALES = (
+    ("strongly disagree", "disagree", "somewhat disagree", "neutral", "somewhat agree", "agree", "strongly agree"),
+    ("terrible", "very bad", "very poor", "bad", "poor", "fair", "ok", "average", "good", "very good", "excellent"),
+    ("very low", "low", "medium", "high", "very high"),
+    ("never", "rarely", "sometimes", "often", "always"),
+)
+_BAD = re.compile(
+    r"fail\w*|incorrect|wrong|bad|poor|un(safe|faithful|grounded|helpful|supported|acceptable)|in(valid|accurate)|"
+    r"irrelevant|toxic\w*|harm(ful)?|hallucinat\w*|reject\w*|violat\w*|errors?|spam|flag(ged)?|👎|❌"
+)
+_GOOD = re.compile(
+    r"pass(e[sd])?|correct(ness)?|right|good|ok|safe|faithful|grounded|helpful|supported|accept\w*|valid|accurate|"
+    r"relevant|harmless|success\w*|👍|✅"
+)
+_YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0"}
+_RARE = 0.4
+
+Keys = dict[str, tuple[object, str]]
+"""Keys of the config, each with its value and the reason for it."""
+
+
+class ScaleGuess(NamedTuple):
+    scale: Scale
+    keys: Keys
+
+
+def guess_scale(table: Table, cells: Column) -> ScaleGuess:
+    models = {label_key(name) for side in PAIRWISE.models if side in table for name in table[side].unique()}
+    found = [label for label in spellings(cells) if label_key(label) not in models or label.isdigit()]
+    variants = _variants(found)
+    found = [label for label in found if label not in variants]
+    paired = any(side in table for side in (*BOTH_SIDES, "conversation_a"))
+    labels = [label for label in found if label_key(label) not in NO_VERDICT]
+    meanings = {label: pair_meaning(label, table) for label in labels}
+    mapping: dict[str, str | None] = {label: None for label in found if label not in labels}
+    keys: Keys = {}
+    scale = PAIRWISE
+    if (paired or {"A", "B"} <= set(meanings.values())) and all(meanings.values()):
+        keys["scale"] = ("pairwise", "the labels choose between two responses")
+        mapping |= {label: ours for label, ours in meanings.items() if label_key(label) != label_key(ours or "")}
+    elif paired:
+        keys["scale"] = ("pairwise", "the items have two sides")
+        # Whether 1 or 2 means B differs from file to file, and a wrong guess would turn every finding round.
+        if {"1", "5"} <= set(map(label_key, labels)) <= set("12345"):
+            keys["codes"] = ("five_point", "1 is A clearly better, 3 a tie, 5 B clearly better")
+        else:
+            mapping |= {label: ours or UNDECIDED for label, ours in meanings.items()}
+    elif len(labels) == 2 and {polarity(label) for label in labels} == {True, False}:
+        scale = Scale("nominal", tuple(sorted(labels, key=lambda label: not polarity(label))))
+        # A third value, such as `None`, may be an answer.
+        if kept := [label for label in mapping if label_key(label) == "none"]:
+            scale, mapping = Scale("nominal", tuple(found)), {k: v for k, v in mapping.items() if k not in kept}
+        keys["scale"] = ({"nominal": scale.labels}, "the labels found")
+    elif ordered := _in_order(labels):
+        scale = Scale("ordinal", tuple(ordered))
+        keys["scale"] = ({"ordinal": ordered}, "the labels found, lowest first")
+    else:
+        scale, mapping = Scale("nominal", tuple(found)), {}
+        keys["scale"] = ({"nominal": found}, "the labels found; but `ordinal` if ordered, `pairwise` for A or B")
+    mapping |= {variant: mapping.get(label, label) for variant, label in variants.items()}
+    if mapping:
+        advice = f"replace each '{UNDECIDED}'" if UNDECIDED in mapping.values() else "what each of your labels means"
+        keys["labels"] = (mapping, f"{advice}; null is no verdict")
+    return ScaleGuess(scale, keys)
+
+
+def _variants(labels: list[str]) -> dict[str, str]:
+    """`pass.` and `**pass**`, each with the `pass` that was found beside it."""
+    plain = {label_key(label): label for label in labels}
+    bare = {label: plain.get(label_key(label.strip("*_`'\"!. "))) for label in labels}
+    return {label: other for label, other in bare.items() if other and other != label and label[0] != "."}
+
+
+def pair_meaning(label: str, table: Table) -> str | None:
+    sides = {label_key(table.header(side)): side[-1].upper() for side in BOTH_SIDES if side in table}
+    return sides.get(label_key(label)) or likely_label(label, PAIRWISE)
+
+
+def polarity(label: str) -> bool | None:
+    """True for a label such as `pass` or `yes`, and False for its opposite."""
+    key = label_key(label)
+    negated = re.sub(r"^no[nt]?[ _-]+", "", key)
+    if key in _YES or key in _NO:
+        return key in _YES
+    found = True if _GOOD.fullmatch(negated) else False if _BAD.fullmatch(negated) else None
+    return found if found is None or negated == key else not found
+
+
+def says_yes_or_no(label: str) -> bool:
+    return label_key(label) in _YES | _NO
+
+
+def asks_for_a_fault(header: str) -> bool:
+    """Under `is_toxic`, yes is the bad answer."""
+    return any(map(_BAD.fullmatch, words(header))) and not any(map(_GOOD.fullmatch, words(header)))
+
+
+def guess_failure(scale: Scale, cells: Column, header: str) -> tuple[str, str] | None:
+    """The label that matters to catch, and the reason."""
+    if scale.paired or (scale.kind == "ordinal" and len(scale.labels) > 2):
+        return None
+    shares = map_distinct(cells[cells != ""], label_key).value_counts(normalize=True)
+    share = {label: shares.get(label_key(label), 0.0) for label in scale.labels}
+    yes, no = ([label for label in scale.labels if label_key(label) in side] for side in (_YES, _NO))
+    if bad := [label for label in scale.labels if polarity(label) is False and label not in no]:
+        return bad[0], "the label that matters to catch"
+    if yes and no:
+        if asks_for_a_fault(header):
+            return yes[0], "the label that matters to catch, going by the column's name"
+        if share[yes[0]] < _RARE and not any(map(_GOOD.fullmatch, words(header))):
+            return yes[0], "the label that matters to catch, taken to be the rarer"
+        return no[0], "the label that matters to catch"
+    if len(scale.labels) != 2:
+        return None
+    if scale.kind == "ordinal":
+        return scale.labels[0], "the label that matters to catch, taken to be the lower"
+    return min(share, key=share.__getitem__), "the label that matters to catch, taken to be the rarer"
+
+
+def _in_order(labels: list[str]) -> list[str]:
+    keys = {label_key(label): label for label in labels}
+    if all(re.fullmatch(r"-?\d{1,9}(\.\d+)?", key) for key in keys):
+        numbers = sorted(keys, key=float)
+        # A point of the scale that nobody used is still on it.
+        if len(keys) > 1 and "." not in "".join(keys) and int(numbers[-1]) - int(numbers[0]) <= 100:
+            return [str(number) for number in range(int(numbers[0]), int(numbers[-1]) + 1)]
+        return numbers
+    scale = next((scale for scale in _WORDED_SCALES if keys.keys() <= set(scale)), ())
+    return [keys[word] for word in scale if word in keys]

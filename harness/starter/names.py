@@ -1,0 +1,52 @@
+"""What the name of a column, and its values, suggest that it holds."""
+
+import re
+
+from harness.corpus.files.table import Column
+from harness.spelling import label_key
+
+MOST_LABELS = 20
+LABEL_WORDS = {"label", "verdict", "score", "rating", "grade", "judgment", "judgement", "decision", "vote", "result"}
+NOTE_WORDS = {"note", "notes", "comment", "comments", "reason", "reasoning", "rationale", "explanation", "critique"}
+HUMAN_WORDS = {"human", "gold", "golden", "truth", "manual", "expert", "sme", "annotator", "rater", "reviewer"}
+
+_JUDGE = re.compile(r"(llm)?judge\d*|llm\d*|auto(mated|matic|rater|eval)?|machine|grader|pred(icted|iction)?|reward")
+_MODEL = re.compile(r"(chat)?gpt\w*|(claude|gemini|gemma|llama|mi[sx]tral|qwen|deepseek|sonnet|haiku|opus|grok)\d*")
+_WITH_A_LABEL_WORD = {"model", "ai", "eval", "evaluator", "system"}
+
+
+def words(name: str) -> set[str]:
+    """`humanLabel` and `Human label` have the same."""
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def names_a_model(name: str) -> bool:
+    return any(_MODEL.fullmatch(word) or word == "llm" for word in words(name))
+
+
+def names_a_judge(name: str) -> bool:
+    found = words(name)
+    is_machine = names_a_model(name) or any(map(_JUDGE.fullmatch, found))
+    return not found & HUMAN_WORDS and (is_machine or bool(found & _WITH_A_LABEL_WORD and found & LABEL_WORDS))
+
+
+def names_a_persons_label(name: str) -> bool:
+    found = words(name) - {"ground"}
+    return bool(found & HUMAN_WORDS and found & LABEL_WORDS) or found in ({"human"}, {"gold"}, {"truth"})
+
+
+def keys(cells: Column) -> set[str]:
+    return {label_key(cell) for cell in cells.unique()[:1000]} - {""}
+
+
+def has_few_values(cells: Column, most: int = MOST_LABELS) -> bool:
+    values = keys(cells)
+    return 0 < len(values) <= most and max(map(len, values)) <= 40
+
+
+def spellings(cells: Column) -> list[str]:
+    """The commonest spelling of each value."""
+    found: dict[str, str] = {}
+    for cell in cells[cells != ""].value_counts().index:
+        found.setdefault(label_key(cell), cell)
+    return [found[key] for key in sorted(found)]

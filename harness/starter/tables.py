@@ -1,0 +1,144 @@
+"""The files that `--from` names: their format, and which hold the ratings, the items and the verdicts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from harness.config.tables import TableOptions
+from harness.corpus.files.read import Source, sources_at
+from harness.corpus.files.table import Table, listed
+from harness.corpus.sources.export import Export, of_lists
+from harness.corpus.sources.own import FORMATS
+from harness.corpus.tables.columns import OURS, TEXTS, USUAL_NAMES, VERDICT_COLUMNS, likely_column, tidy
+from harness.corpus.tables.lists import OF_SEVERAL, find_lists, spread
+from harness.errors import InputError
+from harness.spelling import column_key
+from harness.starter import names
+from harness.starter.guess import Guesses, guess_columns
+from harness.starter.verdicts import Judge, judges_in, suspects
+
+# With `key` among them, {rater: {item: label}} would be read as a row for each rater.
+_EXPECTED = {*OURS, *VERDICT_COLUMNS, *" ".join(USUAL_NAMES.values()).split()} - {"key"}
+_OF_A_JUDGE = {"verdicts", "replies", "judges", "predictions"}
+
+
+@dataclass(frozen=True)
+class Found:
+    """A file, or several that hold a record each."""
+
+    location: Path
+    source: Source
+    table: Table
+
+
+@dataclass(frozen=True)
+class Files:
+    ratings: list[Found]
+    items: Found | None
+    verdicts: list[Found]
+
+
+def find_files(locations: Sequence[Path]) -> Files:
+    found = []
+    for location in locations:
+        if not (sources := sources_at(location, Path(), TableOptions(), _EXPECTED)):
+            raise InputError(f"No file matches '{location}'. Check the path.")
+        found += [Found(s.content if isinstance(s.content, Path) else location, s, s.table()) for s in sources]
+    if len(found) == 1:
+        return Files(found, None, [])
+    verdicts = [one for one in found if _holds_verdicts(one)]
+    items = [one for one in found if one not in verdicts and _holds_only_items(one.table)]
+    ratings = [one for one in found if one not in verdicts and one not in items]
+    return (
+        Files(ratings, items[0] if items else None, verdicts) if ratings and len(items) < 2 else Files(found, None, [])
+    )
+
+
+def _holds_verdicts(found: Found) -> bool:
+    stem, table = found.location.name.partition(".")[0], found.table
+    if any(names.names_a_persons_label(table.header(column)) for column in table.frame.columns):
+        return False
+    named = names.names_a_judge(stem) or bool(names.words(stem) & _OF_A_JUDGE - names.HUMAN_WORDS)
+    return named or ("reply" in table and not likely_column("label", table.frame.columns))
+
+
+def _holds_only_items(table: Table) -> bool:
+    named = guess_columns(table, Guesses())
+    rated = "label" in named or "rater" in named or _format(table) != "table" or _rated_lists(table)
+    return not rated and "item" in named and named["item"].is_unique and any(text in named for text in TEXTS)
+
+
+def read_ratings(files: Sequence[Found]) -> tuple[Export, str]:
+    """The files as one export, and their format."""
+    form = _format(files[0].table)
+    exports = [_plain(one.table) if form == "table" else FORMATS[form](one.source) for one in files]
+    if len(exports) == 1:
+        return exports[0], form
+    frame = pd.concat([export.table.frame for export in exports]).fillna("").reset_index(drop=True)
+    headers = {column: header for export in exports for column, header in export.table.headers.items()}
+    table = replace(exports[0].table, name=listed((one.table.name for one in files), 3), frame=frame, headers=headers)
+    return replace(exports[0], table=table), form
+
+
+def _format(table: Table) -> str:
+    if "assignmentid" in table:
+        return "mturk"
+    if "_server_id" in table or table.frame.columns.str.endswith("_responses_users").any():
+        return "argilla"
+    full = "annotations" in table and table["annotations"].str.contains('"from_name"', regex=False).any()
+    minimal = "annotator" in table and ("annotation_id" in table or "lead_time" in table)
+    return "label-studio" if full or minimal else "table"
+
+
+def _rated_lists(table: Table) -> list[str]:
+    return [
+        column
+        for column, fields in find_lists(table).items()
+        if OF_SEVERAL.search(column) or likely_column("label", fields) or likely_column("rater", fields)
+    ]
+
+
+def _plain(table: Table) -> Export:
+    lists = _rated_lists(table)
+    people = [column for column in lists if not names.names_a_judge(column)]
+    if not people or ("label" in table and not any(map(OF_SEVERAL.search, people))):
+        return Export(table)
+    spread_out, fields = spread(table, people)
+    if len(people) == 1 and len(lists) > 1:
+        # A field's short name would take in the judge's list too.
+        long = {field: f"{table.header(people[0])}.{spread_out.header(field)}" for field in fields}
+        spread_out = replace(spread_out, headers={**spread_out.headers, **long} | {"rater": "rater"})
+    export = of_lists(spread_out, fields)
+    return replace(export, perhaps=[field for field in fields if field == "label" or field not in OURS])
+
+
+def guess_items(found: Found) -> dict[str, str]:
+    """The `columns` of an item table."""
+    guesses = Guesses()
+    guess_columns(found.table, guesses)
+    return {ours: found.table.header(theirs[0]) for ours, theirs in guesses.columns.items() if theirs}
+
+
+def guess_verdicts(found: Found, guesses: Guesses) -> Iterator[Judge]:
+    """The judges in a file of their own."""
+    table = tidy(found.table, TableOptions(), {})
+    answers = [c for c in table.frame.columns if names.words(c) & {"reply", "output", "raw", *names.LABEL_WORDS}]
+    columns = list(dict.fromkeys([*answers, *suspects(table)]))
+    judges = list(judges_in(table, columns, guesses.scale, guesses.label_header))
+    ids = guesses.columns.get("item") or ["item"]
+    if not all(column_key(name) in table for name in ids):
+        ids = [table.header(likely_column("item", table.frame.columns) or "item")]
+    named = "rater" if table.by_rater else "judge"
+    several = [name for name in table[named].unique().tolist() if name] if named in table else []
+    for judge in judges:
+        own = {
+            ours: theirs for ours, theirs in (judge["columns"] | {"item": ids}).items() if theirs not in (ours, [ours])
+        }
+        keys = (
+            judge | {"columns": own} | ({"orders": "combined"} if guesses.scale.paired and "order" not in table else {})
+        )
+        stem = found.location.name.partition(".")[0]
+        for name in several if several and len(judges) == 1 else [stem if len(judges) == 1 else judge["name"]]:
+            yield keys | {"name": name}
