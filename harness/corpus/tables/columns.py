@@ -63,7 +63,16 @@ def expected_columns(*mappings: Columns) -> set[str]:
 
 def fitting(shared: Columns, table: Table) -> dict[str, Sequence[str] | None]:
     """The part of a mapping for several tables that is about this one."""
-    return {ours: names for ours, names in shared.items() if all(column_key(name) in table for name in names or ())}
+    return {
+        ours: names
+        for ours, names in shared.items()
+        if _is_by_item(ours, names) or all(column_key(name) in table for name in names or ())
+    }
+
+
+def _is_by_item(ours: str, names: Sequence[str] | None) -> bool:
+    """`cluster: item` makes each item its own cluster, whatever the table calls its id."""
+    return ours == "cluster" and list(names or ()) == ["item"]
 
 
 def tidy(table: Table, options: TableOptions, defaults: Columns) -> Table:
@@ -95,6 +104,9 @@ def _select(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
 
 def _rename(table: Table, mapping: Columns) -> Table:
     """The parts of a joined id stay, as attributes."""
+    if _is_by_item("cluster", mapping.get("cluster")) and not ("item" in table and "item" in mapping):
+        table = _rename(table, {ours: names for ours, names in mapping.items() if ours != "cluster"})
+        return table.assign(cluster=table["item"]) if "item" in table else table
     found = {
         ours: [find_column(table, name, f"`columns` (for {ours})") for name in names]
         for ours, names in mapping.items()

@@ -13,6 +13,8 @@ from harness.spelling import label_key, name_key
 
 _PLACEHOLDERS = {"na", "n/a", "nan", "null", "none", "-", "?", "total", "sum", "average", "mean", "median"}
 _MODELS = ("model", "model_a", "model_b")
+_ENOUGH = 20
+"""Clusters, for an interval."""
 
 
 def doubts(items: pd.DataFrame, ratings: pd.DataFrame) -> list[str]:
@@ -23,7 +25,7 @@ def doubts(items: pd.DataFrame, ratings: pd.DataFrame) -> list[str]:
         "pool": _distinct(ratings, "pool"),
         "rater": _distinct(ratings, "rater"),
     }
-    found = (_split_ids(items), _split_names(names), _placeholders(names))
+    found = (_split_ids(items), _split_names(names), _placeholders(names), _shared_prompts(items))
     return list(chain(*found, _repeated_work(ratings), _unused_order(ratings)))
 
 
@@ -42,6 +44,20 @@ def _split_ids(items: pd.DataFrame) -> Iterator[str]:
         yield (
             f"Some item ids look alike, such as {quoted(one)} and {quoted(other)} ({len(doubtful):,} in all). "
             "They count as different items; if they are not, spell them alike."
+        )
+
+
+def _shared_prompts(items: pd.DataFrame) -> Iterator[str]:
+    """Without `cluster`, items with the same prompt count as one in every interval."""
+    if "cluster" in items or "prompt" not in items or len(items) < _ENOUGH:
+        return
+    sizes = items["prompt"][items["prompt"] != ""].value_counts()
+    clusters = len(sizes) + len(items) - sizes.sum()
+    if len(sizes) and (2 * sizes.max() > len(items) or clusters < min(_ENOUGH, len(items) / 5)):
+        yield (
+            f"Items with the same prompt count as one cluster, so these {len(items):,} count as only {clusters:,}; the "
+            f"largest has {sizes.max():,}. If the prompt is just an instruction that they share, add this under "
+            "`corpus`: `columns: {cluster: item}`. If some are related in another way, map `cluster` to that column."
         )
 
 

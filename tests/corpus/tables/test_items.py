@@ -105,3 +105,13 @@ def test_an_answer_that_merely_holds_messages_stays_as_it_is(folder):
     answers = [json.dumps(chat("Hi")), "Plain text"]
     table = pd.DataFrame({"item": [1, 2], "pool": "p", "label": 1, "prompt": "Show a request", "response": answers})
     assert folder.load(ratings=table, scale=FIVE).items["response"].tolist() == answers
+
+
+@pytest.mark.parametrize("id_column", ["item", "id"])
+def test_outputs_that_share_one_instruction_draw_a_warning_whose_line_parts_them(folder, id_column):
+    table = pd.DataFrame({id_column: range(200), "label": 1, "prompt": "Write a haiku."})
+    columns = {"item": "id"} if id_column == "id" else {}
+    (warning,) = folder.load(ratings=table, scale=FIVE, columns=columns).about.warnings
+    assert "200 count as only 1" in warning and "`columns: {cluster: item}`" in warning
+    parted = folder.load(ratings=table, scale=FIVE, columns=columns | {"cluster": "item"})
+    assert (parted.clusters.max(), parted.about.warnings) == (199, ())
