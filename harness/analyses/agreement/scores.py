@@ -129,6 +129,6 @@ def _backwards(study: Study, verdicts: Verdicts) -> Outputs:
         )
         yield Caveat(
             f"{verdicts.judge}'s scores run the other way: higher is taken to mean {meant}, but they correlate "
-            f"{row.estimate:.2f} with that in the {pool} pool's ratings, so its verdicts are upside down. {fix}.",
+            f"−{-row.estimate:.2f} with that in the {pool} pool's ratings, so its verdicts are upside down. {fix}.",
             serious=True,
         )

@@ -60,11 +60,12 @@ def analyse(study: Study) -> Outputs:
 
 
 def readings(every: list[Replies], scale: Scale) -> pd.DataFrame:
-    """A label is as the judge saw the pair. Probes are left out, and so are judges that give no replies."""
+    """A label is as the judge saw the pair. Probes are left out, and so are judges with no reply to read."""
     rows = []
     for replies in every:
         found = replies.rows
-        if replies.condition.base or not ((found["reply"] != "").any() or (found["reply_part"] != "").any()):
+        bare = replies.condition.reading.scores and (found["reply"] == found["reply_part"]).all()
+        if replies.condition.base or bare or (found[["reply", "reply_part"]] == "").all(axis=None):
             continue
         code, swapped = found["code"].fillna(0).to_numpy(int) - 1, scale.paired & (found["order"] == "ba").to_numpy()
         shown = np.array([*scale.labels, ""])[
@@ -83,6 +84,14 @@ def readings(every: list[Replies], scale: Scale) -> pd.DataFrame:
                 texts = example["item"], _both_ends(example["reply"]), example["reply_part"]
                 rows.append((replies.judge, replies.condition.name, *counts, *texts))
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def as_shown(table: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `READINGS` for people to read."""
+    read_as = table["read_as"].where(table["usable"], "unusable: " + table["read_as"].str.replace("_", " "))
+    dropped = ["usable", *["conflicting"] * (not table["conflicting"].any())]
+    headers = {"read_as": "read as", "item": "example", "reply": "its reply", "reply_part": "the part that decided"}
+    return table.assign(read_as=read_as).drop(columns=dropped).rename(columns=headers)
 
 
 def _both_ends(reply: str) -> str:

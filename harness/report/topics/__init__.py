@@ -6,7 +6,8 @@ from typing import NamedTuple
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
 from harness.report.topics import bias, correction, leaderboards, pools, raters, review, slices
-from harness.report.topics.agreement import labels, lean, levels
+from harness.report.topics.agreement import labels, lean, levels, scores
+from harness.report.topics.replies import reading
 from harness.report.topics.stability import drivers, flips, opinions, probes
 
 
@@ -34,7 +35,12 @@ SECTIONS = [
         "one_order_change one_order_agreement_change one_order_lean_change",
         "drivers moves",
     ),
-    Section("Labels", [labels.exhibits], "recall precision refusal_share", "confusion refusals"),
+    Section(
+        "Labels",
+        [labels.exhibits, scores.exhibits, reading.exhibits],
+        "recall precision auc threshold refusal_share",
+        "confusion refusals readings",
+    ),
     Section(
         "Habits",
         [bias.exhibits, opinions.exhibits],

@@ -1,0 +1,85 @@
+"""How well does each score rank the items, and where should it be cut?"""
+
+from collections.abc import Iterator
+
+from harness.analyses.agreement.correlation import CORRELATION
+from harness.analyses.agreement.scores import AUC, THRESHOLD
+from harness.analyses.rows import Row
+from harness.report.charts.canvas import Axis, series_for
+from harness.report.charts.forest import Forest, Line
+from harness.report.claims import VERDICT_MARGIN, Claim, Kind, Weights
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit, marks
+from harness.report.units import NUMBER, PERCENT
+from harness.report.wording import joined, listed
+from harness.store.scores import rising_labels
+
+RANKS = Kind("score_ranks", margin=VERDICT_MARGIN)
+CUTS = Kind("score_threshold")
+_CHANCE = 0.5
+
+
+def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    series = series_for(evidence.pools)
+    rows = {judge: evidence.all(AUC, **evidence.headline(judge)) for judge in evidence.real_judges}
+    rows = {judge: found for judge, found in rows.items() if found}
+    lines = [Line(judge, marks(*((series[str(row.pool)], row) for row in found))) for judge, found in rows.items()]
+    yield Exhibit(
+        "scores",
+        "How well does each score rank the items, and where should it be cut?",
+        Forest(lines, Axis("Area under the ROC curve", NUMBER, NUMBER.tick, (_CHANCE, 1), reference=_CHANCE)),
+        "The chance that an item with the better label has the higher score or probability. A coin gets 0.5.",
+        claims=[
+            claim
+            for judge in evidence.real_judges
+            for claim in (*_ranking(evidence, judge, rows), *_thresholds(evidence, judge))
+        ],
+    )
+
+
+def _primary_pool(evidence: Evidence) -> str:
+    return evidence.results.manifest.settings.primary.pool_among(evidence.pools)
+
+
+def _ranking(evidence: Evidence, judge: str, rows: dict[str, list[Row]]) -> Iterator[Claim]:
+    if judge not in rows:
+        return
+    failure, pool = evidence.results.manifest.settings.primary.failure, _primary_pool(evidence)
+    worse, better = (evidence.scale.labels[label] for label in rising_labels(evidence.scale, failure))
+    is_score = evidence.verdicts(**evidence.headline(judge)).own_scale
+    what, row = (
+        f"{judge}'s {'score' if is_score else 'probability'}",
+        evidence.row(AUC, **evidence.headline(judge), pool=pool),
+    )
+    decision = RANKS.decide(evidence, row, against=_CHANCE, among=len(rows))
+    yield decision.claim(
+        f"whether {what} tells “{better}” from “{worse}”",
+        found=f"{what} ranks “{better}” {'above' if decision.sign > 0 else 'below'} “{worse}” more often than chance.",
+        absent=f"{what} tells “{better}” from “{worse}” hardly better than a coin.",
+        figure=f"Of two items to which the {pool} pool gave these labels, “{better}” ranks higher in "
+        f"{PERCENT.figure(row, 'of cases')}.",
+        weights=Weights(found=35 * is_score, absent=60 * is_score),
+        rows=[other for other in rows[judge] if other is not row],
+    )
+
+
+def _thresholds(evidence: Evidence, judge: str) -> Iterator[Claim]:
+    """Only for a score that is shown to rise with the labels: any other is no use wherever it is cut."""
+    pool, failure = _primary_pool(evidence), evidence.results.manifest.settings.primary.failure
+    rows, auc, correlation = (
+        evidence.all(metric, **evidence.headline(judge), pool=pool) for metric in (THRESHOLD, AUC, CORRELATION)
+    )
+    if not rows or not any([*(row.side_of(_CHANCE) > 0 for row in auc), *(row.sign > 0 for row in correlation)]):
+        return
+    highest = evidence.scale.labels[rising_labels(evidence.scale, failure)[-1]]
+    cuts = listed([f"“{row.subject or highest}” from {row.estimate:.4g}" for row in rows])
+    row = rows[0]
+    yield CUTS.observe(
+        rows,
+        f"To give each label about as often as the {pool} pool does, read {judge}'s score as {cuts}.",
+        joined(
+            f"The 95% interval is {row.low:.4g} to {row.high:.4g}." if len(rows) == 1 and row.interval else "",
+            "Its verdicts here use thresholds fitted on other items, so that its agreement is not flattered.",
+            "Fitting them to one pool can still make it seem closer to that pool." * bool(evidence.pairs),
+        ),
+    )

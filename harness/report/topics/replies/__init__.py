@@ -1,0 +1,1 @@
+"""Did each judge answer, and what did that take?"""
