@@ -1,13 +1,14 @@
 """The pipeline: judges.yaml -> corpus -> trials -> judges -> store -> analyses -> report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.analyses.figure import Caveat
 from harness.analyses.results import Results, analyse, metrics
 from harness.analyses.slices.attributes import config_problems
 from harness.comparison.differences import METRICS as COMPARED_METRICS
 from harness.config.root import Config
-from harness.gates import GateOutcome, apply_gates, check_gates, doomed_gates
+from harness.gates import GateOutcome, apply_gates, check_gates, doomed_gates, gate_warnings
 from harness.progress import announce
 from harness.report.publish import publish
 from harness.store.folder import RunFolder, open_existing, open_folder
@@ -60,5 +61,7 @@ def _conclude(folder: RunFolder) -> Outcome:
     snapshot = folder.load()
     results = analyse(snapshot, read_verdicts(snapshot, folder.calls))
     gates = apply_gates(snapshot.manifest.settings.gates, results.rows)
+    doubts = gate_warnings(snapshot.manifest.settings.gates, results.corpus.scale, results.rows)
+    results = replace(results, caveats=(*results.caveats, *(Caveat(text, serious=True) for text in doubts)))
     publish(results, gates, folder.path)
     return Outcome(folder.path, results, gates)

@@ -8,14 +8,25 @@ from itertools import permutations
 from typing import Any, Literal
 
 from harness.analyses.keys import Metric, Pair
+from harness.analyses.results import metrics
 from harness.analyses.rows import FEW_CLUSTERS, KEY, Row
 from harness.config.root import Config
 from harness.config.settings import Gate
+from harness.corpus.scale import Scale
 from harness.errors import suggest
+from harness.stats.statistic import UNBOUNDED
 from harness.sweep.design import Design
 
 _WITHIN_ONE = re.compile(r"\w*(agreement|lean|_share|_change)\w*|order_\w+|pools_\w+|erasure|recall|precision|pool_gap")
-"""The names of shares, and of their differences."""
+"""The names of shares, and of their differences. A percentage as their limit is refused; on others, it draws a
+warning, since configs that have one must keep working."""
+_BOUNDS = {
+    "estimate": "the estimate",
+    "low": "the lower bound",
+    "high": "the upper bound",
+    "rater_low": "the lower bound over raters",
+    "rater_high": "the upper bound over raters",
+}
 
 
 @dataclass(frozen=True)
@@ -45,13 +56,14 @@ def check_gates(config: Config, key: Literal["gates", "compare_gates"], metrics:
 
 
 def doomed_gates(design: Design) -> Iterator[str]:
-    """A sentence for each name in a gate that no result of this run can have."""
+    """A sentence for each name in a gate that no result of this run can have, and each idle limit."""
     conditions = [*(one.name for one in design.conditions), *design.given_conditions]
     known = {
         "judge": list(design.judges),
         "pool": list(design.corpus.pools),
         "condition": [*conditions, *(f"{one.base}+{one.probe}" for one in design.conditions if one.probe)],
     }
+    yield from gate_warnings(design.config.gates, design.corpus.scale)
     for gate in design.config.gates:
         for part, names in known.items():
             typed = getattr(gate, part) or ""
@@ -62,38 +74,67 @@ def doomed_gates(design: Design) -> Iterator[str]:
                     yield f"The gate on {gate.metric} will fail: there is no {part} '{name}'. {suggest(name, names)}"
 
 
+def gate_warnings(gates: Sequence[Gate], scale: Scale, rows: Sequence[Row] = ()) -> Iterator[str]:
+    """For a gate that cannot fail, and for one that passes only while the items with no verdict are left out."""
+    for gate in gates:
+        least, most = metric.span(scale) if (metric := metrics().get(gate.metric)) else UNBOUNDED
+        for limit, idle in ((gate.max, (gate.max or 0) > most), (gate.min, gate.min is not None and gate.min < least)):
+            if idle and gate.variant != "bradley_terry":
+                yield f"The limit of {limit:g} on {gate.metric} can never fail: it runs from {least:g} to {most:g}."
+        for row in _selected(gate, rows):
+            worst = row.worst or ()
+            if not _failure(gate, row) and (ends := [end for end in worst if _beyond(gate, end)]):
+                yield (
+                    f"The gate on {_name(row._asdict())} passes at {getattr(row, gate.bound):.3g}, but that leaves out "
+                    f"the items with no verdict. In the worst case it is {ends[0]:.3g}, which would fail."
+                )
+
+
 def apply_gates(gates: Sequence[Gate], rows: Sequence[Row]) -> tuple[GateOutcome, ...]:
     return tuple(_apply(gate, rows) for gate in gates)
 
 
 def _apply(gate: Gate, rows: Sequence[Row]) -> GateOutcome:
-    wanted = {part: value for part in KEY if (value := getattr(gate, part)) is not None}
+    wanted = _wanted(gate)
     limits = [
         f"{word} {limit:g}" for word, limit in (("at least", gate.min), ("at most", gate.max)) if limit is not None
     ]
-    bound = "" if gate.bound == "estimate" else f"`{gate.bound}` of "
+    bound = "" if gate.bound == "estimate" else f"{_BOUNDS[gate.bound]} of "
     words = f"{bound}{_name(wanted)} must be {' and '.join(limits)}"
     for part, value in wanted.items():
         present = sorted({str(getattr(row, part)) for row in rows} - {""})
         if not (rows := [row for row in rows if str(getattr(row, part)) == value]):
             hint = suggest(value, present) if present else f"These results have no {part}."
             return GateOutcome(words, 0, (f"No result has {part} '{value}'. {hint}",))
+    rows = list(_selected(gate, rows))
     failures = (_failure(gate, row) for row in rows)
     return GateOutcome(words, len(rows), tuple(filter(None, failures)))
 
 
 def _failure(gate: Gate, row: Row) -> str:
-    value, name = getattr(row, gate.bound), f"The {gate.bound} of {_name(row._asdict())}"
+    value, name = getattr(row, gate.bound), f"{_BOUNDS[gate.bound].capitalize()} of {_name(row._asdict())}"
     if math.isnan(value):
         return f"{name} is undefined: {row.note or 'this figure has no such interval'}."
     if gate.bound != "estimate" and row.few_clusters:
         return f"{name} cannot be trusted: an interval needs {FEW_CLUSTERS} independent prompts or more."
+    return f"{name} is {value:.4g}, {beyond}." if (beyond := _beyond(gate, value)) else ""
+
+
+def _beyond(gate: Gate, value: float) -> str:
     # Sums of weights are inexact, and a figure that sits on its limit passes.
     if gate.min is not None and value < gate.min - 1e-12:
-        return f"{name} is {value:.4g}, below {gate.min:g}."
-    if gate.max is not None and value > gate.max + 1e-12:
-        return f"{name} is {value:.4g}, above {gate.max:g}."
-    return ""
+        return f"below {gate.min:g}"
+    return f"above {gate.max:g}" if gate.max is not None and value > gate.max + 1e-12 else ""
+
+
+def _wanted(gate: Gate) -> dict[str, str]:
+    return {part: value for part in KEY if (value := getattr(gate, part)) is not None}
+
+
+def _selected(gate: Gate, rows: Iterable[Row]) -> Iterator[Row]:
+    wanted = _wanted(gate).items()
+    rows = (row for row in rows if gate.rule or not row.on_request)
+    return (row for row in rows if all(str(getattr(row, part)) == value for part, value in wanted))
 
 
 def _name(key: dict[Any, Any]) -> str:

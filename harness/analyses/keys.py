@@ -29,8 +29,13 @@ class Metric:
         """The range of its values. A difference of differences could in theory reach twice as far."""
         if self.unit == "count":
             return 0, math.inf
-        if self.unit == "score" or (self.unit in ("credit", "preference", "shift") and scale.measure == "correlation"):
+        if self.unit == "score":
             return -math.inf, math.inf
+        if self.unit in ("credit", "preference", "shift") and scale.measure == "correlation":
+            assert scale.credit is not None
+            low, high = float(scale.credit.min()), float(scale.credit.max())
+            reach = max(2, (high - low) / 2) * (high - low)
+            return (low, high) if self.unit == "credit" else (-reach, reach)
         return SHARE if self.unit in ("share", "credit", "preference") else SIGNED
 
 

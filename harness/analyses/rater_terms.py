@@ -11,7 +11,7 @@ from harness.analyses.study import Study
 from harness.corpus.corpus import PoolRatings
 from harness.corpus.rules import majority
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot, row_shares
-from harness.stats.rater_variance import RaterVariance, blend, rater_variance
+from harness.stats.rater_variance import RaterVariance, blend, effective_raters, rater_variance
 
 
 class Contributions(NamedTuple):
@@ -56,9 +56,14 @@ def to_item_mean(
     return Contributions(weights[ratings.item] * centred, weights[ratings.item] > 0)
 
 
-def rater_term(study: Study, contributions: Mapping[str, Contributions]) -> RaterVariance | Undefined:
-    """The variance from who was hired, given the contributions of each pool that the figure rests on."""
-    pools = []
+def rater_term(
+    study: Study, contributions: Mapping[str, Contributions], borrow: bool = False
+) -> RaterVariance | Undefined:
+    """The variance from who was hired, given the contributions of each pool that the figure rests on.
+
+    With `borrow`, a pool of one rater is taken to vary as one of the other pool's does.
+    """
+    pools, lone = [], []
     for pool, (values, counted) in contributions.items():
         rater = study.corpus.by_pool[pool].rater
         if not counted.all():
@@ -66,9 +71,13 @@ def rater_term(study: Study, contributions: Mapping[str, Contributions]) -> Rate
         if len(rater) and rater.min() == MISSING:
             return Undefined(f"no rater interval: {pool} lacks rater ids")
         if not len(rater) or rater.min() == rater.max():
-            return Undefined(f"no rater interval: {pool} has one rater")
-        pools.append((values, rater))
-    return rater_variance(pools)
+            lone.append(pool)
+        else:
+            pools.append((values, rater))
+    if lone and not (borrow and pools):
+        return Undefined(f"no rater interval: {lone[0]} has one rater")
+    term = rater_variance(pools)
+    return term._replace(variance=term.variance * (1 + effective_raters(pools[0][1]))) if lone else term
 
 
 def _shares(study: Study, pool: str, rule: str) -> _Shares:

@@ -11,9 +11,9 @@ from harness.analyses.correction import corrected
 from harness.analyses.figure import Analysis, Caveat, Figure, Table, declared
 from harness.analyses.keys import Metric, TableKind, spelt
 from harness.analyses.leaderboards import rankings
-from harness.analyses.pools import coefficients, divergence, gap, systematic, within
+from harness.analyses.pools import coefficients, divergence, gap, label_gaps, systematic, within
 from harness.analyses.raters import drift, flags, identical, speed, without_flagged
-from harness.analyses.replies import coverage, reading, unusable, usage
+from harness.analyses.replies import coverage, losses, reading, unusable, usage
 from harness.analyses.review import queue, routing
 from harness.analyses.rows import Row, rows_of, tabulate
 from harness.analyses.slices import differences, hotspots
@@ -30,14 +30,15 @@ from harness.analyses.stability import (
 )
 from harness.analyses.study import Study
 from harness.corpus.corpus import Corpus
+from harness.corpus.rules import rule_by_ceilings
 from harness.corpus.sample import Sample
 from harness.store.folder import Snapshot
 from harness.store.manifest import Manifest
 
 ANALYSES: list[Analysis] = [
-    *(within, gap, divergence, rankings),
+    *(within, gap, label_gaps, divergence, rankings),
     *(coverage, levels, lean, correlation, humans, labels, changes, scores),
-    *(order, repeats, unusable, reading, usage),
+    *(order, repeats, unusable, losses, reading, usage),
     *(probes, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
     corrected,
@@ -89,7 +90,7 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         study.corpus,
         study.sample,
         study.verdict_rows,
-        rows_of(output for output in outputs if isinstance(output, Figure)),
+        _marked(study, rows_of(output for output in outputs if isinstance(output, Figure))),
         {output.kind: output.rows for output in outputs if isinstance(output, Table)},
         tuple(dict.fromkeys(caveats)),
         study.rule,
@@ -97,3 +98,13 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         snapshot.sample,
         verdicts,
     )
+
+
+def _marked(study: Study, rows: list[Row]) -> list[Row]:
+    """The first release gave slices and these metrics under one rule, and a gate that names none still gets that."""
+    metrics = declared((preferences, confidence, steadiness), Metric)
+    rule = study.settings.primary.rule or rule_by_ceilings(study.corpus)
+    return [
+        row._replace(on_request=True) if row.rule not in ("", rule) and (row.slice or row.metric in metrics) else row
+        for row in rows
+    ]

@@ -170,8 +170,7 @@ def _row(figure: Figure) -> dict[str, Any]:
 
 def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) -> list[str]:
     """Returns why any is lacking."""
-    draws = statistic.draws()
-    draws = draws[np.isfinite(draws)]
+    draws = statistic.for_interval()
     interval = percentile_interval(statistic, draws)
     if interval is None:
         return [ONE_CLUSTER.reason if statistic.clusters < 2 else "no interval: nothing varies"]
@@ -195,7 +194,6 @@ def with_interval(name: str, statistic: Statistic | None) -> dict[str, float]:
     """`NAME`, `NAME_low` and `NAME_high`, each empty where it is undefined."""
     estimate, interval = math.nan, None
     if statistic and math.isfinite(statistic.estimate):
-        draws = statistic.draws()
-        estimate, interval = statistic.estimate, percentile_interval(statistic, draws[np.isfinite(draws)])
+        estimate, interval = statistic.estimate, percentile_interval(statistic, statistic.for_interval())
     low, high = interval or (math.nan, math.nan)
     return {name: estimate, f"{name}_low": low, f"{name}_high": high}

@@ -14,8 +14,9 @@ from harness.analyses.keys import Pair
 from harness.analyses.verdicts import Verdicts, gather
 from harness.corpus import rules
 from harness.corpus.corpus import CHANCE, ROUND, Corpus, PoolRatings
-from harness.stats.arrays import Bools, Floats, Ints, cross_count
+from harness.stats.arrays import Bools, Floats, Ints, Numbers, cross_count
 from harness.stats.estimator import Estimator
+from harness.stats.statistic import Interval
 from harness.stats.weights import ClusterWeights
 from harness.store.folder import Snapshot
 
@@ -53,8 +54,9 @@ class Study:
 
     @cached_property
     def rule(self) -> str:
-        """The rule of the headline figures."""
-        return self.settings.primary.rule or rules.headline_rule(self.corpus)
+        """The rule of the headline figures. A majority removes noise only from a pool with several ratings an item,
+        and so invents a lean."""
+        return self.settings.primary.rule or "per_rater"
 
     @cached_property
     def majority(self) -> str:
@@ -161,6 +163,21 @@ def matches(study: Study, label: Ints, pool: str, rule: str) -> Floats:
     """
     found: Floats = study.said(pool, rule, (pool,))[np.arange(len(label)), label]
     return found
+
+
+def worst_case(study: Study, verdicts: Verdicts, earns: Floats, counts: Numbers) -> Interval | None:
+    """The range of Σ earns / Σ counts over all verdicts that the lost items could have had; None if none counts.
+
+    `earns` is items × labels.
+    """
+    weights = study.weighted.weights(verdicts.scored | verdicts.lost)
+    if not weights @ (counts * verdicts.lost) > 0:
+        return None
+    own = earns[np.arange(len(earns)), verdicts.label]
+    low, high = (
+        np.where(verdicts.lost, end, own) @ weights / (counts @ weights) for end in (earns.min(1), earns.max(1))
+    )
+    return Interval(float(low), float(high))
 
 
 def labelled_by_both(study: Study, pools: tuple[str, str], rule: str) -> Bools:

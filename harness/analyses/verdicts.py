@@ -9,9 +9,10 @@ import pandas as pd
 
 from harness.corpus.corpus import Corpus
 from harness.corpus.scale import Scale
-from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot
 from harness.store.verdicts import UNANSWERED, probability_columns
 from harness.trials.conditions import Condition
+from harness.trials.reading import CAUSES
 
 
 class JudgeKey(TypedDict):
@@ -90,6 +91,19 @@ class Verdicts:
         if self.scores is None:
             return self.label
         return np.where(self.scored, np.unique(self.scores, return_inverse=True)[1], MISSING)
+
+    @cached_property
+    def lost(self) -> Bools:
+        """Items that an unusable reply left with no verdict."""
+        return ~self.scored & (self.replies(*CAUSES) > 0)
+
+    @cached_property
+    def single_call(self) -> Floats:
+        """Items × labels: what one call gives, with either order as likely. A deployed judge makes one."""
+        if self.one_order or not self.scale.paired:
+            return one_hot(self.label, len(self.scale.labels))
+        shares: Floats = one_hot(self.labels[0], len(self.scale.labels)).mean(axis=0)
+        return shares
 
     @cached_property
     def both_orders(self) -> Bools:

@@ -37,6 +37,7 @@ def differences(study: Study, pair: Pair) -> Iterator[Difference]:
     raters = {
         (_CHANGED[change.metric], change.pool, change.rule): change.raters
         for change in paired_changes(study, before, after)
+        if not change.variant
     }
     groups: list[tuple[tuple[Analysis, ...], Bools]] = [
         (_OF_VERDICTS, before.scored & after.scored),

@@ -26,7 +26,7 @@ class PrimaryConfig(Section):
     condition: Text | None = None
     """The format of the headline figures, to which probes are applied. Left out, the first."""
     rule: Rule | None = None
-    """The rule of the headline figures. Left out, the pools' ceilings decide."""
+    """The rule of the headline figures. Left out, `per_rater`."""
     pool: Text | None = None
     """The pool by whose labels a judge is chosen. Left out, the second pool, or the only one."""
     failure: Text | None = None

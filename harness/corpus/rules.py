@@ -84,9 +84,9 @@ def shared_items(corpus: Corpus) -> Bools:
     return np.asarray(pools >= min(2, len(corpus.pools)))
 
 
-def headline_rule(corpus: Corpus) -> str:
-    """Fixed from the human data alone: `per_rater` favours the pool with the higher ceiling, so it is the
-    headline only where the ceilings are close."""
+def rule_by_ceilings(corpus: Corpus) -> str:
+    """`per_rater` where the pools' ceilings are close, and else the default majority. A gate that names no rule
+    takes this one, on the figures that the first release gave under it alone."""
     shared = shared_items(corpus)
     ceilings = [
         row_shares(ratings.counts[items]).max(axis=1).mean()

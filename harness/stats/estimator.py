@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -81,14 +81,26 @@ class Estimator:
             return Statistic(np.nan, lambda: np.full(self._weights.replicates, np.nan), 0, 0, span)
         columns = self._column(above), self._column(below), scored_column
 
-        def draws() -> Floats:
+        def draws(pseudo: Floats | None = None) -> Floats:
             upper, lower, scored_mass = map(self._sum, columns)
+            if pseudo is not None:
+                hits, misses = pseudo[:, None] * self._halves
+                upper, lower = upper + hits, lower + hits + misses
             scale = self._scale(scored_mass)
             ratios: Floats = (upper * scale).sum(axis=0, dtype=float) / (lower * scale).sum(axis=0, dtype=float)
             return ratios
 
-        n = int(np.ceil(below - 1e-9).sum())
-        return Statistic(float(weights @ above) / total, draws, n, self.clusters(below > 0), span)
+        n, padded = int(np.ceil(below - 1e-9).sum()), None
+        if span == SHARE:
+            # A pseudo-item counts as much as a typical item of its stratum.
+            mass, items = (np.bincount(self._strata, part, len(self._sizes) + 1)[:-1] for part in (below, below > 0))
+            padded = partial(draws, mass / np.maximum(items, 1))
+        return Statistic(float(weights @ above) / total, draws, n, self.clusters(below > 0), span, padded)
+
+    @cached_property
+    def _halves(self) -> Floats:
+        """The weights of half an item: two outcomes × strata × replicates."""
+        return np.random.default_rng(0).gamma(0.5, size=(2, len(self._sizes), self._weights.replicates))
 
     def through(
         self, function: Callable[[Floats], Floats], matrix: "sparse.sparray | Numbers", scored: Bools

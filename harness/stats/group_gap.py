@@ -11,6 +11,8 @@ from harness.stats.arrays import MISSING, Bools, Floats, Ints, cross_count
 from harness.stats.deals import deal
 
 SHUFFLES = 1999
+_SIGNS = np.array([1, -0.5, -0.5])
+"""Of the pairs between the groups, within the first and within the second."""
 _DENSE_CODERS = 1000
 _CELLS_A_CHUNK = 2_000_000
 
@@ -30,6 +32,9 @@ class Partners(NamedTuple):
 
     pairs: Floats
     differing: Floats
+
+    def of(self, codings: Bools) -> "Partners":
+        return Partners(self.pairs * codings, self.differing * codings)
 
     @property
     def share(self) -> float:
@@ -61,26 +66,35 @@ def partners(codings: Codings) -> tuple[Partners, Partners]:
     return Partners(across, across - counts[side ^ 1, label]), Partners(own, own - own_agreeing)
 
 
-def gap_test(codings: Codings, generator: np.random.Generator, shuffles: int = SHUFFLES) -> GapTest:
-    """One-sided, for the share of pairs that differ between the groups minus the share within them.
+def unit_disagreement(codings: Codings, between: Partners, within: Partners) -> Floats:
+    """For each coding, the chance that any pair of its unit differs once the unit's codings are shuffled."""
+    differing, pairs = (
+        np.bincount(codings.unit, one + other) for one, other in zip(between[::-1], within[::-1], strict=True)
+    )
+    chance: Floats = differing[codings.unit] / pairs[codings.unit]
+    return chance
 
-    Whole coders change groups, or single codings within their unit if any coder is unknown. Every unit must have
-    codings from both groups, and some unit two from one group.
+
+def gap_test(codings: Codings, generator: np.random.Generator, shuffles: int = SHUFFLES) -> GapTest:
+    """One-sided, for the share of pairs that differ between the groups minus the mean of the groups' own shares.
+
+    Each pair counts by how far it departs from its unit's own disagreement, so that it does not matter which units
+    have the most pairs. Whole coders change groups, or single codings within their unit if any coder is unknown.
+    Every unit must have codings from both groups, and each group some unit with two.
     """
     between, within = partners(codings)
-    differing = (between.differing.sum() + within.differing.sum()) / 2
-    pairs = (between.pairs.sum() + within.pairs.sum()) / 2
+    usual = unit_disagreement(codings, between, within)
+    kinds = (between, within.of(~codings.group), within.of(codings.group))
+    pairs = np.array([kind.pairs.sum() for kind in kinds])
+    observed = _SIGNS @ ([(kind.differing - usual * kind.pairs).sum() for kind in kinds] / pairs)
     if (codings.coder == MISSING).any():
-        across, least_p = np.full(shuffles, between.pairs.sum() / 2), 0.0
-        agreeing = _shuffle_within_units(codings, generator, shuffles)
+        gaps, least_p = _shuffle_within_units(codings, generator, shuffles), 0.0
     else:
         coder, group = _in_nameless_order(codings, between.differing + within.differing)
-        across, agreeing = _shuffle_coders(codings._replace(coder=coder), group, generator, shuffles)
+        gaps = _shuffle_coders(codings._replace(coder=coder), usual, group, generator, shuffles)
         least_p = (1 + int(2 * group.sum() == len(group))) / math.comb(len(group), int(group.sum()))
-    defined = (across > 0) & (across < pairs)
-    across, across_differing = across[defined], (across - agreeing)[defined]
-    gaps = across_differing / across - (differing - across_differing) / (pairs - across)
-    return GapTest((1 + int((gaps >= between.share - within.share - 1e-12).sum())) / (len(gaps) + 1), least_p)
+    gaps = gaps[np.isfinite(gaps)]
+    return GapTest((1 + int((gaps >= observed - 1e-12).sum())) / (len(gaps) + 1), least_p)
 
 
 def _occurrences(keys: Ints) -> Ints:
@@ -97,40 +111,49 @@ def _in_nameless_order(codings: Codings, differing: Floats) -> tuple[Ints, Bools
 
 
 def _shuffle_coders(
-    codings: Codings, group: Bools, generator: np.random.Generator, shuffles: int
-) -> tuple[Floats, Floats]:
-    """For each shuffle, the pairs between the groups, and those of them that agree."""
-    cells = (codings.unit, codings.unit.astype(np.int64) * (codings.label.max() + 1) + codings.label)
-    counters = [_pairs_across(cell, codings.coder) for cell in cells]
+    codings: Codings, usual: Floats, group: Bools, generator: np.random.Generator, shuffles: int
+) -> Floats:
+    """The gap under each shuffle; NaN where it leaves no pair of some kind."""
+    same_label = codings.unit.astype(np.int64) * (codings.label.max() + 1) + codings.label
+    ones = np.ones(len(usual))
+    counters = [
+        _pairs(cell, codings.coder, weight)
+        for cell, weight in ((codings.unit, ones), (codings.unit, 1 - usual), (same_label, ones))
+    ]
     step = max(1, _CELLS_A_CHUNK // (len(group) if len(group) <= _DENSE_CODERS else len(codings.unit)))
-    counted = []
+    gaps = []
     for start in range(0, shuffles, step):
         groups = generator.permuted(np.tile(group * 1.0, (min(step, shuffles - start), 1)), axis=1).T
-        counted.append([count(groups) for count in counters])
-    across, agreeing = np.concatenate(counted, axis=1)
-    return across, agreeing
+        pairs, expected, agreeing = (count(groups) for count in counters)
+        gaps.append(_SIGNS @ ((expected - agreeing) / np.where(pairs > 0.5, pairs, np.nan)))
+    return np.concatenate(gaps)
 
 
-def _pairs_across(cell: Ints, coder: Ints) -> Callable[[Floats], Floats]:
-    """A function from coders × shuffles of 0 and 1 to the pairs that share a cell and not a group."""
-    members = sparse.csr_array((np.ones(len(cell)), (np.unique(cell, return_inverse=True)[1], coder)))
-    if members.shape[1] <= _DENSE_CODERS:
-        meetings = (members.T @ members).toarray()
-        return lambda groups: np.einsum("cs,cs->s", meetings @ groups, 1 - groups)
-    sizes: Floats = members.sum(axis=1)
+def _pairs(cell: Ints, coder: Ints, weight: Floats) -> Callable[[Floats], Floats]:
+    """A function from coders × shuffles of 0 and 1 to the weight of the ordered pairs of two coders in one cell: 3 ×
+    shuffles, in the order of `_SIGNS`."""
+    members = sparse.csr_array((np.sqrt(weight.clip(0)), (np.unique(cell, return_inverse=True)[1], coder)))
+    alone, met = members.power(2).sum(axis=0), members.T @ members.sum(axis=1)
+    meetings = (members.T @ members).toarray() if members.shape[1] <= _DENSE_CODERS else None
 
     def count(groups: Floats) -> Floats:
-        inside = members @ groups
-        pairs: Floats = sizes @ inside - np.einsum("cs,cs->s", inside, inside)
-        return pairs
+        sides = (members @ groups,) * 2 if meetings is None else (meetings @ groups, groups)
+        second = np.einsum("cs,cs->s", *sides)
+        across = 2 * (met @ groups - second)
+        return np.stack([across, met.sum() - across - second - alone @ (1 - groups), second - alone @ groups])
 
     return count
 
 
 def _shuffle_within_units(codings: Codings, generator: np.random.Generator, shuffles: int) -> Floats:
-    """For each shuffle, the pairs between the groups that agree."""
+    """The gap under each shuffle, less its mean."""
     unit = np.unique(codings.unit, return_inverse=True)[1]
     pooled = cross_count(unit, codings.label, (unit.max() + 1, codings.label.max() + 1))
+    second = np.bincount(unit, codings.group).astype(float)
+    first = pooled.sum(axis=1) - second
     # Agreement does not depend on which label is which, so sorting the counts merges kinds.
-    deals = deal(np.sort(pooled, axis=1), np.bincount(unit, codings.group).astype(float), generator)
-    return deals.totals((deals.first * deals.second).sum(axis=1), shuffles, generator)
+    deals = deal(np.sort(pooled, axis=1), first, generator)
+    pairs = np.array([first @ second, first @ (first - 1), second @ (second - 1)])
+    agreeing = [deals.first * deals.second, deals.first * (deals.first - 1), deals.second * (deals.second - 1)]
+    values = -(_SIGNS / pairs) @ np.sum(agreeing, axis=2)
+    return deals.totals(values, shuffles, generator) - float(deals.expected(values).sum())

@@ -43,6 +43,12 @@ def rater_interval(statistic: Statistic, draws: Floats, these: Interval, term: R
     return Interval(max(low, statistic.span[0]), min(high, statistic.span[1]))
 
 
+def effective_raters(rater: Ints) -> float:
+    """How many equally loaded raters would average out as well."""
+    load = np.bincount(np.maximum(rater, 0)) / len(rater)
+    return 1 / float(load @ load)
+
+
 def blend(per_item: Floats, rater: Ints) -> tuple[Floats, Floats]:
     """How much of each rating's contribution to take from between items, and how much from within its item.
 
@@ -50,7 +56,6 @@ def blend(per_item: Floats, rater: Ints) -> tuple[Floats, Floats]:
     rates each item, and not at all where everyone rates everything. There it shows only in what leaving the
     rater out would change. The two weights keep the expected contribution the same at every crowding.
     """
-    load = np.bincount(np.maximum(rater, 0)) / len(rater)
-    raters = 1 / float(load @ load)
+    raters = effective_raters(rater)
     between = 1 - np.clip((per_item - 1) / max(raters - 1, 1e-9), 0, 1)
     return between, (1 - 1 / raters) * (1 - between**2)

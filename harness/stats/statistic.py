@@ -16,6 +16,7 @@ UNBOUNDED: Span = (-math.inf, math.inf)
 
 # Replicates are summed in single precision, so a constant one wobbles in the seventh digit.
 _NO_WIDTH = 1e-5
+_NORMAL = 1.959964
 
 
 class Interval(NamedTuple):
@@ -34,6 +35,14 @@ class Statistic:
     """How many clusters it rests on."""
     span: Span = UNBOUNDED
     """The values that it could take."""
+    padded: Callable[[], Floats] | None = None
+    """For a share, its replicates with half a pseudo-item of each outcome in each stratum. Its own interval takes
+    these, since a stratum in which every sampled item agrees would otherwise seem to be known exactly."""
+
+    def for_interval(self) -> Floats:
+        draws = (self.padded or self.draws)()
+        finite: Floats = draws[np.isfinite(draws)]
+        return finite
 
     def moved_to(self, estimate: float) -> "Statistic":
         """For replicates of a coarser figure than the exact `estimate`: they keep their spread around it."""
@@ -64,6 +73,7 @@ def percentile_interval(statistic: Statistic, draws: Floats) -> Interval | None:
     """The middle 95% of the replicates, or None where they say nothing about the uncertainty.
 
     It is stretched to hold the estimate, which exact ties between ranks can leave outside it.
+    A share's is stretched to Wilson's too, which holds better near 0 and 1.
     Where all clusters agree, so do all replicates. The interval then allows for the largest share of
     contrary clusters that so many draws would miss 2.5% of the time.
     """
@@ -71,12 +81,18 @@ def percentile_interval(statistic: Statistic, draws: Floats) -> Interval | None:
         return None
     low, high = (float(end) for end in np.quantile(draws, (0.025, 0.975)))
     estimate, (least, most) = statistic.estimate, statistic.span
-    if high - low > _NO_WIDTH * max(1.0, abs(estimate)):
-        return Interval(max(min(low, estimate), least), min(max(high, estimate), most))
-    if math.isinf(most - least):
-        return None
-    unseen = 1 - 0.025 ** (1 / statistic.clusters)
-    return Interval(estimate - unseen * (estimate - least), estimate + unseen * (most - estimate))
+    varies, ends = high - low > _NO_WIDTH * max(1.0, abs(estimate)), [low, high, estimate]
+    if varies and statistic.span == SHARE and 0 <= estimate <= 1:
+        mean = float(draws.mean())
+        # Weights from the exponential make a share of n items vary as one of n + 1, and padding adds one more.
+        size = mean * (1 - mean) / float(draws.var()) - 1 - bool(statistic.padded)
+        ends += wilson_interval(estimate, SHARE, max(size, 1), _NORMAL)
+    if not varies or (statistic.padded and min(estimate, 1 - estimate) < 1e-9):
+        if math.isinf(most - least):
+            return None
+        unseen = 1 - 0.025 ** (1 / statistic.clusters)
+        ends += [estimate - unseen * (estimate - least), estimate + unseen * (most - estimate)]
+    return Interval(max(min(ends), least), min(max(ends), most))
 
 
 def wilson_interval(estimate: float, span: Span, size: float, quantile: float) -> Interval:

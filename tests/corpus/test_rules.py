@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness.corpus.rules import headline_rule, majority, rules_for, said
+from harness.corpus.rules import majority, rule_by_ceilings, rules_for, said
 from harness.corpus.scale import PAIRWISE, Scale
 from tests.support.studies import corpus_of
 
@@ -31,7 +31,7 @@ def test_unanimous_needs_every_pool_of_one_mind_and_a_single_rating_counts():
 @pytest.mark.parametrize(("split_items", "rule"), [(1, "per_rater"), (2, "force_tie")])
 def test_per_rater_is_the_headline_only_where_the_ceilings_are_within_five_points(split_items, rule):
     ratings = [(item, pool, "A") for item in range(10) for pool in "xy"]
-    assert headline_rule(corpus_of(ratings + [(item, "y", "B") for item in range(split_items)])) == rule
+    assert rule_by_ceilings(corpus_of(ratings + [(item, "y", "B") for item in range(split_items)])) == rule
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from harness.analyses.figure import Figure, Outputs
-from harness.analyses.keys import Metric, Pair
-from harness.analyses.rater_terms import Contributions, rater_term, to_item_mean
+from harness.analyses.keys import Metric
+from harness.analyses.rater_terms import Contributions, rater_term, to_item_mean, to_mean_credit
 from harness.analyses.study import Study
 from harness.analyses.verdicts import Verdicts
 from harness.stats.arrays import Bools, Floats, Ints, cross_count, row_shares
@@ -20,10 +20,12 @@ from harness.stats.statistic import SIGNED, Statistic
 from harness.stats.thresholds import binned
 
 CORRELATION = Metric("correlation", "coefficient", better="higher").means(
-    "Spearman's correlation between the judge's ratings and the pool's mean ratings."
+    "Spearman's correlation between the judge's ratings and the pool's mean ratings. The variant `per_rater` takes "
+    "single ratings, each of an item's k weighing 1 / k."
 )
 CORRELATION_LEAN = Metric("correlation_lean", "coefficient").means(
-    "The correlation with the second pool minus that with the first, on the same items."
+    "The correlation with the second pool's single ratings minus that with the first's, on the same items. The variant "
+    "`pool_mean` takes mean ratings, which favours the pool with more ratings an item."
 )
 CONSTANT = "the judge's or a pool's ratings do not vary, or too few items have both"
 _LEVELS = 101
@@ -36,20 +38,18 @@ def analyse(study: Study) -> Outputs:
     rated = {pool: ratings.rated for pool, ratings in study.corpus.by_pool.items()}
     for verdicts in study.verdicts:
         figure = partial(Figure, **verdicts.key, if_undefined=CONSTANT)
-        for pool in study.corpus.pools:
-            value, parts = _with_pool(study, verdicts, pool, rated[pool])
-            yield figure(CORRELATION, value, pool=pool, raters=rater_term(study, {pool: parts}))
-        for first, second in study.pairs:
-            (before, less), (after, more) = (
-                _with_pool(study, verdicts, pool, rated[first] & rated[second]) for pool in (first, second)
-            )
-            yield figure(
-                CORRELATION_LEAN,
-                after - before,
-                pool=Pair(first, second),
-                raters=rater_term(study, {first: -less, second: more}),
-                family=f"{first} {second} {bool(verdicts.condition.base)}",
-            )
+        for of_pool, of_pair, measure in (("", "pool_mean", _with_pool), ("per_rater", "", _with_single_ratings)):
+            for pool in study.corpus.pools:
+                value, parts = measure(study, verdicts, pool, rated[pool])
+                yield figure(CORRELATION, value, pool=pool, variant=of_pool, raters=rater_term(study, {pool: parts}))
+            for pools in study.pairs:
+                shared = study.corpus.rated_by_both(pools)
+                (before, less), (after, more) = (measure(study, verdicts, pool, shared) for pool in pools)
+                lean = partial(figure, CORRELATION_LEAN, after - before, pool=pools)
+                signed, family = {pools.first: -less, pools.second: more}, f"{pools} {bool(verdicts.condition.base)}"
+                yield lean(variant=of_pair, raters=rater_term(study, signed), family=f"{family} {of_pair}")
+                if not of_pair and any(len(study.corpus.by_pool[pool].raters) == 1 for pool in pools):
+                    yield lean(variant="net", raters=rater_term(study, signed, borrow=True), family=f"{family} net")
 
 
 def mean_rating(study: Study, counts: Floats) -> Floats:
@@ -76,6 +76,22 @@ def rank_correlation(
         return statistic
     table = cross_count(label, rank, (label.max() + 1, shape[1]), share * estimator.weights(scored)[item])
     return statistic.moved_to(float(spearman(table)))
+
+
+def single_correlation(estimator: Estimator, scored: Bools, item: Ints, label: Ints, shares: Floats) -> Statistic:
+    """Between each entry's `label` and single ratings: `shares` is entries × labels, and sums to 1 within an item."""
+    entry, given = np.nonzero(shares)
+    return rank_correlation(estimator, scored, item[entry], label[entry], given * 1.0, shares[entry, given])
+
+
+def _with_single_ratings(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:
+    item, label, said = np.flatnonzero(where & verdicts.scored), verdicts.rank, study.said(pool, "per_rater")
+    value = single_correlation(study.weighted, verdicts.scored, item, label[item], said[item])
+    weights, credit = study.weighted.weights(verdicts.scored) * where, np.zeros_like(said)
+    if np.isfinite(value.estimate):
+        judge = rank_scores(np.bincount(label[item], weights[item], int(label.max()) + 1).astype(float))[label]
+        credit = influence(judge[:, None], rank_scores(weights @ said), value.estimate)
+    return value, to_mean_credit(study, pool, "per_rater", credit, weights)
 
 
 def _with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.analyses.agreement.correlation import CONSTANT, mean_rating, rank_correlation
+from harness.analyses.agreement.correlation import CONSTANT, single_correlation
 from harness.analyses.figure import Figure, Outputs
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.study import Study
@@ -62,9 +62,8 @@ class _Person:
         for pools in self.study.pairs:
             used = self.others[pools[0]].any(axis=1) & self.others[pools[1]].any(axis=1)
             item, label = self.ratings.item[used], self.ratings.label[used]
-            means = (mean_rating(self.study, self.others[pool][used]) for pool in pools)
-            share = 1 / np.bincount(item)[item]
-            first, second = (rank_correlation(self.study.plain, everything, item, label, m, share) for m in means)
+            shares = (row_shares(self.others[pool][used]) / np.bincount(item)[item, None] for pool in pools)
+            first, second = (single_correlation(self.study.plain, everything, item, label, each) for each in shares)
             note = CONSTANT if used.any() else _ALONE
             yield Figure(HUMAN_CORRELATION_LEAN, second - first, pool=pools, subject=self.own, if_undefined=note)
 

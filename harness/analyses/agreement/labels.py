@@ -8,7 +8,7 @@ from scipy import special
 
 from harness.analyses.figure import Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
-from harness.analyses.study import Study
+from harness.analyses.study import Study, worst_case
 from harness.analyses.verdicts import Verdicts
 from harness.stats.arrays import Floats, one_hot
 
@@ -43,7 +43,8 @@ def _figures(study: Study, verdicts: Verdicts, pool: str, rule: str) -> Outputs:
         said, picked = study.said(pool, rule)[:, index], (verdicts.label == index) & study.labelled(pool, rule)
         figure = partial(Figure, **verdicts.key, pool=pool, rule=rule, subject=label)
         recall, precision = (study.weighted.ratio(said * picked, given, verdicts.scored) for given in (said, picked))
-        yield figure(RECALL, recall, if_undefined="the pool gave this label to no item with a verdict")
+        worst = worst_case(study, verdicts, np.outer(said, np.arange(len(study.scale.labels)) == index), said)
+        yield figure(RECALL, recall, worst=worst, if_undefined="the pool gave this label to no item with a verdict")
         yield figure(PRECISION, precision, if_undefined="the judge gave this label to no labelled item")
 
 

@@ -1,24 +1,30 @@
 """Which pool does a judge follow?"""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from harness.analyses.figure import Figure, Outputs, Undefined
+from harness.analyses.figure import Figure, Measured, Outputs, Undefined
 from harness.analyses.keys import Metric, Pair
+from harness.analyses.pools.shuffles import Shuffles, no_floor
 from harness.analyses.rater_terms import rater_term, to_mean_credit
-from harness.analyses.study import Study, labelled_by_both, matches
+from harness.analyses.study import Study, labelled_by_both, matches, worst_case
 from harness.analyses.verdicts import Verdicts
 from harness.corpus.rules import is_majority
 from harness.stats.arrays import Bools, Floats, one_hot
 from harness.stats.estimator import Estimator
 from harness.stats.rater_variance import RaterVariance
-from harness.stats.statistic import SIGNED, Statistic, combine
+from harness.stats.statistic import SIGNED, Interval, Statistic, combine
 
 LEAN = Metric("lean", "points").means(
     "Agreement with the second pool minus agreement with the first, on the same items. The variants `as_drawn` "
     "(unweighted), `order_consistent` (items on which both orders agree) and `order_consistent_as_drawn` are "
-    "sensitivity checks."
+    "sensitivity checks. A claim rests on `net` where there is one: the lean less its floor, with a pool of one rater "
+    "taken to vary as the other's raters do."
+)
+LEAN_FLOOR = Metric("lean_floor", "points").means(
+    "What `lean` would be if the pool names meant nothing: its mean after shuffling each item's ratings between the "
+    "pools. A majority of several ratings is less noisy than one of few, so any judge agrees with it more."
 )
 LEAN_EXCESS = Metric("lean_excess", "points").means(
     "The lean, minus the lean that the judge's and the pools' label frequencies alone predict."
@@ -62,6 +68,7 @@ class _Lean:
             else:
                 yield self._lean(variant, estimator, self.shared & verdicts.order_consistent)
         yield self._excess()
+        yield from self._against_floor()
         if is_majority(self.rule):
             yield from self._on_split_items()
 
@@ -72,10 +79,12 @@ class _Lean:
         """Across judges and conditions; probed conditions are a family of their own."""
         return f"{self.pools} {self.rule} {variant} {bool(self.verdicts.condition.base)}"
 
-    def _raters(self, credit: Floats, estimator: Estimator, where: Bools) -> RaterVariance | Undefined:
+    def _raters(
+        self, credit: Floats, estimator: Estimator, where: Bools, borrow: bool = False
+    ) -> RaterVariance | Undefined:
         weights = estimator.weights(self.verdicts.scored) * where
         parts = {pool: to_mean_credit(self.study, pool, self.rule, credit, weights) for pool in self.pools}
-        return rater_term(self.study, parts | {self.pools[0]: -parts[self.pools[0]]})
+        return rater_term(self.study, parts | {self.pools[0]: -parts[self.pools[0]]}, borrow)
 
     def _lean(self, variant: str, estimator: Estimator, where: Bools) -> Figure:
         return self.figure(
@@ -84,8 +93,35 @@ class _Lean:
             variant=variant,
             raters=self._raters(self.picked, estimator, where),
             family=self._family(variant),
+            worst=None if variant else self._worst,
             note=self.verdicts.one_order if self.study.scale.paired else "",
         )
+
+    @cached_property
+    def _worst(self) -> Interval | None:
+        first, second = (self.study.said(pool, self.rule, (pool,)) for pool in self.pools)
+        return worst_case(self.study, self.verdicts, (second - first) * self.shared[:, None], self.shared)
+
+    def _against_floor(self) -> Outputs:
+        study, label = self.study, self.verdicts.label
+        lean = self._mean(study.weighted, self.shared)
+        if not lean.n:
+            yield self.figure(LEAN_FLOOR, lean)
+            return
+        # A rule that cannot be applied to shuffled ratings is read against the default majority's floor.
+        gains, kept = study.once(_shuffled, self.pools, study.scale.majority if no_floor(self.rule) else self.rule)
+        floor = study.weighted.ratio(gains[np.arange(len(label)), label], kept, self.verdicts.scored, SIGNED)
+        yield self.figure(LEAN_FLOOR, no_floor(self.rule) or Measured(round(floor.estimate, 12) + 0.0, lean.n))
+        lone = any(len(study.corpus.by_pool[pool].raters) == 1 for pool in self.pools)
+        if self.rule in study.main_rules and (lone or self.rule != "per_rater"):
+            yield self.figure(
+                LEAN,
+                lean - floor,
+                variant="net",
+                raters=self._raters(self.picked, study.weighted, self.shared, borrow=True),
+                family=self._family("net"),
+                worst=self._worst and Interval(*(end - floor.estimate for end in self._worst)),
+            )
 
     def _excess(self) -> Figure:
         study = self.study
@@ -107,3 +143,14 @@ class _Lean:
         for side, values in sides.items():
             share = self.study.weighted.mean(values, self.verdicts.scored, split)
             yield self.figure(side, share, if_undefined="the pools differ on no item with a verdict")
+
+
+def _shuffled(study: Study, pools: Pair, rule: str) -> tuple[Floats, Floats]:
+    """Over the deals of each item's ratings: what each verdict adds to the lean, and how often the item counts."""
+    gains, kept = np.zeros((len(study.corpus), len(study.scale.labels))), study.corpus.rated_by_both(pools) * 1.0
+    if rule != "per_rater":
+        shuffles = study.once(Shuffles, pools)
+        *by_label, counted = shuffles.measure(rule, lambda one, other: np.vstack([(other - one).T, one.any(axis=1)]))
+        gains[shuffles.items] = np.column_stack([shuffles.deals.expected(values) for values in by_label])
+        kept[shuffles.items] = shuffles.deals.expected(counted)
+    return gains, kept

@@ -40,7 +40,7 @@ def _of_length(study: Study) -> Outputs:
         longer = Trait(study, np.sign(first - second[0]), "no winner was named between responses of unequal length")
     else:
         longer = Trait(study, np.where(first > np.median(first), 1, -1), "the labelled responses are alike in length")
-    yield from (longer.of_pool(LENGTH_PREFERENCE, pool) for pool in corpus.pools)
+    yield from longer.of_pools(LENGTH_PREFERENCE)
     for formats in study.formats.values():
         for verdicts in formats:
             yield longer.of_judge(LENGTH_PREFERENCE, verdicts)
@@ -56,7 +56,7 @@ def _of_kin(study: Study) -> Outputs:
             yield Caveat(f"{judge.name}'s self-preference was not measured: {reason}.")
             continue
         kin = Trait(study, _sides(study, judge.family), "no labelled item sets the family against another model")
-        yield from (kin.of_pool(FAMILY_PREFERENCE, pool, judge.name) for pool in study.corpus.pools)
+        yield from kin.of_pools(FAMILY_PREFERENCE, judge.name)
         for verdicts in study.formats[judge.name]:
             yield kin.of_judge(FAMILY_PREFERENCE, verdicts)
             yield from kin.net(SELF_PREFERENCE, verdicts)

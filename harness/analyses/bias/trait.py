@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
@@ -33,26 +34,29 @@ class Trait:
         preference = self._preference(self._picked(verdicts), verdicts.scored)
         return Figure(metric, preference, **verdicts.key, if_undefined=self.if_undefined)
 
-    def of_pool(self, metric: Metric, pool: str, judge: str = "") -> Figure:
+    def of_pools(self, metric: Metric, judge: str = "") -> Iterator[Figure]:
         """On all the items that the judges' sample stands for."""
-        study = self.study
-        scored = study.sample.stratum >= 0
-        said = study.said(pool, study.rule, (pool,))
-        raters = rater_term(study, {pool: self._contributions(pool, said, scored)})
-        return self._figure(pool)(metric, self._preference(said, scored), judge=judge, raters=raters)
+        study, scored = self.study, self.study.sample.stratum >= 0
+        for pool, rule in product(study.corpus.pools, study.main_rules):
+            said = study.said(pool, rule, (pool,))
+            raters = rater_term(study, {pool: self._contributions(pool, rule, said, scored)})
+            yield self._figure(metric, self._preference(said, scored), judge=judge, pool=pool, rule=rule, raters=raters)
 
     def net(self, metric: Metric, verdicts: Verdicts) -> Iterator[Figure]:
         """The judge's preference minus each pool's, on the items that both labelled."""
         study = self.study
-        for pool in study.corpus.pools:
-            shared = (verdicts.scored & study.labelled(pool, study.rule, (pool,)))[:, None]
-            picked, said = self._picked(verdicts) * shared, study.said(pool, study.rule, (pool,)) * shared
+        for pool, rule in product(study.corpus.pools, study.main_rules):
+            shared = (verdicts.scored & study.labelled(pool, rule, (pool,)))[:, None]
+            picked, said = self._picked(verdicts) * shared, study.said(pool, rule, (pool,)) * shared
             net = self._preference(picked, verdicts.scored) - self._preference(said, verdicts.scored)
-            raters = rater_term(study, {pool: -self._contributions(pool, said, verdicts.scored)})
-            yield self._figure(pool)(metric, net, **verdicts.key, raters=raters, family=pool)
+            raters = rater_term(study, {pool: -self._contributions(pool, rule, said, verdicts.scored)})
+            yield self._figure(
+                metric, net, **verdicts.key, pool=pool, rule=rule, raters=raters, family=f"{pool} {rule}"
+            )
 
-    def _figure(self, pool: str) -> Callable[..., Figure]:
-        return partial(Figure, pool=pool, rule=self.study.rule, if_undefined=self.if_undefined)
+    @property
+    def _figure(self) -> Callable[..., Figure]:
+        return partial(Figure, if_undefined=self.if_undefined)
 
     def _picked(self, verdicts: Verdicts) -> Floats:
         return one_hot(verdicts.label, len(self.study.scale.labels))
@@ -72,11 +76,11 @@ class Trait:
         means = [self.study.weighted.ratio(above, below, scored, SHARE) for above, below in totals]
         return means[0] if len(means) == 1 else combine(np.subtract, *means, span=shift_span(self.study))
 
-    def _contributions(self, pool: str, said: Floats, scored: Bools) -> Contributions:
+    def _contributions(self, pool: str, rule: str, said: Floats, scored: Bools) -> Contributions:
         """A ratio moves as the mean of (numerator − ratio × denominator) does, over its mean denominator."""
         weights = self.study.weighted.weights(scored) * (said.any(axis=1) & (self.sides != 0))
         mass, credit = said * weights[:, None] / (weights.sum() or 1.0), np.zeros_like(said)
         for sign, (above, below) in zip((1, -1), self._ratios, strict=False):
             size = float((mass * below).sum()) or 1.0
             credit += sign * (above - below * (mass * above).sum() / size) / size
-        return to_mean_credit(self.study, pool, self.study.rule, credit, weights)
+        return to_mean_credit(self.study, pool, rule, credit, weights)

@@ -107,7 +107,7 @@ class _Divergence:
                 "gap_to": gap_to,
                 "items": differ.n,
                 "differ": differ.estimate,
-                **(percentile_interval(differ, differ.draws()) or Interval(np.nan, np.nan))._asdict(),
+                **(percentile_interval(differ, differ.for_interval()) or Interval(np.nan, np.nan))._asdict(),
                 "floor": np.nan if no_floor(self.rule) else self._floor(POOLS_DIFFER, items),
                 "reverse": self._mean(POOLS_REVERSE, where).estimate,
             }

@@ -4,33 +4,34 @@ from functools import partial
 
 import numpy as np
 
-from harness.analyses.figure import Caveat, Figure, Outputs, Undefined
+from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Undefined
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.pools.comparisons import RatingPairs
 from harness.analyses.rows import ALPHA
 from harness.analyses.study import Study
 from harness.stats.arrays import MISSING
-from harness.stats.group_gap import GapTest, gap_test
+from harness.stats.group_gap import GapTest, gap_test, unit_disagreement
+from harness.stats.statistic import SIGNED, Statistic, combine
 
 POOL_GAP = Metric("pool_gap", "points").means(
-    "How much more often two raters of different pools disagree than two raters of one pool. Its one-sided permutation "
-    "test decides whether the pools differ."
+    "How much more often two raters of different pools disagree than two of one pool, with both pools counting alike. "
+    "The variant `floor` is its mean after shuffling each item's ratings between the pools, and `net` the difference, "
+    "which its one-sided permutation test is of."
 )
 DISAGREEMENT_BETWEEN = Metric("disagreement_between", "share").means(
     "Of the pairs of ratings of one item from different pools, the share that disagree."
 )
 DISAGREEMENT_WITHIN = Metric("disagreement_within", "share").means(
     "Of the pairs of ratings of one item by two raters of one pool, the share that disagree, on the items that both "
-    "pools rated."
+    "pools rated. The variants `first` and `second` are each pool's own."
 )
 NO_OVERLAP = "no item was rated by both pools"
 TOO_FEW_RATERS = "too few raters for the test to show a pool effect"
+_NO_OWN_PAIRS = "no shared item has two raters from this pool"
 _NO_PAIRS_WITHIN = "no shared item has two raters from one pool, so a pool effect cannot be told from rater noise"
 
 
 def analyse(study: Study) -> Outputs:
-    if len(study.corpus.pools) < 2:
-        yield Caveat("There is one pool, so pools and their leaderboards are not compared.")
     for pools in study.pairs:
         yield from _figures(study, pools)
 
@@ -48,14 +49,25 @@ def _figures(study: Study, pools: Pair) -> Outputs:
     if not within.pairs.any():
         yield from (figure(metric, Undefined(_NO_PAIRS_WITHIN)) for metric in (DISAGREEMENT_WITHIN, POOL_GAP))
         return
-    inside = pairs.share(within.differing, within)
-    yield figure(DISAGREEMENT_WITHIN, inside, raters=pairs.raters(within.contributions))
+    yield figure(DISAGREEMENT_WITHIN, pairs.share(within.differing, within), raters=pairs.raters(within.contributions))
+    kinds = (between, within.of(~pairs.codings.group), within.of(pairs.codings.group))
+    for variant, own in zip(("first", "second"), kinds[1:], strict=True):
+        yield figure(DISAGREEMENT_WITHIN, pairs.share(own.differing, own), variant=variant, if_undefined=_NO_OWN_PAIRS)
+    for pool in (pool for pool, own in zip(pools, kinds[1:], strict=True) if not own.pairs.any()):
+        yield figure(POOL_GAP, Undefined(f"the {pool} pool has one rater an item, so its own noise is unknown"))
+        return
     if np.ptp(pairs.codings.label) == 0:
         yield figure(POOL_GAP, Undefined("every rating of the shared items has the same label"))
         return
+    usual = unit_disagreement(pairs.codings, between, within)
+    gap = _gap(*(pairs.share(kind.differing, kind) for kind in kinds))
+    floor = _gap(*(pairs.share(usual * kind.pairs, kind) for kind in kinds))
     test = gap_test(pairs.codings, study.generator("pool_gap"))
-    raters, note = pairs.raters(between.contributions - within.contributions), _note(pools, pairs, test)
-    yield figure(POOL_GAP, across - inside, raters=raters, p=test.p, least_p=test.least_p, family="pools", note=note)
+    raters = pairs.raters(between.contributions - (kinds[1].contributions + kinds[2].contributions) / 2)
+    tested = partial(figure, POOL_GAP, raters=raters, p=test.p, least_p=test.least_p, note=_note(pairs, test))
+    yield tested(gap, family="pools")
+    yield figure(POOL_GAP, Measured(floor.estimate, gap.n), variant="floor")
+    yield tested(gap - floor, family="net", variant="net")
     if test.least_p >= ALPHA:
         yield Caveat(
             f"{pools[0]} and {pools[1]} have {TOO_FEW_RATERS}: however they rated, p would be about "
@@ -63,13 +75,14 @@ def _figures(study: Study, pools: Pair) -> Outputs:
         )
 
 
-def _note(pools: Pair, pairs: RatingPairs, test: GapTest) -> str:
+def _gap(*shares: Statistic) -> Statistic:
+    return combine(lambda between, first, second: between - (first + second) / 2, *shares, span=SIGNED)
+
+
+def _note(pairs: RatingPairs, test: GapTest) -> str:
     notes = []
     if test.least_p >= ALPHA:
         notes.append(TOO_FEW_RATERS)
     if (pairs.codings.coder == MISSING).any():
         notes.append("without rater ids, the test shuffles ratings within items, which is lenient if raters recur")
-    for group, pool in enumerate(pools):
-        if not pairs.within.pairs[pairs.codings.group == group].any():
-            notes.append(f"{pool} has one rater an item, so disagreement within pools is that of {pools[1 - group]}")
     return "; ".join(notes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def analyse(study: Study) -> Outputs:
             yield Figure(CONFIDENCE, mean, **each.verdicts.key, note=each.note, if_undefined="no reply is usable")
             yield from _flips(study, each)
             yield from _off_the_codes(each.verdicts)
-            curves += [_Curve(study, each, pool) for pool in study.corpus.pools]
+            curves += [_Curve(study, each, *key) for key in product(study.corpus.pools, study.main_rules)]
     for curve in curves:
         yield from curve.figures()
     if rows := [row for curve in curves for row in curve.rows()]:
@@ -88,22 +89,22 @@ def _off_the_codes(verdicts: Verdicts) -> Iterator[Caveat]:
 class _Curve:
     """One judge's calibration against one pool."""
 
-    def __init__(self, study: Study, confidence: _Confidence, pool: str) -> None:
+    def __init__(self, study: Study, confidence: _Confidence, pool: str, rule: str) -> None:
         verdicts, values, note = confidence
         orders = slice(None) if study.scale.paired else slice(1)
         labels, values = verdicts.labels[0, orders], values[orders]
         self._study, self._scored = study, np.asarray(~np.isnan(values).all(axis=0))
-        self._key = {"judge": verdicts.judge, "condition": verdicts.condition.name, "pool": pool, "rule": study.rule}
+        self._key = {"judge": verdicts.judge, "condition": verdicts.condition.name, "pool": pool, "rule": rule}
         self._figure = partial(
-            Figure, **verdicts.key, pool=pool, rule=study.rule, note=note, if_undefined="no labelled item has a verdict"
+            Figure, **verdicts.key, pool=pool, rule=rule, note=note, if_undefined="no labelled item has a verdict"
         )
-        usable = ~np.isnan(values) & study.labelled(pool, study.rule)
-        hits = np.array([matches(study, label, pool, study.rule) for label in labels])
+        usable = ~np.isnan(values) & study.labelled(pool, rule)
+        hits = np.array([matches(study, label, pool, rule) for label in labels])
         self._over = self._mean(tally(values - hits, usable), SIGNED)
         weights, calls = study.weighted.weights(self._scored), usable.sum(axis=0)
         picked = (one_hot(labels, len(study.scale.labels)) * usable[..., None]).sum(axis=0)
         credit = picked / np.maximum(calls, 1)[:, None]
-        self._raters = rater_term(study, {pool: -to_mean_credit(study, pool, study.rule, credit, weights * calls)})
+        self._raters = rater_term(study, {pool: -to_mean_credit(study, pool, rule, credit, weights * calls)})
         bins = np.minimum(np.floor(np.nan_to_num(values) * _BINS + 1e-9), _BINS - 1)
         self._bins, self._gaps = [], []
         for index in np.unique(bins[usable]):
@@ -117,7 +118,9 @@ class _Curve:
         return self._study.weighted.ratio(*found, self._scored, span)
 
     def figures(self) -> Iterator[Figure]:
-        yield self._figure(OVERCONFIDENCE, self._over, raters=self._raters, family=self._key["pool"])
+        yield self._figure(
+            OVERCONFIDENCE, self._over, raters=self._raters, family=f"{self._key['pool']} {self._key['rule']}"
+        )
         if not self._gaps:
             yield self._figure(CALIBRATION_ERROR, self._over)
             return

@@ -68,17 +68,17 @@ def _steadiness(study: Study, verdicts: Verdicts, scored: Bools) -> tuple[Statis
 
 def _of_one_order(study: Study, primary: Verdicts, variant: str, alone: Ints) -> Iterator[Figure]:
     """`alone` holds the labels of one order, or of each."""
-    both, scored, rule = primary.label, primary.scored, study.rule
+    both, scored = primary.label, primary.scored
     figure = partial(Figure, **primary.key, variant=variant, if_undefined=_NO_ITEMS)
     yield figure(ONE_ORDER_CHANGE, study.weighted.mean((alone != both).mean(axis=0), scored))
-    gains = {
-        pool: np.mean([matches(study, label, pool, rule) for label in alone], axis=0) - matches(study, both, pool, rule)
-        for pool in study.corpus.pools
-    }
-    for pool, gain in gains.items():
-        change = study.weighted.mean(gain, scored, study.labelled(pool, rule), SIGNED)
-        yield figure(ONE_ORDER_AGREEMENT_CHANGE, change, pool=pool, rule=rule)
-    for pools in study.pairs:
-        shared = labelled_by_both(study, pools, rule)
-        change = study.weighted.mean(gains[pools[1]] - gains[pools[0]], scored, shared, (-2.0, 2.0))
-        yield figure(ONE_ORDER_LEAN_CHANGE, change, pool=pools, rule=rule)
+    for rule in study.main_rules:
+        gains = {}
+        for pool in study.corpus.pools:
+            combined, *single = (matches(study, label, pool, rule) for label in (both, *alone))
+            gains[pool] = np.mean(single, axis=0) - combined
+            change = study.weighted.mean(gains[pool], scored, study.labelled(pool, rule), SIGNED)
+            yield figure(ONE_ORDER_AGREEMENT_CHANGE, change, pool=pool, rule=rule)
+        for pools in study.pairs:
+            shared = labelled_by_both(study, pools, rule)
+            change = study.weighted.mean(gains[pools.second] - gains[pools.first], scored, shared, (-2.0, 2.0))
+            yield figure(ONE_ORDER_LEAN_CHANGE, change, pool=pools, rule=rule)

@@ -1,0 +1,87 @@
+"""Do the replies that gave no verdict go with a label, an order, a format or a probe?"""
+
+from functools import partial
+
+import numpy as np
+
+from harness.analyses.figure import Caveat, Figure, Outputs
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.study import Study, worst_case
+from harness.analyses.verdicts import Verdicts
+from harness.corpus.scale import ORDERS
+from harness.stats.arrays import Floats
+from harness.stats.statistic import SIGNED, Statistic
+from harness.store.verdicts import UNANSWERED
+from harness.trials.reading import CAUSES
+
+LOST_SHARE = Metric("lost_share", "share", better="lower").means(
+    "The share of items that an unusable reply left with no verdict: of all, or of those to which the pool gave this "
+    "label."
+)
+LOSS_GAP = Metric("loss_gap", "points", better="zero").means(
+    "How many more replies are lost: on items with this label than on the rest, in the second order than in the "
+    "first, or under the second condition than under the first."
+)
+_MANY = 0.05
+
+
+def analyse(study: Study) -> Outputs:
+    for verdicts in study.unprobed:
+        yield Figure(
+            LOST_SHARE, _share(study, verdicts, np.ones(len(study.corpus))), **verdicts.key, if_undefined="no replies"
+        )
+    for judge, primary in study.primary.items():
+        if primary.lost.any():
+            yield from _by_label(study, primary)
+            yield from _warning(study, primary)
+        if primary.replies(*CAUSES).any() and not primary.one_order:
+            gap = _gap(study, *(_unusable(primary, order) for order in ORDERS))
+            yield Figure(LOSS_GAP, gap, **primary.key, subject=Pair(*ORDERS), family=judge)
+        own = {verdicts.condition.name: verdicts for verdicts in study.verdicts if verdicts.judge == judge}
+        for name, other in own.items():
+            base = own.get(other.condition.base, primary)
+            if other is not base and (other.replies(*CAUSES) + base.replies(*CAUSES)).any():
+                gap = _gap(study, _unusable(base), _unusable(other))
+                yield Figure(LOSS_GAP, gap, judge=judge, condition=Pair(base.condition.name, name), family=judge)
+
+
+def _share(study: Study, verdicts: Verdicts, members: Floats) -> Statistic:
+    return study.weighted.ratio(members * verdicts.lost, members, verdicts.scored | verdicts.lost)
+
+
+def _by_label(study: Study, verdicts: Verdicts) -> Outputs:
+    for pool in study.corpus.pools:
+        said = study.said(pool, "per_rater")
+        for label, members in zip(study.scale.labels, said.T, strict=True):
+            figure = partial(
+                Figure, **verdicts.key, pool=pool, subject=label, if_undefined="no item has this label, or every item"
+            )
+            inside, outside = (_share(study, verdicts, side) for side in (members, said.sum(axis=1) - members))
+            yield figure(LOST_SHARE, inside)
+            yield figure(LOSS_GAP, inside - outside, family=verdicts.judge)
+
+
+def _unusable(verdicts: Verdicts, order: str = "") -> Floats:
+    """For each item, the share of its replies that are; NaN where it has none."""
+    rows = verdicts.rows[(verdicts.rows["repeat"] == 0) & (verdicts.rows["cause"] != UNANSWERED)]
+    rows = rows[rows["order"] == order] if order else rows
+    by_item = partial(np.bincount, rows["position"], minlength=len(verdicts.label))
+    shares: Floats = by_item(rows["cause"].isin(CAUSES)) / np.where(by_item() > 0, by_item(), np.nan)
+    return shares
+
+
+def _gap(study: Study, before: Floats, after: Floats) -> Statistic:
+    return study.weighted.mean(after - before, ~np.isnan(after - before), span=SIGNED)
+
+
+def _warning(study: Study, verdicts: Verdicts) -> Outputs:
+    """One unusable order loses a whole pair, so few replies can be many items."""
+    lost, asked = int(verdicts.lost.sum()), int((verdicts.lost | verdicts.scored).sum())
+    pool = study.settings.primary.pool_among(study.corpus.pools)
+    worst = worst_case(study, verdicts, study.said(pool, study.rule, (pool,)), study.labelled(pool, study.rule))
+    if _MANY * asked < lost < asked and worst:
+        yield Caveat(
+            f"{verdicts.judge} has no verdict on {lost:,} of {asked:,} items ({lost / asked:.1%}). Counting them, its "
+            f"agreement with {pool} could be anything from {worst.low:.0%} to {worst.high:.0%}.",
+            serious=True,
+        )
