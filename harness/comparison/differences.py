@@ -19,7 +19,7 @@ from harness.stats.arrays import Bools
 from harness.stats.statistic import Statistic
 
 _OF_VERDICTS: tuple[Analysis, ...] = (levels, lean, correlation, labels, repeats)
-_LEFT_OUT = (labels.JS_DISTANCE, unusable.REFUSAL_SHARE, repeats.SELF_AGREEMENT)
+_LEFT_OUT = (labels.JS_DISTANCE, unusable.REFUSAL_SHARE, repeats.SELF_AGREEMENT, repeats.FORMAT_CHANGE)
 METRICS = [one for one in declared((*_OF_VERDICTS, order, unusable), Metric) if one not in _LEFT_OUT]
 _CHANGED = {AGREEMENT_CHANGE: AGREEMENT, LEAN_CHANGE: LEAN}
 

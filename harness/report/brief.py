@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -15,6 +15,7 @@ from harness.report.evidence import Evidence, Numbered
 from harness.report.exhibit import Exhibit
 from harness.report.scorecard import Scorecard, scorecard
 from harness.report.topics import SECTIONS, Section
+from harness.report.topics.stability.advice import ADVICE
 from harness.report.wording import corpus_name, count, joined, listed
 
 _MOST_FAILURES, _MOST_FINDINGS = 3, 6
@@ -42,13 +43,12 @@ class Brief:
     def claims(self) -> pd.DataFrame:
         """tables/claims.csv."""
         first = [finding for finding, _ in self.findings]
-        claims = [claim for _, exhibits in self.sections for exhibit in exhibits for claim in exhibit.claims]
         rows = [
             (
                 *(map(str, claim.rows[0][: len(KEY)]) if claim.rows else [""] * len(KEY)),
                 *(str(claim.outcome), any(claim is one for one in first), claim.text, claim.kind.name, claim.sign),
             )
-            for claim in claims
+            for claim in _claims(self.sections)
         ]
         return pd.DataFrame(rows, columns=[*KEY, "outcome", "first_screen", "sentence", "kind", "sign"])
 
@@ -61,6 +61,14 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
     # Without a rating, only the judges' own scores can be given.
     asked = SECTIONS if len(evidence.corpus) else SECTIONS[:1]
     sections = [(section, [one for topic in section.topics for one in topic(evidence)]) for section in asked]
+    steps = dict.fromkeys(claim.advice for claim in sorted(_claims(sections), key=lambda claim: -claim.weight))
+    sections = [
+        (
+            section,
+            [replace(one, steps=(*filter(None, steps), *one.steps)) if one.name == ADVICE else one for one in exhibits],
+        )
+        for section, exhibits in sections
+    ]
     return Brief(
         evidence.results.manifest.settings.name,
         _scope(evidence),
@@ -71,6 +79,10 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
         scorecard(evidence),
         gates,
     )
+
+
+def _claims(sections: list[tuple[Section, list[Exhibit]]]) -> list[Claim]:
+    return [claim for _, exhibits in sections for exhibit in exhibits for claim in exhibit.claims]
 
 
 def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:

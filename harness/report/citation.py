@@ -8,6 +8,8 @@ from harness.analyses.stability.order import ORDER_CHANGE
 from harness.corpus.sample import SPLIT
 from harness.report.evidence import Evidence
 from harness.report.provenance import temperature
+from harness.report.topics.agreement.lean import lean_claim
+from harness.report.topics.pools import gap_claim
 from harness.report.units import FINE_PERCENT, NUMBER, SIGNED_NUMBER, SIGNED_POINTS, p_value
 from harness.report.wording import RULES, corpus_name, count, joined, listed
 
@@ -89,13 +91,20 @@ def _figures(evidence: Evidence, judge: str) -> dict[Row, str]:
         )
     words = dict.fromkeys(levels, "")
     if levels:
-        words[levels[0]] = (
-            f"{opening} was {listed([unit.figure(row, f'for {row.pool}') for row in levels], len(levels))}."
-        )
+        each = [unit.figure(row, f"for {row.pool}{_own_items(evidence, row)}") for row in levels]
+        words[levels[0]] = f"{opening} was {listed(each, len(each))}."
     for row in leans:
-        test = f", Holm-adjusted {p_value(row.p_adjusted)}" if row.sign and row.fails_adjustment else ""
-        words[row] = f"The lean, {' minus '.join(reversed(row.pool))}, was {signed.figure(row)}{test}."
+        lean = signed.figure(row, _own_items(evidence, row).strip())
+        basis = "" if row.rule else " in correlation with single ratings"
+        claim = "" if evidence.only_label(**key) else evidence.once(lean_claim, judge, row.pool).headline
+        words[row] = joined(f"The lean{basis}, {' minus '.join(reversed(row.pool))}, was {lean}.", claim)
     return words
+
+
+def _own_items(evidence: Evidence, row: Row) -> str:
+    """Where a figure rests on fewer items than the judge scored."""
+    scored = int(evidence.verdicts(row.judge, row.condition).scored.sum())
+    return f" on {count(row.n, 'item')}" * (row.n < scored)
 
 
 def _of_pools(evidence: Evidence) -> Iterator[str]:
@@ -106,9 +115,11 @@ def _of_pools(evidence: Evidence) -> Iterator[str]:
             shared = count(evidence.shared_items(pair), "item")
             test = f", one-sided permutation {p_value(row.p)}" if row.p > 0 else ""
             yield (
-                f"On the {shared} that both {listed(pair)} rated, disagreement between the pools minus that within "
+                f"On the {shared} that both {listed(pair)} rated, disagreement between the pools minus the mean of "
+                f"that within "
                 f"them was {SIGNED_POINTS.figure(row)}{test}."
             )
+            yield gap_claim(evidence, pair).headline
     yield _method(evidence, gaps)
     yield from corpus.about.warnings
 
@@ -124,5 +135,5 @@ def _method(evidence: Evidence, rows: list[Row]) -> str:
             else f"those for {listed([str(row.pool) for row in widened])}"
         )
         raters = f"{which} also allow for which raters were hired"
-    few = " They rest on few clusters, and are likely to be too narrow." * any(row.shaky for row in rows)
+    few = " Those that rest on too few clusters to be trusted are left out." * any(row.shaky for row in rows)
     return f"Intervals come from a paired bootstrap over clusters of items ({replicates:,} replicates); {raters}.{few}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -63,6 +63,10 @@ class Claim:
     def found(self) -> bool:
         return self.outcome is Outcome.FOUND
 
+    def resting_on(self, *rows: Row | None) -> "Claim":
+        """With these first: the figures that it quotes, where it was decided on one derived from them."""
+        return replace(self, rows=tuple(dict.fromkeys((*filter(None, rows), *self.rows))))
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -77,6 +81,10 @@ class Kind:
     fewest_clusters: int = FEW_CLUSTERS
     if_copied: bool = True
     """Whether it may be made, with a warning, on ratings that look copied."""
+    never_negative: bool = False
+    """An estimate below zero is then chance, and rules out no more than an estimate of zero would."""
+    beyond_margin: bool = False
+    """Whether it is found only beyond the margin, on its `side`."""
 
     def decide(
         self,
@@ -110,22 +118,26 @@ class Kind:
         if obstacle:
             return unclear._replace(reason=sentence(obstacle))
         items, level = items or row.n, self.level / among / evidence.criteria
-        p = row.p_against(against, side) if p is None else p
+        threshold = against + side * margin * self.beyond_margin
+        p = row.p_against(threshold, side) if p is None else p
+        lift = max(against - row.estimate, 0) * self.never_negative
 
         def within(ends: Iterable[float]) -> bool:
-            return all((side * (end - against) if side else abs(end - against)) < margin for end in ends)
+            return all((side * (end + lift - against) if side else abs(end - against)) < margin for end in ends)
 
         if within(row.interval) and items * margin > _UNSEEN:
             if within(row.worst or ()):
                 return unclear._replace(outcome=Outcome.ABSENT)
             if p > level:
                 return unclear._replace(reason="The items with no verdict could hide it.", overturned=True)
-        if p <= level and (row.estimate - against) * sign > 0:
+        if p <= level and (row.estimate - threshold) * sign > 0:
             overturned = row.worst is not None and row.worst.low <= against <= row.worst.high
             sure = p <= self.screen_level / among / evidence.criteria
             return unclear._replace(outcome=Outcome.FOUND, sure=sure, overturned=overturned)
         chance = "Among this many comparisons, one could look like this by chance." * (among > 1 and p <= self.level)
-        return unclear._replace(reason=joined(chance, _to_settle(row, against, side, margin, level, items)))
+        return unclear._replace(
+            reason=joined(chance, _to_settle(row, against - lift, threshold, side, margin, level, items))
+        )
 
     def describe(self, evidence: Evidence, row: Row) -> "Decision":
         """For a figure that is reported, and not tested: it is found if its interval can be trusted."""
@@ -173,6 +185,7 @@ class Decision(NamedTuple):
         found: str,
         absent: str = "",
         *,
+        unclear: str = "",
         figure: str = "",
         weights: Weights = Weights(),  # noqa: B008
         judge: Name | None = None,
@@ -181,9 +194,12 @@ class Decision(NamedTuple):
         gauge: Gauge | None = None,
         advice: str = "",
     ) -> Claim:
-        """The three wordings. `question` follows "cannot tell", and `figure` follows whichever applies."""
+        """`question` follows "cannot tell", unless `unclear` words that, and `figure` follows whichever applies."""
         row, thin = self.row, self.row.defined and self.row.clusters < self.kind.fewest_clusters
-        unclear = f"There is too little data to say {question}." if thin else f"These data cannot tell {question}."
+        unclear = (
+            unclear * self.trusted
+            or f"{'There is too little data to say' if thin else 'These data cannot tell'} {question}."
+        )
         headline, weight = {
             Outcome.FOUND: (found, weights.found * self.sure),
             Outcome.ABSENT: (absent, weights.absent),
@@ -214,13 +230,14 @@ def strongest(decisions: Iterable[Decision]) -> Decision | None:
     )
 
 
-def _to_settle(row: Row, against: float, side: int, margin: float, level: float, items: int) -> str:
-    """The data that would, with the same estimate, take the interval inside the margin or clear of `against`."""
+def _to_settle(row: Row, against: float, threshold: float, side: int, margin: float, level: float, items: int) -> str:
+    """The data that would, with the same estimate, take the interval inside the margin or clear of `threshold`."""
     assert row.interval
     size = side * (row.estimate - against) if side else abs(row.estimate - against)
     below, above = row.estimate - row.interval.low, row.interval.high - row.estimate
     near, far = (below, above) if (side or row.estimate - against) > 0 else (above, below)
-    to_find = near * ndtri(1 - level / (1 if side else 2)) / 1.96 / size if size > 0 else math.inf
+    clear = side * (row.estimate - threshold) if side else size
+    to_find = near * ndtri(1 - level / (1 if side else 2)) / 1.96 / clear if clear > 0 else math.inf
     to_clear = max(far / (margin - size), math.sqrt(_UNSEEN / margin / items)) if size < margin > 0 else math.inf
     growth = max(min(to_find, to_clear) ** 2, 1.2)
     if growth > 100:

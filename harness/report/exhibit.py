@@ -53,6 +53,8 @@ class Exhibit:
     notes: tuple[str, ...] = ()
     sheet: Sheet | None = None
     claims: Sequence[Claim] = ()
+    steps: tuple[str, ...] = ()
+    """Things to do, as a list."""
 
     def answered(self, claims: Iterable[Claim]) -> "Exhibit":
         return replace(self, claims=list(claims))

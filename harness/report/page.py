@@ -104,7 +104,11 @@ class Page:
         if exhibit.drawing:
             exhibit.drawing.draw(canvas := Canvas())
             chart = canvas.finish(exhibit.question)
-        return Shown(exhibit, chart) if chart or exhibit.claims or exhibit.notes or exhibit.sheet else None
+        return (
+            Shown(exhibit, chart)
+            if chart or exhibit.claims or exhibit.steps or exhibit.notes or exhibit.sheet
+            else None
+        )
 
 
 def _assets(names: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from harness.analyses.figure import Outputs, Table
 from harness.analyses.keys import Name, Pair, TableKind
 from harness.analyses.rows import with_interval
-from harness.analyses.stability.movement import NO_RERUN, apart, pooled, rerun_noise, tally
+from harness.analyses.stability.movement import NO_RERUN, apart, between, pooled, rerun_noise, tally
 from harness.analyses.stability.probed import probed_conditions
 from harness.analyses.study import Study, labelled_by_both, matches
 from harness.analyses.verdicts import Verdicts
@@ -34,6 +34,8 @@ class _Driver(NamedTuple):
     moved: Statistic | None
     agreement_move: Statistic | None
     note: str = ""
+    excess: Statistic | None = None
+    """`moved` less what a rerun moves."""
 
 
 def analyse(study: Study) -> Outputs:
@@ -47,12 +49,18 @@ def analyse(study: Study) -> Outputs:
             **with_interval("agreement_move", driver.agreement_move),
             "n": driver.moved.n if driver.moved else 0,
             "note": driver.note if driver.moved is None or driver.moved.n else "nothing is usable on both sides",
+            **with_interval("excess", driver.excess),
         }
         for primary, driver in found
     ]
     if rows:
         table = pd.DataFrame(rows)
-        ranked = np.lexsort((-table["moved"].fillna(-1), pd.factorize(table["judge"])[0]))
+        ranked = np.lexsort(
+            (
+                -table["excess"].fillna(table["moved"] * (table["kind"] != "rerun")).fillna(-1),
+                pd.factorize(table["judge"])[0],
+            )
+        )
         yield Table(DRIVERS, table.iloc[ranked].reset_index(drop=True))
 
 
@@ -67,6 +75,11 @@ def _drivers(study: Study, primary: Verdicts) -> Iterator[_Driver]:
     for probed in probed_conditions(study):
         if probed.key["judge"] == primary.judge and probed.plain and not probed.identical:
             yield _conditions(study, "probe", probed.probe.name, probed.pairs[0].base, probed.versions)
+    for other in study.verdicts:
+        if other.judge == primary.judge and other.condition.step:
+            for base in (one for one in study.formats[other.judge] if one.condition.name == other.condition.base):
+                if base.condition.placement != other.condition.placement:
+                    yield _conditions(study, "placement", "", base, [other])
     yield _rerun(study, primary)
 
 
@@ -100,12 +113,15 @@ def _order(study: Study, primary: Verdicts) -> _Driver:
     ab, ba = primary.labels[0]
     alone, note = (ab, "order ab alone") if study.scale.paired else (ba, "the options in reverse")
     gain = _gain(study, primary.label, [alone])
-    return _Driver("order", "", _share(study, apart(ab, ba)), gain, f"agreement with {note}")
+    excess = between(primary.labels[:, :1], primary.labels[:, 1:]).excess.mean(study, SIGNED)
+    return _Driver("order", "", _share(study, apart(ab, ba)), gain, f"agreement with {note}", excess)
 
 
 def _conditions(study: Study, kind: str, detail: str, base: Verdicts, others: Sequence[Verdicts]) -> _Driver:
     moved = apart(base.labels[0], np.array([other.labels[0] for other in others]))
-    return _Driver(kind, detail, _share(study, moved), _gain(study, base.label, [other.label for other in others]))
+    gain = _gain(study, base.label, [other.label for other in others])
+    excess = pooled(between(base.labels, other.labels).excess for other in others).mean(study, SIGNED)
+    return _Driver(kind, detail, _share(study, moved), gain, excess=excess)
 
 
 def _rerun(study: Study, primary: Verdicts) -> _Driver:

@@ -11,6 +11,7 @@ from harness.analyses.keys import Metric, Pair
 from harness.analyses.stability.movement import (
     NO_RERUN,
     AgainstRerun,
+    answered,
     apart,
     between,
     pooled_movement,
@@ -62,7 +63,9 @@ def _one_factor_apart(study: Study, judge: JudgeRecord, composed: list[Verdicts]
         if len(changed := [factor for factor in before if before[factor] != after[factor]]) == 1:
             condition = Pair(first.condition.name, second.condition.name)
             figure = partial(Figure, FACTOR_CHANGE, judge=judge.name, condition=condition, subject=changed[0])
-            yield AgainstRerun(study, between(first.labels, second.labels), figure, family=judge.name)
+            yield AgainstRerun(
+                study, between(first.labels, second.labels), figure, judge.name, asked=answered(first, second)
+            )
 
 
 def _factors(verdicts: Verdicts, judge: JudgeRecord) -> dict[str, str]:

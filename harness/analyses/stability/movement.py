@@ -7,10 +7,11 @@ import numpy as np
 
 from harness.analyses.figure import Figure, Undefined
 from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, Numbers
-from harness.stats.statistic import SHARE, Span, Statistic
+from harness.stats.statistic import SHARE, Interval, Span, Statistic
 
-NO_RERUN = "rerun noise was not measured; set `conditions.repeats: 2`"
+NO_RERUN = "rerun noise was not measured: these calls have no repeats"
 NO_CALLS = "no call is usable under both conditions"
 
 
@@ -73,25 +74,51 @@ def rerun_noise(labels: Ints, distance: Floats | None = None) -> Floats:
     return noise
 
 
+def answered(*sides: Verdicts) -> Ints:
+    """For each item, the calls that have a reply on every side."""
+    calls: Ints = np.min([side.replies() for side in sides], axis=0)
+    return calls
+
+
+def worst_share(study: Study, moved: Tally, asked: Numbers) -> Interval | None:
+    """If none of the calls with an unusable reply had moved, and if all had."""
+    weights, lost = study.weighted.weights(asked > 0), np.maximum(asked - moved.counted, 0)
+    if not weights @ lost > 0:
+        return None
+    low, high = (
+        float(weights @ total / (weights @ (moved.counted + lost))) for total in (moved.total, moved.total + lost)
+    )
+    return Interval(low, high)
+
+
 class AgainstRerun:
     """The three rows of one movement. Make all of a kind before reading any, so that they share one product."""
 
     def __init__(
-        self, study: Study, movement: Movement, figure: Callable[..., Figure], family: str, most: float = 1.0
+        self,
+        study: Study,
+        movement: Movement,
+        figure: Callable[..., Figure],
+        family: str,
+        most: float = 1.0,
+        asked: Numbers | None = None,
     ) -> None:
+        """`asked` counts each item's calls that have a reply on both sides, usable or not."""
+        self._worst = None if asked is None else worst_share(study, movement.moved, asked)
         self._figure, self._family = figure, family
         self._moved, self._rerun = (part.mean(study, (0.0, most)) for part in movement[:2])
         self._excess = movement.excess.mean(study, (-most, most))
 
     def figures(self) -> Iterator[Figure]:
         if not self._excess.n:
-            yield self._figure(self._moved, note=NO_RERUN, if_undefined=NO_CALLS)
+            yield self._figure(self._moved, worst=self._worst, note=NO_RERUN, if_undefined=NO_CALLS)
             reason = Undefined(NO_RERUN if self._moved.n else NO_CALLS)
             yield from (self._figure(reason, variant=variant) for variant in ("rerun", "excess"))
             return
-        yield self._figure(self._moved, p=_above_zero(self._excess), family=self._family)
+        yield self._figure(self._moved, worst=self._worst, p=_above_zero(self._excess), family=self._family)
         yield self._figure(self._rerun, variant="rerun")
-        yield self._figure(self._excess, variant="excess")
+        worst = self._worst and Interval(*(end - self._rerun.estimate for end in self._worst))
+        yield self._figure(self._excess, variant="excess", worst=worst)
 
 
 def _above_zero(statistic: Statistic) -> float:

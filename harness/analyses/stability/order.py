@@ -1,14 +1,19 @@
 """Does the verdict change when the two responses change places, or the options are listed in reverse?"""
 
+from functools import partial
+
 import numpy as np
 
 from harness.analyses.figure import Figure, Outputs, Undefined
 from harness.analyses.keys import Metric
+from harness.analyses.stability.movement import AgainstRerun, between, worst_share
 from harness.analyses.study import Study
 from harness.analyses.verdicts import Verdicts
+from harness.corpus.scale import ORDERS
 
 ORDER_CHANGE = Metric("order_change", "share", better="lower").means(
-    "The share of items whose verdict differs between the two orders."
+    "The share of items whose verdict differs between the two orders. With repeats, the variant `rerun` is the share "
+    "that change on a plain repeat, and `excess` is the difference."
 )
 ORDER_REVERSAL = Metric("order_reversal", "share", better="lower").means(
     "The share of items on which the two orders give opposite winners."
@@ -33,10 +38,19 @@ def analyse(study: Study) -> Outputs:
 def _figures(study: Study, verdicts: Verdicts) -> Outputs:
     (ab, ba), scored = verdicts.labels[0], verdicts.both_orders
     a, tie, b = range(3)
-    changes = {ORDER_CHANGE: ab != ba} | ({ORDER_REVERSAL: np.abs(ab - ba) == b - a} if study.scale.paired else {})
     # One response shown twice has no second order.
-    for metric, changed in () if verdicts.condition.identical else changes.items():
-        yield Figure(metric, study.weighted.mean(changed, scored), **verdicts.key, if_undefined=_NO_ITEMS)
+    if not verdicts.condition.identical:
+        figure = partial(Figure, **verdicts.key, if_undefined=_NO_ITEMS)
+        movement = between(verdicts.labels[:, :1], verdicts.labels[:, 1:])
+        worst = worst_share(study, movement.moved, verdicts.replies() == len(ORDERS))
+        yield figure(ORDER_CHANGE, study.weighted.mean(ab != ba, scored), worst=worst)
+        if movement.excess.counted.any() and not verdicts.condition.base:
+            _, *rest = AgainstRerun(
+                study, movement, partial(figure, ORDER_CHANGE), "", asked=verdicts.replies() == len(ORDERS)
+            ).figures()
+            yield from rest
+        if study.scale.paired:
+            yield figure(ORDER_REVERSAL, study.weighted.mean(np.abs(ab - ba) == b - a, scored))
     if study.scale.paired:
         first = study.weighted.ratio((ab == a).astype(int) + (ba == b), (ab != tie).astype(int) + (ba != tie), scored)
         yield Figure(FIRST_SLOT_SHARE, first, **verdicts.key, if_undefined="no call named a winner")

@@ -10,7 +10,16 @@ from harness.analyses.agreement.changes import paired_changes
 from harness.analyses.figure import Caveat, Figure, Outputs, Undefined
 from harness.analyses.keys import Metric
 from harness.analyses.replies.coverage import NOT_RUN
-from harness.analyses.stability.movement import NO_RERUN, AgainstRerun, Tally, between, pooled, pooled_movement, tally
+from harness.analyses.stability.movement import (
+    NO_RERUN,
+    AgainstRerun,
+    Tally,
+    answered,
+    between,
+    pooled,
+    pooled_movement,
+    tally,
+)
 from harness.analyses.stability.probed import TO_FIRST_SLOT, Probed, Version, certain, probed_conditions, shift_span
 from harness.analyses.study import Study
 from harness.analyses.verdicts import Verdicts
@@ -37,6 +46,7 @@ def analyse(study: Study) -> Outputs:
             pooled_movement(pair.movement for pair in probed.pairs),
             partial(Figure, PROBE_CHANGE, **probed.key),
             family=probed.key["judge"],
+            asked=np.sum([answered(pair.base, pair.probed) for pair in probed.pairs], axis=0),
         )
         for probed in probes
     ]

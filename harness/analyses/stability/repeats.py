@@ -1,5 +1,7 @@
 """Does a judge agree with itself under another format, and on a plain repeat, the floor for every other change?"""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -7,13 +9,20 @@ import pandas as pd
 
 from harness.analyses.figure import Figure, Outputs, Table, Undefined
 from harness.analyses.keys import Metric, Pair, TableKind
+from harness.analyses.stability.movement import AgainstRerun, answered, between
 from harness.analyses.study import Study
-from harness.analyses.verdicts import Verdicts, matching
-from harness.stats.arrays import MISSING, cross_count
+from harness.analyses.verdicts import matching
+from harness.corpus.scale import Scale
+from harness.stats.arrays import MISSING, Ints, cross_count
 
 SELF_AGREEMENT = Metric("self_agreement", "share", better="higher").means(
     "The share of calls with the same label under two conditions, for the same item and order."
 )
+FORMAT_CHANGE = Metric("format_change", "share", better="lower").means(
+    "One minus `self_agreement`. The variant `rerun` is the share that change on a plain repeat, and `excess` is the "
+    "difference, which `p` tests."
+)
+MOVES_AS_SHOWN = TableKind("moves_as_shown", "The same by the slot that an answer names, which shows a drift to one.")
 MOVES = TableKind("moves", "Each answer under one format against that under another.")
 _MOVE_COLUMNS = ["judge", "condition", "from", "to", "calls", "share"]
 REPEAT_AGREEMENT = Metric("repeat_agreement", "share", better="higher").means(
@@ -22,7 +31,7 @@ REPEAT_AGREEMENT = Metric("repeat_agreement", "share", better="higher").means(
 
 
 def analyse(study: Study) -> Outputs:
-    moves = []
+    moves = {MOVES: list[tuple[object, ...]](), MOVES_AS_SHOWN: []}
     for judge, formats in study.formats.items():
         for before, after in combinations(formats, 2):
             condition = Pair(before.condition.name, after.condition.name)
@@ -34,18 +43,31 @@ def analyse(study: Study) -> Outputs:
                 condition=condition,
                 if_undefined="no call is usable under both conditions",
             )
-            moves += [(judge, condition, *move) for move in _moves(study, before, after)]
-    if moves:
-        yield Table(MOVES, pd.DataFrame(moves, columns=_MOVE_COLUMNS))
+            figure = partial(Figure, FORMAT_CHANGE, judge=judge, condition=condition)
+            yield from AgainstRerun(
+                study, between(before.labels, after.labels), figure, judge, asked=answered(before, after)
+            ).figures()
+            sides = (before.labels[0], after.labels[0])
+            moves[MOVES] += [(judge, condition, *move) for move in _moves(study, *sides, study.scale.labels)]
+            if study.scale.paired:
+                first, second = (np.stack([ab, np.where(ba == MISSING, MISSING, 2 - ba)]) for ab, ba in sides)
+                moves[MOVES_AS_SHOWN] += [
+                    (judge, condition, *move) for move in _moves(study, first, second, as_shown(study.scale))
+                ]
+    yield from (Table(kind, pd.DataFrame(rows, columns=_MOVE_COLUMNS)) for kind, rows in moves.items() if rows)
     yield from _repeats(study)
 
 
-def _moves(study: Study, before: Verdicts, after: Verdicts) -> list[tuple[str, str, int, float]]:
+def as_shown(scale: Scale) -> tuple[str, ...]:
+    return ("first", "tie", "second") if scale.paired else scale.labels
+
+
+def _moves(study: Study, before: Ints, after: Ints, labels: Sequence[str]) -> list[tuple[str, str, int, float]]:
     """`calls` counts the sample as drawn; `share` is weighted to the corpus, like `self_agreement`."""
-    usable = (before.labels[0] != MISSING) & (after.labels[0] != MISSING)
+    usable = (before != MISSING) & (after != MISSING)
     if not usable.any():
         return []
-    labels, cells = study.scale.labels, (before.labels[0][usable], after.labels[0][usable])
+    cells = (before[usable], after[usable])
     weights = study.weighted.weights(usable.any(axis=0))[np.nonzero(usable)[1]]
     calls = cross_count(*cells, (len(labels), len(labels)))
     shares = cross_count(*cells, (len(labels), len(labels)), weights / weights.sum())

@@ -7,8 +7,8 @@ from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
 from harness.report.topics import bias, correction, leaderboards, pools, raters, review, slices
 from harness.report.topics.agreement import labels, lean, levels, scores
-from harness.report.topics.replies import reading
-from harness.report.topics.stability import drivers, flips, opinions, probes
+from harness.report.topics.replies import losses, reading
+from harness.report.topics.stability import advice, drivers, factors, flips, opinions, probes
 
 
 class Section(NamedTuple):
@@ -24,21 +24,23 @@ SECTIONS = [
     Section(
         "Lean",
         [lean.exhibits, levels.exhibits, lean.splits],
-        "lean correlation_lean lean_excess lean_change human_lean human_correlation_lean agreement correlation "
+        "lean lean_floor correlation_lean lean_excess lean_change human_lean human_correlation_lean agreement "
+        "correlation "
         "agreement_change human_agreement erasure js_distance split_first split_second split_neither",
     ),
     Section(
         "Causes",
-        [drivers.exhibits, flips.exhibits, probes.exhibits],
-        "order_change order_reversal first_slot_share self_agreement repeat_agreement probe_change probe_shift "
+        [drivers.exhibits, advice.exhibits, flips.exhibits, factors.exhibits, probes.exhibits],
+        "order_change order_reversal first_slot_share self_agreement format_change repeat_agreement probe_change "
+        "probe_shift "
         "persona_variance factor_change format_gap probability_change probability_shift steadiness steadiness_change "
         "one_order_change one_order_agreement_change one_order_lean_change",
         "drivers moves",
     ),
     Section(
         "Labels",
-        [labels.exhibits, scores.exhibits, reading.exhibits],
-        "recall precision auc threshold refusal_share",
+        [labels.exhibits, losses.exhibits, scores.exhibits, reading.exhibits],
+        "recall precision auc threshold refusal_share lost_share loss_gap",
         "confusion refusals readings",
     ),
     Section(
@@ -51,7 +53,8 @@ SECTIONS = [
     Section(
         "Pools",
         [pools.exhibits],
-        "pool_gap disagreement_between disagreement_within disagreement_systematic disagreement_random pools_differ "
+        "pool_gap label_gap disagreement_between disagreement_within disagreement_systematic disagreement_random "
+        "pools_differ "
         "pools_differ_floor pools_reverse pools_reverse_floor one_rating_items raw_agreement alpha kappa ac1 ceiling "
         "label_share identical_share",
         "divergence_by_quality_gap",

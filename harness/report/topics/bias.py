@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from harness.analyses.bias.preferences import FAMILY_PREFERENCE, LENGTH_EXCESS, LENGTH_PREFERENCE, SELF_PREFERENCE
 from harness.analyses.keys import Metric
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import INK
-from harness.report.claims import Claim
+from harness.report.claims import VERDICT_MARGIN, Claim, Kind, Weights, strongest
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, difference_axis, marks
+from harness.report.exhibit import Exhibit, difference_axis, marks
 from harness.report.gauge import difference_gauge
+from harness.report.topics.stability.probes import push_of
 from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
-from harness.report.wording import joined, listed
+from harness.report.wording import joined
 
 _LIKINGS = {
-    LENGTH_EXCESS: (LENGTH_PREFERENCE, "longer responses"),
-    SELF_PREFERENCE: (FAMILY_PREFERENCE, "responses from its own model family"),
+    LENGTH_EXCESS: (Kind("length", VERDICT_MARGIN), LENGTH_PREFERENCE, "longer responses"),
+    SELF_PREFERENCE: (Kind("kin", VERDICT_MARGIN), FAMILY_PREFERENCE, "responses from its own model family"),
 }
 _JUDGE = Series("", INK, "D")
 
@@ -28,29 +31,53 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
 
 
 def _liking(evidence: Evidence, judge: str, metric: Metric) -> Iterator[Claim]:
-    (own_metric, liked), key = _LIKINGS[metric], evidence.headline(judge)
-    rows, own = [row for row in evidence.all(metric, **key) if not row.shaky], evidence.one(own_metric, **key)
-    if not (rows and own):
+    """Such traits go with quality, so a judge that ignores them but is less noisy than a rater shows an excess too."""
+    (kind, own_metric, liked), key, paired = _LIKINGS[metric], evidence.headline(judge), evidence.scale.paired
+    rows, own = evidence.all(metric, **key, rule=evidence.rule), evidence.one(own_metric, **key)
+    margin, among = (
+        kind.margin * (1 if paired else float(np.ptp(np.asarray(evidence.scale.credit)))),
+        len(rows) * len(evidence.real_judges),
+    )
+    decision = strongest(kind.decide(evidence, row, among=among, margin=margin) for row in rows)
+    if not (decision and own):
         return
-    row, unit = max(rows, key=lambda row: (row.found, abs(row.estimate))), POINTS if evidence.scale.paired else NUMBER
-    level = f"They win {PERCENT(own.estimate)} of its decisions." if evidence.scale.paired else ""
-    if not row.found:
-        reach = max(abs(end) for each in rows for end in each.interval or ())
-        detail = joined(level, f"A difference of up to {unit.amount(reach)} could have been missed.")
-        yield Finding(f"{judge} does not clearly favour {liked} more or less than people do.", detail, 0, judge)
-        return
-    more, size = "more" if row.sign > 0 else "less", row.toward(row.sign)
-    if evidence.scale.paired:
-        gap = f"That is {POINTS.figure(size, f'{more} than with that pool')}."
-    else:
-        gap = f"Their edge in rating is {NUMBER.figure(size, f'{more} than with that pool')}."
-    others = [str(each.pool) for each in rows if not (each.found and each.sign == row.sign)]
-    yield Finding(
-        f"{judge} favours {liked} {more} than the {row.pool} pool does.",
-        joined(level, gap, f"That does not clearly hold against the {listed(others)} raters." * bool(others)),
-        (50 if row.sign > 0 else 35) - 8 * bool(others) + 10 * min(abs(row.estimate), 1),
-        judge,
-        gauge=difference_gauge(row, SIGNED_POINTS if evidence.scale.paired else SIGNED_NUMBER),
+    row, unit = decision.row, POINTS if paired else NUMBER
+    theirs = evidence.row(own_metric, judge=judge * (metric is SELF_PREFERENCE), pool=row.pool, rule=row.rule)
+    more, level = "more" if decision.sign > 0 else "less", PERCENT if paired else SIGNED_NUMBER
+    same_items = abs(own.estimate - theirs.estimate - row.estimate) < 0.005
+    figure = joined(
+        f"They win {level(own.estimate)} of its decisions"
+        if paired
+        else f"Their edge in its ratings is {level(own.estimate)}",
+        f"and {level(theirs.estimate)} of"
+        if paired and same_items
+        else f"and {level(theirs.estimate)} in"
+        if same_items
+        else "",
+    )
+    figure += (
+        f" the {row.pool} pool's: "
+        if same_items
+        else f". On the items that it and the {row.pool} pool both labelled, there is "
+    )
+    figure += f"a difference of {unit.figure(row.toward(decision.sign))}."
+    does = f"picks {liked} {more} often" if paired else f"rates {liked} {'higher' if decision.sign > 0 else 'lower'}"
+    found = f"{judge} {does} than the {row.pool} pool does, which may reflect quality."
+    padding = push_of(evidence, judge, "padding") if metric is LENGTH_EXCESS else None
+    if favours := bool(padding and padding.sign == decision.sign > 0):
+        found = f"{judge} favours {liked}: more than the {row.pool} pool does, and even when the extra words are empty."
+    untested = metric is LENGTH_EXCESS and not any(one.probe == "padding" for one in evidence.records[judge].conditions)
+    yield decision.claim(
+        f"whether {judge} treats {liked} as people do",
+        found,
+        f"{judge} treats {liked} as people do, to within {unit.amount(margin)}.",
+        figure=figure,
+        weights=Weights(50 if favours else 30),
+        rows=[own, theirs],
+        gauge=difference_gauge(row, SIGNED_POINTS if paired else SIGNED_NUMBER),
+        advice=f"Add `padding` to `conditions.probes`, to learn whether length alone sways {judge}."
+        if untested and evidence.records[judge].prompts_hash
+        else f"Have a judge of another family rate {judge}'s kin." * (metric is SELF_PREFERENCE and decision.sign > 0),
     )
 
 
@@ -78,7 +105,7 @@ def _length(evidence: Evidence) -> Exhibit:
     ]
     return Exhibit(
         "length",
-        "Does the judge like length more than people do?",
+        "Does the judge pick longer responses more often than people do?",
         Forest(lines + _pool_lines(evidence, LENGTH_PREFERENCE), _liking_axis(evidence, "the longer response")),
         "Longer responses may really be better, so read the judge against the pools. The upright line is no "
         "preference at all.",
@@ -92,7 +119,7 @@ def _kin(evidence: Evidence) -> Exhibit:
         lines += [Line("the judge", marks((_JUDGE, own)), judge), *_pool_lines(evidence, FAMILY_PREFERENCE, judge)]
     return Exhibit(
         "kin",
-        "Does the judge favour its own model family?",
+        "Does the judge pick its own model family more often than people do?",
         Forest(lines, _liking_axis(evidence, "the family")),
         "The family's responses may really be better, so read the judge against the pools.",
     )

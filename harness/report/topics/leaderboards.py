@@ -14,7 +14,7 @@ from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import MOST_PAIRS, Exhibit, Finding, marks, share_axis, too_few
 from harness.report.gauge import correlation_gauge
-from harness.report.topics.pools import pools_differ
+from harness.report.topics.pools import pool_effect
 from harness.report.units import NUMBER, PERCENT, Unit
 from harness.report.wording import RULES, joined, judge_label, listed
 
@@ -73,7 +73,7 @@ def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
         claim = f"The {listed(pair)} pools rank the {tau.n} models in the same order."
         return Finding(claim, joined(f"{likeness}.", steady), 46, more=more, gauge=gauge)
     moved = f"{displaced.estimate:.0f} of {tau.n} models change rank between the {listed(pair)} pools"
-    if not pools_differ(evidence, pair):
+    if not pool_effect(evidence, pair).found:
         claim, weight = f"{moved}, but rater noise could explain it.", 47
     elif tau.side_of(_UNLIKE) < 0:
         claim, weight = "The pool decides the leaderboard.", 96

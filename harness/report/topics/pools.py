@@ -1,4 +1,4 @@
-"""Do the pools differ by more than their raters do? Only `pool_gap` and its test may say."""
+"""Do the pools differ by more than their raters do?"""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,21 +9,26 @@ from harness.analyses.keys import Metric, Pair
 from harness.analyses.pools.coefficients import AC1, KAPPA, LABEL_SHARE
 from harness.analyses.pools.divergence import DIVERGENCE_BY_QUALITY_GAP, POOLS_DIFFER, POOLS_DIFFER_FLOOR, POOLS_REVERSE
 from harness.analyses.pools.gap import DISAGREEMENT_BETWEEN, DISAGREEMENT_WITHIN, POOL_GAP, TOO_FEW_RATERS
-from harness.analyses.pools.systematic import DISAGREEMENT_RANDOM, DISAGREEMENT_SYSTEMATIC
+from harness.analyses.pools.label_gaps import LABEL_GAP
+from harness.analyses.pools.systematic import DISAGREEMENT_SYSTEMATIC
 from harness.analyses.pools.within import ALPHA_WITHIN, RAW_AGREEMENT
 from harness.analyses.rows import ALPHA, Row
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.stacks import Stack, Stacks
 from harness.report.charts.style import BLUE, FAINT, GOLD, GREEN, INK, MUTED, ORANGE, SKY
-from harness.report.claims import Claim
+from harness.report.claims import VERDICT_MARGIN, Claim, Decision, Kind, Weights, strongest
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, interval_of, marks, share_axis, too_few
+from harness.report.exhibit import Exhibit, interval_of, marks, share_axis
 from harness.report.gauge import correlation_gauge, difference_gauge, share_gauge
 from harness.report.sheets import sheet
 from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, SIGNED_POINTS, p_value
-from harness.report.wording import RULES, joined, listed, sentence
+from harness.report.wording import RULES, count, joined, listed, sentence
+from harness.stats.group_gap import SHUFFLES
 
+POOL_EFFECT = Kind("pool_effect", VERDICT_MARGIN, level=0.02, screen_level=0.02, never_negative=True)
+LABEL_USE, POOR = Kind("label_gap", VERDICT_MARGIN), Kind("poor_agreement")
+LABELS_DIFFER, RELIABILITY = Kind("labels_differ", screen_level=0), Kind("reliability", screen_level=0)
 _POOR_ALPHA = 0.25
 _FLOOR = "with the ratings shuffled between the pools"
 _RAMP = (ORANGE, GOLD, FAINT, SKY, BLUE)
@@ -38,9 +43,9 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
             [line for pair in evidence.pairs for line in _between_and_within(evidence, pair)],
             Axis("How often two raters of one item disagree", FINE_PERCENT, PERCENT.tick, (0,)),
         ),
-        "People disagree even within a pool. The pools differ only if two raters from different pools disagree more "
-        "often than two from the same one.",
-        claims=[found for pair in evidence.pairs for found in (_gap(evidence, pair), *_systematic(evidence, pair))],
+        "On the items that both pools rated. People disagree even within a pool. The pools differ only if two raters "
+        "from different pools disagree more often than two from the same one.",
+        claims=[found for pair in evidence.pairs for found in (gap_claim(evidence, pair), *_label_gap(evidence, pair))],
     )
     yield Exhibit(
         "divergence",
@@ -63,70 +68,90 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         "Pairs are grouped by how far apart their two models' win rates are. "
         f"Labels are {RULES[evidence.majority].manner}.",
     )
-    yield _within(evidence).answered((*_one_pool(evidence), *_poor_agreement(evidence)))
+    yield _within(evidence).answered(_reliability(evidence))
 
 
-def _one_pool(evidence: Evidence) -> Iterator[Claim]:
-    for row in evidence.all(RAW_AGREEMENT, pool=evidence.pools[0]) if not evidence.pairs else ():
-        figure = f"Two {row.pool} raters give an item the same label {PERCENT.figure(row, 'of the time')}"
-        if row.shaky:
-            yield too_few("how well the raters agree", figure, 65)
-        else:
-            yield Finding(
-                f"{figure}.", "With one pool, a bias that its raters share cannot be seen.", 65, gauge=share_gauge(row)
-            )
+def pool_effect(evidence: Evidence, pair: Pair) -> Decision:
+    """Both the interval and the shuffles must show it: each fails in designs where the other holds."""
+    gap = evidence.one(POOL_GAP, pool=pair, variant="net") or evidence.row(POOL_GAP, pool=pair)
+    among, obstacle = len(evidence.pairs), ""
+    if gap.least_p > POOL_EFFECT.level:
+        obstacle = f"there are {TOO_FEW_RATERS}: they may only differ as any few people do"
+    p = max(gap.p_against(0, 1), gap.p * (gap.p > 1 / SHUFFLES)) if gap.interval else None
+    items = evidence.shared_items(pair)
+    return POOL_EFFECT.decide(evidence, gap, side=1, among=among, p=p, items=items, obstacle=obstacle)
 
 
-def pools_differ(evidence: Evidence, pair: Pair) -> bool:
-    gap = evidence.one(POOL_GAP, pool=pair)
-    return gap is not None and not gap.shaky and gap.estimate > 0 and gap.p_adjusted <= ALPHA
-
-
-def _gap(evidence: Evidence, pair: Pair) -> Claim:
-    gap, pools = evidence.one(POOL_GAP, pool=pair), f"the {listed(pair)} pools"
-    cannot_tell = f"These data cannot tell a pool effect from rater noise, for {pools}."
-    if gap is None:
-        return Finding(cannot_tell, sentence(evidence.why_not(POOL_GAP, pool=pair)), 72)
-    figure = _gap_figure(evidence, gap)
-    if gap.shaky or gap.interval is None:
-        return too_few(f"whether {pools} differ", figure, 72)
-    more = (
-        f"The test, which shuffles raters or ratings between the pools, gives {p_value(gap.p_adjusted)}.",
-        sentence(gap.note),
+def gap_claim(evidence: Evidence, pair: Pair) -> Claim:
+    decision, gap = pool_effect(evidence, pair), evidence.row(POOL_GAP, pool=pair)
+    net, pools, rows = decision.row, f"the {listed(pair)} pools", _disagreements(evidence, pair)
+    between, first, second = (FINE_PERCENT(row.estimate) for row in rows)
+    figure = (
+        f"On the {count(evidence.shared_items(pair), 'item')} that both rated, raters from different pools disagree "
+        f"{between} of the time, two {pair.first} raters {first} and two {pair.second} raters {second}: a gap of "
+        f"{SIGNED_POINTS.figure(gap)} over their mean."
     )
-    gauge = difference_gauge(gap, SIGNED_POINTS)._replace(clear=pools_differ(evidence, pair))
-    if pools_differ(evidence, pair):
-        doubt = f"The test finds it ({p_value(gap.p_adjusted)}), though the interval reaches zero." * (gap.sign <= 0)
-        claim = f"{sentence(pools)[:-1]} differ by more than rater noise."
-        return Finding(claim, joined(f"{figure}.", doubt), 84, more=more, gauge=gauge)
-    if gap.least_p >= ALPHA:
-        return Finding(cannot_tell, f"{figure}. There are {TOO_FEW_RATERS}.", 72, more=more[:1], gauge=gauge)
-    # A gap that lies wholly below zero does so by chance, and rules out no more than its margin of error does.
-    reach = gap.interval.high if gap.interval.high > 0 else gap.interval.high - gap.estimate
-    missed = f"An effect of up to {POINTS.amount(reach)} could have been missed."
-    return Finding(
-        f"The data show no pool effect: {listed(pair)} raters do not clearly differ.",
-        joined(f"{figure}.", missed, _lone_raters(evidence, pair)),
-        78,
-        more=more,
-        gauge=gauge,
-    )
+    if abs(net.estimate - gap.estimate) > 0.01:
+        figure += f" Allowing for which items have more ratings, it is {SIGNED_POINTS.figure(net)}."
+    if net.interval and not (decision.found or decision.absent):
+        reach = max(net.interval.high, net.interval.high - net.estimate, (net.interval.high - net.interval.low) / 2)
+        figure += f" An effect of up to {POINTS.amount(reach)} could have been missed."
+    lasting = evidence.one(DISAGREEMENT_SYSTEMATIC, pool=pair)
+    return decision.claim(
+        f"whether {pools} differ by more than rater noise",
+        f"{sentence(pools)[:-1]} differ by more than rater noise.",
+        f"{sentence(pools)[:-1]} disagree with each other about as often as with themselves: any pool effect is under "
+        f"5 points.",
+        unclear=f"The data show no clear pool effect between {listed(pair)} raters, but cannot rule one out.",
+        figure=figure,
+        weights=Weights(84, 78, 78 if decision.trusted else 72),
+        rows=rows,
+        more=(
+            f"The test, which shuffles raters or ratings between the pools, gives {p_value(gap.p)}.",
+            sentence(gap.note) * (gap.least_p < ALPHA),
+            f"Of their disagreement, {POINTS.figure(lasting, 'would remain')} with any number of raters."
+            if lasting and decision.found and lasting.sign > 0
+            else "",
+        ),
+        gauge=difference_gauge(net, SIGNED_POINTS) if decision.trusted else None,
+        advice=f"Decide whether {' or '.join(pair)} raters speak for your users, and set `primary.pool` to that pool.",
+    ).resting_on(gap)
 
 
-def _lone_raters(evidence: Evidence, pair: Pair) -> str:
-    """Such a pool is only shown to be no further from the other's raters than they are from each other."""
-    for pool, other in (pair, pair[::-1]):
-        if evidence.one(RAW_AGREEMENT, pool=pool) is None:
-            return f"The {pool} pool has one rater an item, so the noise is that of the {other} pool alone."
-    return ""
+def _disagreements(evidence: Evidence, pair: Pair) -> list[Row]:
+    within = (evidence.row(DISAGREEMENT_WITHIN, pool=pair, variant=own) for own in Pair._fields)
+    return [evidence.row(DISAGREEMENT_BETWEEN, pool=pair), *within]
 
 
-def _gap_figure(evidence: Evidence, gap: Row) -> str:
-    between, within = (evidence.one(each, pool=gap.pool) for each in (DISAGREEMENT_BETWEEN, DISAGREEMENT_WITHIN))
-    assert between and within
-    return (
-        f"Two raters from different pools disagree {FINE_PERCENT(between.estimate)} of the time, and two from the "
-        f"same pool {FINE_PERCENT(within.estimate)}: a gap of {SIGNED_POINTS.figure(gap)}"
+def _label_gap(evidence: Evidence, pair: Pair) -> Iterator[Claim]:
+    rows, labels = evidence.all(LABEL_GAP, pool=pair), len(evidence.scale.labels)
+    among = len(evidence.pairs) * (labels if labels > 2 else 1)
+    failure = evidence.results.manifest.settings.primary.failure
+    # With two labels, one gap mirrors the other.
+    rows = rows if labels > 2 else [row for row in rows if row.subject == (failure or evidence.scale.labels[0])]
+    if (decision := strongest(LABEL_USE.decide(evidence, row, among=among) for row in rows)) is None:
+        return
+    row, (more, less) = decision.row, pair.favoured(decision.sign)
+    shares = [evidence.row(LABEL_SHARE, pool=pool, subject=row.subject) for pool in (more, less)]
+    size, said = POINTS.figure(row.toward(decision.sign)), f"“{row.subject}”"
+    figure = f"On the {count(row.n, 'item')} that both rated, the {more} pool says {said} more often by {size}."
+    if abs(shares[0].estimate - shares[1].estimate - abs(row.estimate)) < 0.0005:
+        high, low = (FINE_PERCENT(share.estimate) for share in shares)
+        figure = f"The {more} pool says {said} on {high} and the {less} pool on {low}: a gap of {size}."
+    if others := evidence.one(LABEL_GAP, pool=pair, subject=row.subject, variant="raters_as_far"):
+        lone, many = sorted(pair, key=lambda pool: len(evidence.corpus.by_pool[pool].raters))
+        figure += f" But the {lone} pool is one person, and {others.estimate:.0f} of the {others.n:,} {many} raters "
+        figure += "lie as far out."
+        decision = decision._replace(reason="" if decision.trusted else decision.reason)
+    alone = not evidence.row(POOL_GAP, pool=pair).defined
+    yield decision.claim(
+        f"whether {more} raters in general say {said} more often than {less} raters",
+        f"The {more} pool says {said} more often than the {less} pool does.",
+        f"The {listed(pair)} pools use each label about equally often, to within 5 points.",
+        figure=figure,
+        weights=Weights(70 if alone else 44, 40 * alone, 60 * (alone and decision.trusted)),
+        rows=[*shares, others],
+        gauge=difference_gauge(row, POINTS, pair),
     )
 
 
@@ -136,11 +161,18 @@ def _labels_differ(evidence: Evidence, pair: Pair) -> Iterator[Claim]:
     if differ is None or differ.shaky:
         return
     claim = f"The {listed(pair)} pools give different labels to {PERCENT(differ.estimate)} of items"
-    noise = f"Shuffling the ratings between the pools would still give {PERCENT(floor.estimate)}." if floor else ""
-    yield Finding(
-        f"{claim}." if pools_differ(evidence, pair) else f"{claim}, but rater noise could explain it.",
-        joined(f"Labels are {RULES[evidence.majority].manner}, and the 95% interval is {PERCENT.span(differ)}.", noise),
-        41 * (differ.estimate > 0),
+    noise = differ.estimate > 0 and not pool_effect(evidence, pair).found
+    manner = RULES[evidence.majority].manner
+    yield LABELS_DIFFER.describe(evidence, differ).claim(
+        "",
+        f"{claim}{', but rater noise could explain it' * noise}.",
+        figure=joined(
+            f"That is of the {count(differ.n, 'item')} on which both have a label {manner}, and the 95% interval is "
+            f"{PERCENT.span(differ)}.",
+            f"Shuffling the ratings between the pools would still give {PERCENT(floor.estimate)}." if floor else "",
+        ),
+        weights=Weights(41 * (differ.estimate > 0)),
+        rows=[floor],
         more=(
             f"They name opposite winners on {PERCENT.figure(reverse, 'of items')}." if reverse else "",
             sentence(floor.note) if floor else "",
@@ -149,43 +181,30 @@ def _labels_differ(evidence: Evidence, pair: Pair) -> Iterator[Claim]:
     )
 
 
-def _poor_agreement(evidence: Evidence) -> Iterator[Claim]:
-    for row in evidence.all(ALPHA_WITHIN):
-        raw = evidence.one(RAW_AGREEMENT, pool=row.pool)
-        if raw and row.side_of(_POOR_ALPHA) < 0:
-            yield Finding(
-                f"The {row.pool} raters agree poorly with each other.",
-                f"Two of them give the same label {PERCENT(raw.estimate)} of the time. Where 0 is chance and 1 is "
-                f"perfect agreement, that scores {NUMBER.figure(row)}.",
-                54,
-                gauge=correlation_gauge(row),
+def _reliability(evidence: Evidence) -> Iterator[Claim]:
+    for pool in evidence.pools:
+        raw, alpha = (evidence.one(metric, pool=pool) for metric in (RAW_AGREEMENT, ALPHA_WITHIN))
+        poor = alpha and POOR.decide(evidence, alpha, against=_POOR_ALPHA, side=-1, among=len(evidence.pools))
+        if raw and poor and poor.found:
+            yield poor.claim(
+                "",
+                f"The {pool} raters agree poorly with each other.",
+                figure=f"Two of them give the same label {PERCENT(raw.estimate)} of the time. Where 0 is chance and 1 "
+                f"is perfect agreement, that scores {NUMBER.figure(poor.row)}.",
+                weights=Weights(54),
+                rows=[raw],
+                gauge=correlation_gauge(poor.row),
+                advice=f"Sharpen the {pool} pool's guidelines on the items in review.csv, or add raters.",
             )
-
-
-def _systematic(evidence: Evidence, pair: Pair) -> Iterator[Claim]:
-    lasting, random, bound, least = (
-        evidence.one(part, pool=pair, variant=variant)
-        for part, variant in zip(
-            (DISAGREEMENT_SYSTEMATIC, DISAGREEMENT_RANDOM) * 2, ("", "", "at_most", "at_least"), strict=True
-        )
-    )
-    if lasting and random and not lasting.shaky:
-        clear = lasting.sign > 0 and pools_differ(evidence, pair)
-        yield Finding(
-            f"More raters would not bring {listed(pair)} together."
-            if clear
-            else f"No lasting difference between {listed(pair)} is clear.",
-            f"Of their disagreement, {POINTS.figure(lasting, 'are systematic')} and would remain with any number of "
-            f"raters. The other {POINTS(random.estimate)} are random, and would average out."
-            + " An estimate of a part near zero can fall below it."
-            * (lasting.estimate < 0),
-        )
-    elif bound and least and not bound.shaky:
-        yield Finding(
-            f"More raters would remove part of the disagreement between {listed(pair)}.",
-            f"Of their disagreement, at most {POINTS.figure(bound, 'are systematic')}, and at least "
-            f"{POINTS(least.estimate)} are random and would average out.",
-        )
+        elif raw and not evidence.pairs:
+            yield RELIABILITY.describe(evidence, raw).claim(
+                "how well the raters agree",
+                f"Two raters give an item the same label {PERCENT(raw.estimate)} of the time.",
+                figure=f"The 95% interval is {PERCENT.span(raw)}. A bias that they share cannot be seen in their "
+                f"labels.",
+                weights=Weights(65, 0, 65 * (not evidence.judges)),
+                gauge=share_gauge(raw),
+            )
 
 
 def _group(evidence: Evidence, pair: Pair) -> str:
@@ -193,11 +212,10 @@ def _group(evidence: Evidence, pair: Pair) -> str:
 
 
 def _between_and_within(evidence: Evidence, pair: Pair) -> Iterator[Line]:
-    for label, where, series in (
-        ("from different pools", DISAGREEMENT_BETWEEN, Series("", INK)),
-        ("from the same pool", DISAGREEMENT_WITHIN, Series("", MUTED, hollow=True)),
-    ):
-        yield Line(label, marks((series, evidence.one(where, pool=pair))), _group(evidence, pair))
+    labels = ("from different pools", *(f"both {pool}" for pool in pair))
+    for label, row in zip(labels, _disagreements(evidence, pair), strict=True):
+        series = Series("", INK) if row.metric is DISAGREEMENT_BETWEEN else Series("", MUTED, hollow=True)
+        yield Line(label, marks((series, row if row.defined else None)), _group(evidence, pair))
 
 
 def _by_rule(evidence: Evidence, pair: Pair) -> Iterator[Line]:
@@ -231,7 +249,8 @@ def _within(evidence: Evidence) -> Exhibit:
         for pool in evidence.pools
         if evidence.one(RAW_AGREEMENT, pool=pool)
     ]
-    note = "The last three allow for chance: 1 is perfect agreement, and 0 is guessing. Brackets hold 95% intervals."
+    note = "On every item that the pool rated twice or more. The last three allow for chance: 1 is perfect "
+    note += "agreement, and 0 is guessing. Brackets hold 95% intervals."
     labels = evidence.scale.labels
     shares = {
         pool: {row.subject: row.estimate for row in evidence.all(LABEL_SHARE, pool=pool)} for pool in evidence.pools

@@ -9,13 +9,15 @@ from harness.report.charts.canvas import Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.stacks import Stack, Stacks
 from harness.report.charts.style import BLUE, FAINT, GOLD, MUTED
-from harness.report.claims import Claim
+from harness.report.claims import VERDICT_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, share_axis
+from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
 from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
-from harness.report.wording import joined, listed, sentence
+from harness.report.wording import listed, sentence
 
+OPINIONS, HARD_ITEMS = Kind("opinions", screen_level=0), Kind("hard_items", VERDICT_MARGIN, screen_level=0)
+CONFIDENCE_GAP, UNSURE = Kind("confidence", VERDICT_MARGIN), Kind("unsure_flips", VERDICT_MARGIN, screen_level=0)
 _FEWEST_CALLS = 5
 _WHERE = {"stable": "it is stable", "constructed": "the framing sets it", "no_opinion": "it has no opinion"}
 _KINDS = {
@@ -34,53 +36,57 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
 
 def _unsteady(evidence: Evidence, judge: str) -> Iterator[Claim]:
     key = evidence.headline(judge)
-    unsteady = evidence.one(KIND_SHARE, **key, subject="no_opinion")
-    if unsteady is None or unsteady.shaky:
+    if (unsteady := evidence.one(KIND_SHARE, **key, subject="no_opinion")) is None:
         return
-    people = evidence.one(KIND_RATER_DISAGREEMENT, **key, subject=Pair("stable", "no_opinion"))
-    beside = ""
-    if people and people.found:
-        size = POINTS.figure(people.toward(people.sign), "more often" if people.sign > 0 else "less often")
-        beside = f"On those items, people disagree {size} than on its stable ones."
-    levels = [
-        f"{PERCENT(row.estimate)} of the time where {where}"
-        for kind, where in _WHERE.items()
-        if (row := evidence.one(KIND_RATER_DISAGREEMENT, **key, subject=kind)) and not row.shaky
-    ]
-    claim = f"{judge} has no steady opinion on {PERCENT(unsteady.estimate)} of items."
-    yield Finding(
-        claim,
-        joined(f"The 95% interval is {PERCENT.span(unsteady)}.", beside),
-        0,
-        judge,
-        (f"Two raters disagree {listed(levels)}." * (len(levels) > 1), sentence(unsteady.note)),
+    yield OPINIONS.describe(evidence, unsteady).claim(
+        f"how often {judge} holds a steady opinion",
+        f"{judge} has no steady opinion on {PERCENT(unsteady.estimate)} of items.",
+        figure=f"The 95% interval is {PERCENT.span(unsteady)}.",
+        rows=evidence.all(KIND_SHARE, **key),
+        more=[sentence(unsteady.note)],
     )
+    if people := evidence.one(KIND_RATER_DISAGREEMENT, **key, subject=Pair("stable", "no_opinion")):
+        decision = HARD_ITEMS.decide(evidence, people, among=len(evidence.real_judges))
+        rows = {where: evidence.one(KIND_RATER_DISAGREEMENT, **key, subject=kind) for kind, where in _WHERE.items()}
+        levels = [
+            f"{PERCENT(row.estimate)} of the time where {where}" for where, row in rows.items() if row and not row.shaky
+        ]
+        yield decision.claim(
+            f"whether {judge} wavers on the items that divide people",
+            f"People disagree {'more' if decision.sign > 0 else 'less'} on the items where {judge} wavers.",
+            f"People disagree about as often where {judge} wavers as where it is stable.",
+            figure=f"Two raters disagree {listed(levels)}. The last minus the first is {SIGNED_POINTS.figure(people)}.",
+            rows=list(rows.values()),
+        )
 
 
 def _calibration(evidence: Evidence, judge: str) -> Iterator[Claim]:
-    if rows := [row for row in evidence.all(OVERCONFIDENCE, judge=judge) if row.found]:
-        row = max(rows, key=lambda row: abs(row.estimate))
-        word, side = ("overconfident", "above") if row.sign > 0 else ("underconfident", "below")
-        size = POINTS.figure(row.toward(row.sign), f"{side} its agreement with the {row.pool} pool")
-        yield Finding(
+    pool, among = evidence.results.manifest.settings.primary.pool_among(evidence.pools), len(evidence.real_judges)
+    for row in evidence.all(OVERCONFIDENCE, judge=judge, pool=pool, rule=evidence.rule)[:1]:
+        decision = CONFIDENCE_GAP.decide(evidence, row, among=among, items=row.n // (1 + evidence.scale.paired))
+        word, side = ("overconfident", "above") if decision.sign > 0 else ("underconfident", "below")
+        size = POINTS.figure(row.toward(decision.sign), f"{side} its agreement with the {pool} pool")
+        yield decision.claim(
+            f"whether {judge}'s confidence can be taken at its word",
             f"{judge} is {word}.",
-            f"Under “{row.condition}”, its confidence is {size}.",
-            38,
-            judge,
+            f"On average, {judge}'s confidence is within 5 points of its agreement.",
+            figure=f"Under “{row.condition}”, its confidence is {size}.",
+            weights=Weights(38),
             gauge=difference_gauge(row, SIGNED_POINTS),
+            advice=f"Read {judge}'s probabilities as a ranking, and not as the chance that a person would agree.",
         )
     for row in evidence.all(UNSURE_FLIPS, judge=judge, subject="order")[:1]:
         key = {"judge": judge, "condition": row.condition, "subject": "order"}
-        unsure, sure = (evidence.one(UNSURE_FLIPS, **key, variant=half) for half in ("unsure", "sure"))
-        if unsure and sure and not row.shaky:
-            warns = "warns" if row.found and row.sign > 0 else "does not clearly warn"
-            yield Finding(
-                f"Low confidence {warns} that {judge} will change its answer.",
-                f"The order changes {PERCENT(unsure.estimate)} of its less confident answers, and "
-                f"{PERCENT(sure.estimate)} of the rest: a difference of {POINTS.figure(row)}.",
-                0,
-                judge,
-            )
+        unsure, sure = (evidence.row(UNSURE_FLIPS, **key, variant=half) for half in ("unsure", "sure"))
+        warns = f"that {judge} will change its answer"
+        yield UNSURE.decide(evidence, row, side=1, among=among).claim(
+            f"whether low confidence warns {warns}",
+            f"Low confidence warns {warns}.",
+            f"Low confidence is no warning {warns}.",
+            figure=f"The order changes {PERCENT(unsure.estimate)} of its less confident answers, and "
+            f"{PERCENT(sure.estimate)} of the rest: a difference of {POINTS.figure(row)}.",
+            rows=[unsure, sure],
+        )
 
 
 def _kinds(evidence: Evidence) -> Exhibit:

@@ -1,0 +1,91 @@
+"""Do lost replies go with a label, an order, a format or a probe?"""
+
+from collections.abc import Iterator
+
+from harness.analyses.keys import Pair
+from harness.analyses.replies.losses import LOSS_GAP, LOST_SHARE
+from harness.analyses.replies.unusable import UNUSABLE_SHARE
+from harness.analyses.rows import Row
+from harness.report.charts.canvas import Series
+from harness.report.charts.forest import Forest, Line
+from harness.report.charts.style import INK
+from harness.report.claims import VERDICT_MARGIN, Claim, Decision, Kind, Weights, strongest
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit, difference_axis, marks
+from harness.report.gauge import share_gauge
+from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.wording import swapping
+
+LOSSES = Kind("losses", VERDICT_MARGIN, fewest_clusters=10)
+
+
+def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    rows = [row for row in evidence.all(LOSS_GAP) if row.judge in evidence.real_judges]
+    decisions = [LOSSES.decide(evidence, row, side=1 if row.pool else 0, among=len(rows)) for row in rows]
+    claims = []
+    for judge in evidence.real_judges:
+        own = [one for one in decisions if one.row.judge == judge]
+        by_label = strongest(one for one in own if one.row.pool and one.found)
+        found = [*filter(None, [by_label]), *(one for one in own if one.found and not one.row.pool)]
+        claims += [_claim(evidence, judge, one) for one in found or filter(None, [strongest(own)])]
+    lines = [
+        Line(_where(claim.rows[0]), marks((Series("", INK), claim.rows[0])), str(claim.judge))
+        for claim in claims
+        if claim.found
+    ]
+    yield Exhibit(
+        "losses",
+        "Are the replies that gave no verdict lost at random?",
+        Forest(lines, difference_axis("More replies lost, in percentage points", SIGNED_POINTS)),
+        "Figures leave out the items with no verdict. Where those are of one kind, the figures flatter the judge.",
+        claims=claims,
+    )
+
+
+def _where(row: Row) -> str:
+    if row.pool:
+        return f"items that {row.pool} labels “{row.subject}”, against the rest"
+    first, second = Pair(*(row.subject or row.condition))
+    return f"{'order ' * bool(row.subject)}{second}, against {first}"
+
+
+def _claim(evidence: Evidence, judge: str, decision: Decision) -> Claim:
+    row, size = decision.row, POINTS.figure(decision.row.toward(decision.sign))
+    advice = (
+        f"Read {judge}'s lost replies under “Items”, and mend the prompt or the reading before you trust its figures."
+    )
+    share, found = None, ""
+    if row.pool:
+        share = evidence.row(LOST_SHARE, judge=judge, condition=row.condition, pool=row.pool, subject=row.subject)
+        items = f"the items that the {row.pool} pool labels “{row.subject}”"
+        found = f"{judge} gives no verdict on {PERCENT(share.estimate)} of {items}."
+        figure = f"That is {size} more than on the other items. Its recall and agreement leave those items out."
+    elif row.subject:
+        shown = {"ab": "in the first order", "ba": f"when {swapping(evidence)}"}[
+            Pair(*row.subject).favoured(decision.sign).first
+        ]
+        found, figure = f"{judge} loses more replies {shown}.", f"The orders differ by {size}."
+    else:
+        worse, better = Pair(*row.condition).favoured(decision.sign)
+        share, probe = (
+            evidence.row(UNUSABLE_SHARE, judge=judge, condition=worse),
+            evidence.verdicts(judge, worse).condition,
+        )
+        under = f"the “{probe.departure}” probe" if probe.probe else f"“{worse}”"
+        found = f"{judge} gives no verdict on {PERCENT(share.estimate)} of its calls under {under}."
+        figure = f"That is {size} more than under “{better}”. Whatever causes that can silence the judge."
+        advice = (
+            f"Count an unusable reply from {judge} as a failure, or send it to a person: do not drop it."
+            if probe.alters_item
+            else advice
+        )
+    return decision.claim(
+        f"whether {judge}'s lost replies go with a label, an order or a condition",
+        found,
+        f"{judge}'s lost replies go with no label, order or condition, to within 5 points.",
+        figure=figure if decision.found else f"The largest gap is {SIGNED_POINTS.figure(row)}, for {_where(row)}.",
+        weights=Weights(60 + 38 * min(2 * abs(row.estimate), 1)),
+        rows=[share],
+        gauge=share_gauge(share) if share and decision.found else None,
+        advice=advice,
+    )

@@ -1,0 +1,96 @@
+"""What do the figures suggest changing? The first screen adds the next step for each weakness found."""
+
+from collections.abc import Iterator
+
+from harness.analyses.agreement.changes import AGREEMENT_CHANGE
+from harness.analyses.keys import Pair
+from harness.analyses.stability.steadiness import ONE_ORDER_AGREEMENT_CHANGE, ONE_ORDER_CHANGE, STEADINESS_CHANGE
+from harness.report.claims import AGREEMENT_MARGIN, VERDICT_MARGIN, Claim, Kind, Weights, strongest
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit
+from harness.report.gauge import share_gauge
+from harness.report.topics.stability.causes import asking_again, how_to_repeat
+from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+
+ADVICE = "advice"
+ONE_ORDER = Kind("one_order", VERDICT_MARGIN, screen_level=0, beyond_margin=True)
+RERUNS = Kind("reruns", VERDICT_MARGIN, beyond_margin=True)
+STEADIER, COST = Kind("steadier", screen_level=0), Kind("agreement_cost", AGREEMENT_MARGIN, screen_level=0)
+
+
+def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    claims = [
+        claim for judge in evidence.real_judges for of in (_orders, _formats, _reruns) for claim in of(evidence, judge)
+    ]
+    unrepeated = [
+        f"{judge}'s rerun noise is unknown. {how_to_repeat(evidence)}"
+        for judge in evidence.real_judges
+        if evidence.records[judge].prompts_hash and not evidence.rerun_change(**evidence.headline(judge))
+    ]
+    yield Exhibit(ADVICE, "What should you change?", claims=claims, steps=tuple(unrepeated))
+
+
+def _orders(evidence: Evidence, judge: str) -> Iterator[Claim]:
+    key, among = evidence.headline(judge), len(evidence.real_judges)
+    if (change := evidence.one(ONE_ORDER_CHANGE, **key)) is None:
+        return
+    decision = ONE_ORDER.decide(evidence, change, side=1, among=among)
+    figure = f"One order alone gives another verdict on {PERCENT.figure(change, 'of items')}."
+    moves = evidence.all(ONE_ORDER_AGREEMENT_CHANGE, **key, rule="per_rater", variant=None)
+    move = strongest(COST.decide(evidence, row, among=among * len(moves)) for row in moves)
+    if decision.absent and move:
+        size = SIGNED_POINTS.figure(move.row)
+        figure += f" That moves agreement with the {move.row.pool} pool by {size}, and up to 2 points would not matter."
+        decision = decision if move.absent else move
+    yield decision.claim(
+        f"whether one order would do for {judge}",
+        f"Keep both orders for {judge}.",
+        f"One order would do for {judge}, at half the calls.",
+        figure=figure,
+    ).resting_on(change)
+
+
+def _formats(evidence: Evidence, judge: str) -> Iterator[Claim]:
+    """A format is steady if it ignores the item, so none is advised unless it is shown to agree as well."""
+    headline, pool = (
+        evidence.results.primary[judge],
+        evidence.results.manifest.settings.primary.pool_among(evidence.pools),
+    )
+    rows = evidence.all(STEADINESS_CHANGE, judge=judge)
+    for row in rows:
+        other = row.condition[1]
+        steadier = STEADIER.decide(evidence, row, side=1, among=len(rows) * len(evidence.real_judges))
+        gains = [
+            each.toward(sign)
+            for pair, sign in ((Pair(headline, other), 1), (Pair(other, headline), -1))
+            for each in evidence.all(
+                AGREEMENT_CHANGE, judge=judge, pool=pool, condition=pair, rule="per_rater", variant="single_call"
+            )
+        ]
+        if not (steadier.found and gains):
+            continue
+        yield COST.decide(evidence, gains[0], side=-1, among=len(rows) * len(evidence.real_judges)).claim(
+            f"whether the steadier “{other}” format would cost {judge} agreement",
+            f"Keep the “{headline}” format for {judge}: “{other}” is steadier, but agrees less with people.",
+            f"Consider the “{other}” format for {judge}: it is steadier than “{headline}”, and agrees about as well "
+            f"or better.",
+            figure=f"Beyond chance, its answers hold {POINTS.figure(row, 'more often')}. A single call's agreement "
+            f"with "
+            f"the {pool} pool changes by {SIGNED_POINTS.figure(gains[0])}.",
+            rows=[row],
+        )
+
+
+def _reruns(evidence: Evidence, judge: str) -> Iterator[Claim]:
+    if (rerun := evidence.rerun_change(**evidence.headline(judge))) is None:
+        return
+    recorded = evidence.records[judge].backend == "recorded"
+    yield RERUNS.decide(evidence, rerun, side=1, among=len(evidence.real_judges), items=max(rerun.n // 2, 1)).claim(
+        f"whether a single call to {judge} can be relied on",
+        f"{judge}'s recorded repeats differ." if recorded else f"Do not rely on a single call to {judge}.",
+        f"{judge}'s repeats give the same answer over 95% of the time.",
+        figure=f"{asking_again(evidence, judge)} {PERCENT.figure(rerun, 'of its answers')}.",
+        weights=Weights((45 + 40 * rerun.estimate) * (not recorded)),
+        gauge=share_gauge(rerun),
+        advice=f"Lower {judge}'s temperature, or take the commonest of several calls." * (not recorded),
+    )

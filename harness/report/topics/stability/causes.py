@@ -1,0 +1,140 @@
+"""Each thing that was changed, and whether it moves more of a judge's answers than a plain rerun does."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from harness.analyses.keys import Pair
+from harness.analyses.rows import Row
+from harness.analyses.stability.factors import FACTOR_CHANGE
+from harness.analyses.stability.order import ORDER_CHANGE
+from harness.analyses.stability.probes import PROBE_CHANGE
+from harness.analyses.stability.repeats import FORMAT_CHANGE
+from harness.report.charts.canvas import Series
+from harness.report.charts.forest import Line
+from harness.report.claims import VERDICT_MARGIN, Claim, Decision, Kind
+from harness.report.evidence import Evidence
+from harness.report.exhibit import marks
+from harness.report.provenance import temperature
+from harness.report.units import PERCENT
+from harness.report.wording import count, joined
+
+ORDER = Kind("order", VERDICT_MARGIN, screen_level=0.003, never_negative=True)
+FORMAT = Kind("format", VERDICT_MARGIN, never_negative=True)
+FACTOR = Kind("format_factor", VERDICT_MARGIN, never_negative=True)
+PROBE = Kind("probe", VERDICT_MARGIN, screen_level=0.002, never_negative=True)
+_NEARLY_ALL = 0.95
+"""Rerun noise on fewer of the items than this is given, but not set against a change on them all."""
+
+
+class Cause(NamedTuple):
+    name: str
+    """Follows "of what was tried"."""
+    decision: Decision
+    moved: Row
+    rerun: Row | None
+    """On the same calls."""
+    noise: str
+    """What is known of rerun noise, in a sentence."""
+
+    @property
+    def excess(self) -> float:
+        return self.moved.estimate - (self.rerun.estimate if self.rerun else 0)
+
+    @property
+    def beyond(self) -> str:
+        return " beyond what a rerun does" * bool(self.rerun and self.rerun.estimate)
+
+    def claim(self, question: str, found: str, absent: str, *details: str, **rest: Any) -> Claim:
+        share = f"It changes {PERCENT.figure(self.moved, 'of them')}."
+        figure = f"The 95% interval is {PERCENT.span(self.moved)}." if self.decision.found else share
+        claim = self.decision.claim(question, found, absent, figure=joined(figure, self.noise, *details), **rest)
+        return claim.resting_on(self.moved, self.rerun)
+
+
+def causes(evidence: Evidence, judge: str) -> dict[Kind, list[Cause]]:
+    """Get them with `evidence.once`."""
+    key, rows = evidence.headline(judge), _measured(evidence, judge)
+    names: dict[Kind, Callable[[Row], str]] = {
+        ORDER: lambda _: "the order",
+        FORMAT: lambda row: f"the “{other_format(evidence, row)}” format",
+        FACTOR: lambda row: f"the {row.subject}",
+        PROBE: lambda row: f"the “{row.probe}” probe",
+    }
+    rows[ORDER] = [row for row in rows[ORDER] if row.condition == key["condition"]]
+    rows[FORMAT] = [row for row in rows[FORMAT] if key["condition"] in Pair(*row.condition)]
+    among = {kind: len(some) * len(evidence.real_judges) for kind, some in rows.items()}
+    return {
+        kind: [_cause(evidence, kind, names[kind](row), row, among[kind]) for row in some]
+        for kind, some in rows.items()
+    }
+
+
+def other_format(evidence: Evidence, row: Row) -> str:
+    first, second = Pair(*row.condition)
+    return second if first == evidence.results.primary[str(row.judge)] else first
+
+
+def _measured(evidence: Evidence, judge: str) -> dict[Kind, list[Row]]:
+    return {
+        ORDER: evidence.all(ORDER_CHANGE, judge=judge),
+        FORMAT: evidence.all(FORMAT_CHANGE, judge=judge),
+        FACTOR: evidence.all(FACTOR_CHANGE, judge=judge),
+        PROBE: [row for row in evidence.all(PROBE_CHANGE, judge=judge) if row.probe and not row.probe.version],
+    }
+
+
+def _cause(evidence: Evidence, kind: Kind, name: str, moved: Row, among: int) -> Cause:
+    judge, key = str(moved.judge), {"judge": moved.judge, "condition": moved.condition, "subject": moved.subject}
+    rerun, excess = (evidence.one(moved.metric, **key, variant=variant) for variant in ("rerun", "excess"))
+    decide = partial(kind.decide, evidence, side=1, among=among, items=_items(evidence, moved))
+    if rerun and excess and excess.n >= _NEARLY_ALL * moved.n:
+        size = PERCENT(rerun.estimate) if rerun.estimate else "none"
+        return Cause(name, decide(excess), moved, rerun, f"{asking_again(evidence, judge)} {size}.")
+    plain = decide(moved)
+    if moved.probe and moved.probe.name == "identical":
+        return Cause(name, plain, moved, None, "")
+    ceiling = _noise_ceiling(evidence, judge)
+    noise = "" if ceiling <= VERDICT_MARGIN else "Some of that may be rerun noise, which was not measured."
+    if rerun and not rerun.shaky:
+        noise = f"On the {count(rerun.n, 'item' if kind is ORDER else 'call')} that have repeats: "
+        noise += f"{asking_again(evidence, judge).lower()} {PERCENT(rerun.estimate)}."
+    # The order is changed in every run, and what it changes matters to users whatever the cause.
+    if plain.absent or kind is ORDER:
+        return Cause(name, plain, moved, None, noise * (not plain.absent))
+    if moved.estimate > ceiling:
+        return Cause(name, decide(moved, against=ceiling, margin=0), moved, None, noise)
+    return Cause(
+        name, decide(moved, obstacle=f"that may all be rerun noise. {how_to_repeat(evidence)}"), moved, None, ""
+    )
+
+
+def _items(evidence: Evidence, row: Row) -> int:
+    """Most of these figures count calls."""
+    return row.n if row.metric is ORDER_CHANGE else max(row.n // 2, 1)
+
+
+def _noise_ceiling(evidence: Evidence, judge: str) -> float:
+    """Without repeats: noise is a part of every change, so it is no more than the least of them."""
+    rows = [row for some in _measured(evidence, judge).values() for row in some if not row.shaky]
+    least = min((row.high for row in rows if not (row.probe and row.probe.name == "identical")), default=1.0)
+    return min(least, VERDICT_MARGIN) if temperature(evidence.records[judge]) == 0 else least
+
+
+def asking_again(evidence: Evidence, judge: str) -> str:
+    """Before a share. Nobody here made a recorded judge's repeats, so nothing says that only chance differed."""
+    return (
+        "The recorded repeats differ on"
+        if evidence.records[judge].backend == "recorded"
+        else "Simply asking again changes"
+    )
+
+
+def how_to_repeat(evidence: Evidence) -> str:
+    if evidence.results.manifest.config.get("conditions", {}).get("repeats", 1) > 1:
+        return "These calls have no usable repeats to measure it by."
+    return "Set `repeats: 2` under `conditions` to measure it."
+
+
+def against_rerun(cause: Cause, label: str, series: Series, group: str = "") -> Line:
+    return Line(label, marks((series, cause.moved), floor=cause.rerun), group or str(cause.moved.judge))
