@@ -141,13 +141,15 @@ def corrected_mean(items: Items, prediction: Floats, outcome: Floats, span: Span
 def labels_to_halve(items: Items, prediction: Floats, outcome: Floats, variance: float) -> int | None:
     """How many more labels like these would halve the interval. None if labelling every item would not.
 
-    More labels leave the part of the variance that comes from which clusters the corpus happens to hold.
+    More labels leave the part of the variance that comes from which clusters the corpus happens to hold. What
+    errors within a cluster share counts only as far as the labels show it clearly, so with clusters this is a floor.
     """
     rows, size = items.labelled, items.stands_for / items.stands_for.sum()
     weight, residual, cluster = items.weight[rows], (outcome - prediction)[rows], items.cluster[rows]
     residual = weight * (residual - np.average(residual, weights=weight))
     pairs = _squares(cluster, weight) - weight @ weight
-    shared = max(_squares(cluster, residual) - float(residual @ residual), 0) / pairs if pairs > 1e-9 else 0
+    together = np.bincount(cluster, residual) ** 2 - np.bincount(cluster, residual**2)
+    shared = max(float(together.sum() - 2 * math.sqrt(together @ together)), 0) / pairs if pairs > 1e-9 else 0
     left = _squares(items.cluster, size * (prediction - size @ prediction))
     left += shared * (_squares(items.cluster, size) - size @ size)
     needed = len(rows) * (variance - left) / (variance / 4 - left) if variance / 4 > left else math.inf

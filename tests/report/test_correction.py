@@ -25,7 +25,10 @@ def test_the_sentence_and_the_chart_give_the_three_figures_and_the_judges_worth(
     assert worth["worth"] > 300
     for words in (f"about {corrected:.2f}", f"j alone says {judge:.2f}", f"150 labels alone give {labels:.2f}"):
         assert words in text
-    assert f"worth {worth['worth']}. About {round(worth['more_to_halve'], -1)} more would halve" in text
+    assert (
+        f"worth {worth['worth']}. To halve the interval would take about {round(worth['more_to_halve'], -1)} more"
+        in text
+    )
     assert [line.label for line in models] == ["cedar", "birch", "alder"]
 
 

@@ -31,6 +31,10 @@ JUDGE_ALONE, LABELS_ALONE = "judge_alone", "labels_alone"
 _NO_LABELS = Undefined("no labels")
 _PICKED = Undefined("the labelled items are not a random sample")
 _UNSEEN = Undefined("the judge saw too few of the unrated items")
+_NO_VERDICT = {
+    False: Undefined("no usable verdict"),
+    True: Undefined("its scores are on a scale of their own, and it takes rated items to turn them into labels"),
+}
 _FEWEST_CLUSTERS, _FEW_EVENTS = 5, 8
 _MOST_MODELS, _MOST_COMPARED, _MOST_COLUMNS = 300, 30, 12
 _MANY_LOST, _BEYOND_DOUBT, _UNEQUAL = 0.05, 0.001, 0.1
@@ -79,7 +83,7 @@ def analyse(study: Study) -> Outputs:
     judges = {one: judged_items(whole.corpus, whole.sample.drawn, one) for one in study.verdicts_on_all}
     judges = {verdicts: judged for verdicts, judged in judges.items() if len(judged.rows)}
     for verdicts, judged in judges.items():
-        if (lost := int(np.isnan(judged.shares[:, 0]).sum())) > _MANY_LOST * len(judged.rows):
+        if (lost := int(np.isnan(judged.scores[:, 0]).sum())) > _MANY_LOST * len(judged.rows):
             text = f"{verdicts.judge} has no usable verdict on {lost:,} of {len(judged.rows):,} items."
             yield Caveat(f"{text} Its own figures leave them out, and the corrected ones cover them.", serious=True)
     for pool in whole.corpus.pools:
@@ -198,7 +202,7 @@ class _Correction:
             raters = self._contributions(part, credit, prediction)
             return Estimate(mean, len(labelled), raters, rare, _PICKED if self.picked else None)
 
-        own: Estimate | Undefined = _UNSEEN if self.judged.too_few else Undefined("no usable verdict")
+        own: Estimate | Undefined = _UNSEEN if self.judged.too_few else _NO_VERDICT[self.verdicts.own_scale]
         if scored.any() and not self.judged.too_few:
             everything = replace(part.items, weight=part.items.stands_for * scored, drawn=scored)
             own = Estimate(corrected_mean(everything, nothing, part.own, span, share), int(scored.sum()))
@@ -235,6 +239,7 @@ class _Correction:
                 self._key(label, part.model)
                 | {
                     "items": round(part.items.stands_for.sum()),
+                    "clustered": bool(np.bincount(part.items.cluster).max() > 1),
                     "labels": both.n,
                     "worth": round(min(both.n * gain, part.items.stands_for.sum())),
                     "more_to_halve": labels_to_halve(part.items, part.prediction, part.outcome, both.mean.variance),

@@ -56,8 +56,12 @@ def judged_items(corpus: Corpus, drawn: Bools, verdicts: Verdicts) -> Judged:
     rows = np.flatnonzero(asked)
     sizes, seen = (np.bincount(part, minlength=2) for part in (rated, rated[rows]))
     stands_for = (sizes / np.maximum(seen, 1))[rated[rows].astype(int)]
-    scores, shares = (np.where(verdicts.scored[:, None], values, np.nan)[rows] for values in _scores(verdicts))
-    return Judged(rows, stands_for, scores, shares, bool(too_few))
+    scores, shares = (np.where(verdicts.scored[:, None], values, np.nan) for values in _scores(verdicts))
+    if verdicts.scores is not None:
+        even = 0.5 * (verdicts.scale.paired and not verdicts.own_scale)
+        # A share of two labels bends where a raw score does not, so the verdict stays beside it.
+        scores = np.column_stack([verdicts.scores - even, *[scores[:, 0]] * (verdicts.scale.credit is None)])
+    return Judged(rows, stands_for, scores[rows], shares[rows], bool(too_few))
 
 
 def _scores(verdicts: Verdicts) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ from harness.corpus.sources.export import Export, read_plain
 from harness.corpus.sources.joins import check_task_numbers, count_once
 from harness.corpus.sources.label_studio import read_label_studio
 from harness.corpus.sources.mturk import read_mturk
-from harness.corpus.sources.sheet import format_of, sheet_options
+from harness.corpus.sources.sheet import format_of, is_blank, sheet_options
 from harness.corpus.tables.build import Inputs
 from harness.corpus.tables.columns import OURS, Columns, expected_columns, find_column, fitting, tidy
 from harness.corpus.tables.draws import is_sheet
@@ -46,7 +46,8 @@ def read_own(config: Config) -> Inputs:
     ratings = count_once([table for table, _ in read])
     items = [tidy(table, item_options, corpus.columns) for table in items]
     numbered = [table.header("item") == export.task_number for table, (export, _) in zip(ratings, exports, strict=True)]
-    title = _title(exports) or listed((table.account.source for table in items), 3)
+    of_items = listed((table.account.source for table in items), 3)
+    title = of_items if items and (config.sample.source == "all" or not exports) else _title(exports)
     keyed = [options.columns for export, options in exports if not is_sheet(export.table)] or [item_options.columns]
     return Inputs(
         About(title, scale, (), warnings=tuple(check_task_numbers(ratings, numbered, items, config))),
@@ -128,6 +129,8 @@ def _exports(config: Config, scale: Scale) -> list[tuple[Export, RatingsConfig]]
         label = {ours: names for ours, names in config.corpus.columns.items() if ours == "label"}
         reading = options.model_copy(update={"columns": label | options.columns})
         for source in find_sources(config, given.path, key, reading, expected):
+            if config.sample.source == "all" and is_blank(source):
+                continue
             export = FORMATS[format_of(source, options.format)](source)
             table = replace(export.table, place=_place(config, given, key))
             own = sheet_options(options, given, scale) if is_sheet(table) else options

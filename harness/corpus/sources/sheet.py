@@ -9,6 +9,14 @@ from harness.corpus.tables.draws import MARK, MARKED, is_sheet
 from harness.decoding import read_bytes
 from harness.spelling import label_key
 
+_BLANK = b" \r\n[]\xef\xbb\xbf"
+
+
+def is_blank(source: Source) -> bool:
+    """A file that is there for ratings yet to come."""
+    file = source.content
+    return isinstance(file, Path) and file.is_file() and file.stat().st_size < 9 and not file.read_bytes().strip(_BLANK)
+
 
 def format_of(source: Source, named: str) -> str:
     """A sheet's own format, or else the one that the config names."""

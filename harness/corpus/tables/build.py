@@ -84,7 +84,7 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
 def _no_ratings(tables: list[Table], config: Config) -> InputError:
     if not tables:
         return config.error(
-            "corpus", "it has no `ratings`. Name them or, to judge unrated items, add `sample: {from: all}`."
+            "corpus", "it has no ratings. Name them as `ratings` or, to judge unrated items, add `sample: {from: all}`."
         )
     reasons = listed(f"{reason} ({count:,})" for table in tables for reason, count in table.left_out.items())
     found = f"Every row was left out: {reasons}." if reasons else "There is no row below the header."

@@ -132,10 +132,14 @@ def _claim(evidence: Evidence, score: _Score, weight: float) -> Claim:
         return Claim(
             _TRUE_SCORE, Outcome.CANNOT_TELL, rows, headline, _why_not(evidence, score, whose), weight, own.judge
         )
+    fitted = (
+        any(each.reading.scores for each in evidence.records[str(own.judge)].conditions) and not evidence.scale.paired
+    )
+    judge = f"{own.judge}, by thresholds fitted to the labels," if fitted else f"{own.judge} alone"
     alone = f"the {count(corrected.n, 'label')} alone give {unit.cell(labels)}"
     return decision.claim(
         f"what {measure} is",
-        f"For {whose}, {measure} is about {unit(corrected.estimate)}; {own.judge} alone says {unit(own.estimate)}.",
+        f"For {whose}, {measure} is about {unit(corrected.estimate)}; {judge} says {unit(own.estimate)}.",
         figure=joined(f"Corrected, it is {unit.figure(corrected)}, and {alone}.", *_worth(evidence, score)),
         weights=Weights(weight),
         rows=(own, labels),
@@ -144,10 +148,13 @@ def _claim(evidence: Evidence, score: _Score, weight: float) -> Claim:
 
 
 def _why_not(evidence: Evidence, score: _Score, whose: str) -> str:
-    if not score.judge.defined:
-        return sentence(score.judge.note)
+    lack = "" if score.judge.defined else sentence(score.judge.note)
     if not len(evidence.corpus):
-        return "For the true figure, have people rate a random hundred: `harness label --out labels.xlsx`."
+        return joined(
+            lack, "For the true figure, have people rate a random hundred: `harness label --out labels.xlsx`."
+        )
+    if lack:
+        return lack
     row = score.corrected
     reason = f"too few labels: {row.n:,}, on {count(row.clusters, 'prompt')}" if row.interval else row.note
     return f"The figure for {whose} is unknown ({reason}). `harness label` draws items to rate."
@@ -166,4 +173,5 @@ def _worth(evidence: Evidence, score: _Score) -> Iterator[str]:
             yield f"To halve the interval would take more items than these {row['items']:,}, even with all labelled."
         else:
             these = " for these raters" * score.corrected.covers_raters
-            yield f"About {round(int(more), 2 - len(str(int(more)))):,} more would halve the interval{these}."
+            about = f"{'at least' if row['clustered'] else 'about'} {round(int(more), 2 - len(str(int(more)))):,}"
+            yield f"To halve the interval{these} would take {about} more."

@@ -133,6 +133,16 @@ def test_items_that_the_judge_gives_up_on_stay_in_the_score(tmp_path, as_rows):
     assert "no usable verdict on" in warnings(results)
 
 
+def test_a_raw_score_corrects_as_well_on_any_scale_of_its_own(tmp_path):
+    table = traffic("ordinal")
+    scores = table[["item"]].assign(score=table["verdict"].astype(int) * 20 - 7)
+    judges = [{"name": "j", "backend": "recorded", "path": scores, "scores": True}]
+    raw, plain = (
+        row(analysed(tmp_path, "ordinal", table, labels_of(table[:99]), **k)) for k in ({"judges": judges}, {})
+    )
+    assert figures(raw) == (plain.estimate, plain.low, plain.high)
+
+
 def test_lenient_and_strict_raters_widen_the_interval_for_raters_in_general(tmp_path):
     table = traffic("ordinal")
     ratings = labels_of(table[:200], rater=np.arange(200) % 4)

@@ -21,6 +21,11 @@ def test_ratings_may_be_left_out_or_empty_only_under_from_all(tmp_path, ratings)
         load(tmp_path, ratings, sample={})
 
 
+def test_an_empty_file_holds_no_ratings_yet(tmp_path):
+    (tmp_path / "labels.csv").touch()
+    assert not load(tmp_path, "labels.csv").rated.any()
+
+
 def test_swapped_turns_a_label_back_under_from_all_and_is_otherwise_an_attribute(tmp_path):
     ratings = pd.DataFrame({"item": TABLE["item"][:3], "label": "A", "swapped": ["TRUE", "no", ""], "round": "1"})
     assert load(tmp_path, ratings).ratings["label"].tolist() == ["B", "A", "A"]
