@@ -14,6 +14,7 @@ from harness.errors import HarnessError, UnfinishedError
 
 if TYPE_CHECKING:
     from harness.audit import Outcome
+    from harness.config.root import Config
 
 # Arrow's own allocator holds on to freed memory, which adds a fifth to the peak of a large run.
 os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
@@ -48,6 +49,13 @@ def _explained() -> Iterator[None]:
         traceback.print_exc()
         print("This is a fault in the harness. The replies so far are saved.", file=sys.stderr)
         raise typer.Exit(_CRASHED) from None
+
+
+def _config(file: Path) -> "Config":
+    """A command reads it before it imports the rest, so that a mistake is told at once."""
+    from harness.config.reading import read_config
+
+    return read_config(file)
 
 
 def _finish(outcome: "Outcome") -> None:
@@ -87,17 +95,17 @@ def run(
 ) -> None:
     """Run the audit. Run again, it sends only the missing calls."""
     with _explained():
+        read = _config(config)
         from harness.audit import prepare, run_audit
-        from harness.config.reading import read_config
 
         if dry_run:
             from rich.console import Console
 
             from harness.report.dry_run import print_dry_run
 
-            print_dry_run(Console(), prepare(read_config(config)))
+            print_dry_run(Console(), prepare(read))
         else:
-            _finish(run_audit(read_config(config), recheck))
+            _finish(run_audit(read, recheck))
 
 
 @app.command()
@@ -151,13 +159,13 @@ def label(
 def plan(config: ConfigFile = Path("judges.yaml")) -> None:
     """Work out how many items and raters a comparison needs."""
     with _explained():
+        read = _config(config)
         from rich.console import Console
 
-        from harness.config.reading import read_config
         from harness.planning.planner import make_plan
         from harness.planning.terminal import print_plan
 
-        print_plan(Console(), make_plan(read_config(config)))
+        print_plan(Console(), make_plan(read))
 
 
 @app.command()

@@ -1,25 +1,35 @@
 """How to read one table: the keys that ratings, items, raters and recorded verdicts share."""
 
 import io
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
-import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from harness.config.section import Section, Text
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+else:
+    DataFrame: TypeAlias = Any
 
-def _as_location(value: object) -> Path | pd.DataFrame:
-    if isinstance(value, pd.DataFrame):
+
+def _is_frame(value: object) -> bool:
+    """Whoever holds a DataFrame has imported pandas. A mistake in a config file is told without waiting for it."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+
+
+def _as_location(value: object) -> object:
+    if _is_frame(value):
         return value
     if not isinstance(value, str | Path) or not str(value).strip():
         raise ValueError("give the path of a file")
     return Path(str(value).strip())
 
 
-def _describe(location: Path | pd.DataFrame) -> str:
-    return f"a DataFrame of {len(location):,} rows" if isinstance(location, pd.DataFrame) else str(location)
+def _describe(location: Path | DataFrame) -> str:
+    return str(location) if isinstance(location, Path) else f"a DataFrame of {len(location):,} rows"
 
 
 def _known_encoding(name: str) -> str:
@@ -36,11 +46,11 @@ def _as_list(value: object) -> object:
 
 def as_table(value: object) -> object:
     """A bare path is short for `{path: ...}`."""
-    return {"path": value} if isinstance(value, str | Path | pd.DataFrame) else value
+    return {"path": value} if isinstance(value, str | Path) or _is_frame(value) else value
 
 
 Location = Annotated[
-    Path | pd.DataFrame, PlainValidator(_as_location, json_schema_input_type=str), PlainSerializer(_describe)
+    Path | DataFrame, PlainValidator(_as_location, json_schema_input_type=str), PlainSerializer(_describe)
 ]
 """A file, a glob or, through the API, a DataFrame."""
 Texts = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from harness.stats.outliers import p_apart, spread
+from harness.stats.outliers import benjamini_hochberg, p_apart, spread
 
 
 def test_without_noise_the_test_is_students_prediction_interval():
@@ -20,3 +20,8 @@ def test_the_spread_of_true_values_leaves_out_noise_and_gross_outliers():
     values[:300] = 50
     found = spread(values, noise, floor=0.01)
     assert [found.centre[0], found.deviation[0]] == pytest.approx([5, 1], abs=0.07)
+
+
+def test_benjamini_hochberg_is_scipys():
+    p = np.random.default_rng(0).random(200).round(2) ** 3
+    assert benjamini_hochberg(p) == pytest.approx(stats.false_discovery_control(p))

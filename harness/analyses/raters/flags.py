@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
@@ -15,7 +14,7 @@ from harness.analyses.raters.speed import pace
 from harness.analyses.raters.tracking import tracking
 from harness.analyses.study import Study
 from harness.stats.arrays import Bools, Floats
-from harness.stats.outliers import FEWEST_UNITS
+from harness.stats.outliers import FEWEST_UNITS, benjamini_hochberg
 
 RATER_FLAG = Metric("rater_flag", "share").means(
     "A rater who stands out from the pool, at a false-discovery rate of 5% over all raters and reasons. The estimate "
@@ -77,7 +76,7 @@ def rater_table(study: Study) -> pd.DataFrame:
     table = pd.concat([pool.rows for pool in pools], ignore_index=True)
     p = np.concatenate([np.fmin.reduce(pool.p) for pool in pools])
     tested, adjusted = np.isfinite(p), np.full(len(p), np.nan)
-    adjusted[tested] = stats.false_discovery_control(p[tested])
+    adjusted[tested] = benjamini_hochberg(p[tested])
     flagged = adjusted <= FALSE_DISCOVERY_RATE
     cutoff = FALSE_DISCOVERY_RATE * flagged.sum() / max(tested.sum(), 1)
     reasons = [reason for pool in pools for reason in _reasons(pool, cutoff)]
