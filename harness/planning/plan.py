@@ -22,6 +22,8 @@ class Plan:
     lean: LeanPlan | Undefined
     notes: tuple[str, ...]
     """The schemes that were refused, and warnings."""
+    data: str = ""
+    """The corpus's title."""
 
     @property
     def table(self) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def make_plan(config: Config) -> Plan:
     typical = grid["pool_size"].fillna(0).map({size: np.median(_per_item(ratings, size)) for size in cuts})
     cheapest = cheapest_designs(grid, settings.power, typical)
     notes = [*corpus.about.warnings, *notes, *_warnings(_per_item(ratings, min(cuts)), grid)]
-    plan = Plan(settings, pool, config.run_folder, grid, cheapest, lean, tuple(notes))
+    plan = Plan(settings, pool, config.run_folder, grid, cheapest, lean, tuple(notes), corpus.about.title)
     try:
         _write(plan)
     except OSError as error:
@@ -129,4 +129,4 @@ def _write(plan: Plan) -> None:
         draw_power(plan, scheme, folder / f"power-{scheme}.svg")
     if not isinstance(plan.lean, Undefined):
         write_csv(plan.lean.table, folder / "lean.csv")
-        draw_lean(plan.lean, plan.config.power, folder / "lean.svg")
+        draw_lean(plan, plan.lean, folder / "lean.svg")

@@ -15,7 +15,6 @@ from harness.escaping import printable
 from harness.report import provenance
 from harness.report.brief import Brief, why_failed
 from harness.report.charts.canvas import Canvas
-from harness.report.charts.style import chart_style
 from harness.report.charts.svg import CHART_CSS, Svg
 from harness.report.citation import citations
 from harness.report.evidence import Evidence
@@ -23,7 +22,7 @@ from harness.report.exhibit import Exhibit
 from harness.report.items import browser
 from harness.report.sheets import Sheet, metric_sheets, table_sheets
 from harness.report.topics import Section
-from harness.report.wording import RULES, corpus_name
+from harness.report.wording import RULES, corpus_name, listed
 
 _STYLES, _SCRIPTS = ("page.css", "items.css", "print.css"), ("items.js", "page.js")
 _INTERVAL = re.compile(r"(\(95% interval[^)]*\))")
@@ -47,15 +46,15 @@ class Page:
     def __init__(self, evidence: Evidence, summary: Brief) -> None:
         self.evidence, self.summary = evidence, summary
         self._metrics, self._tables = metric_sheets(evidence.results), table_sheets(evidence.results)
-        with chart_style():
-            self.parts = [part for section in summary.sections if (part := self._part(*section))]
+        self.parts = [part for section in summary.sections if (part := self._part(*section))]
 
     def charts(self) -> Iterator[tuple[str, str]]:
         """The name and the text of each SVG file."""
-        source = f"Data: {corpus_name(self.evidence)}."
+        pools = self.evidence.pools
+        source = f"Data: {corpus_name(self.evidence)}." + f" Pools of raters: {listed(pools)}." * (len(pools) > 1)
         for shown in (shown for part in self.parts for shown in part.exhibits):
             if shown.chart:
-                yield str(shown.exhibit.name), shown.chart.standalone(f"{shown.exhibit.guide} {source}")
+                yield str(shown.exhibit.name), shown.chart.standalone(shown.exhibit.guide, source)
 
     def html(self) -> str:
         evidence, results, script = self.evidence, self.evidence.results, _assets(_SCRIPTS)

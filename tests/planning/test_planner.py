@@ -58,7 +58,9 @@ def test_a_plan_names_a_design_shows_what_s2_understates_and_draws_its_curves(tm
     assert "Under S1, no design reaches 80% power" in said
     assert "a lean needs two pools" in said
     for scheme in p.index:
-        assert f"under {scheme}" in "".join(ElementTree.parse(run / f"plan/power-{scheme}.svg").getroot().itertext())
+        words = "".join(ElementTree.parse(run / f"plan/power-{scheme}.svg").getroot().itertext())
+        for explained in (f"Under {scheme}, ", "K is the number of", "ratings are random (ε = ", "Data: ratings.csv"):
+            assert explained in words
 
 
 def test_the_order_of_rows_changes_nothing_and_a_second_plan_leaves_no_stale_curves(tmp_path):

@@ -17,7 +17,7 @@ from harness.report.terminal import print_summary
 from tests.support.reports import HOSTILE
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-SHAPES = {"svg", "title", "style", "rect", "g", "text", "path", "defs", "use"}
+SHAPES = {"svg", "title", "style", "rect", "g", "text", "path"}
 
 
 @given(st.lists(st.sampled_from([*"\\`*_[]()<>|#~&!-+=:.1 \n", "a", "www", "amp;", "http://x.y"])).map("".join))

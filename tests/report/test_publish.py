@@ -6,6 +6,8 @@ import random
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
+from xml.etree import ElementTree
 
 import pytest
 from rich.console import Console
@@ -15,6 +17,7 @@ from harness.analyses.results import metrics
 from harness.audit import run_audit
 from harness.config.reading import check_config
 from harness.report import items
+from harness.report.charts.style import POOLS
 from harness.report.evidence import Evidence
 from harness.report.provenance import judge_facts
 from harness.report.publish import publish
@@ -93,6 +96,17 @@ def test_each_chart_is_saved_under_the_question_that_it_answers(outcome):
     }
     assert wanted <= charts.keys()
     assert all("?</title>" in text for text in charts.values())
+
+
+def test_a_saved_chart_names_its_data_and_pools_and_keeps_their_colours_for_them(outcome):
+    pools = outcome.results.corpus.pools
+    for file in (outcome.folder / "charts").glob("*.svg"):
+        chart = ElementTree.parse(file).getroot()
+        assert re.search(f"Data: the demo corpus.* {pools[0]}.* {pools[1]}", "".join(chart.itertext()))
+        drawing = chart.find("{*}g")
+        shapes, words = ElementTree.tostring(drawing, "unicode"), " ".join(drawing.itertext())
+        for pool, colour in zip_longest(pools, POOLS):
+            assert colour not in shapes or (pool and pool in words), file.name
 
 
 def test_the_page_accounts_for_the_input(outcome):

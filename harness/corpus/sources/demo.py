@@ -15,7 +15,7 @@ from harness.corpus.tables.ratings import check_ratings
 
 _FOLDER = Path(__file__).parent.parent / "demo"
 _ABOUT = About(
-    "The demo corpus",
+    "The demo corpus (simulated raters)",
     PAIRWISE,
     (),
     warnings=("The demo's texts are model-written and its raters are simulated: it says nothing about real people.",),

@@ -1,1 +1,1 @@
-"""Charts, as SVG. `style` and `svg` serve any matplotlib figure; each other file draws one kind of chart."""
+"""Charts, as SVG. `canvas`, `lettering`, `style` and `svg` serve them all; each other file draws one kind."""

@@ -1,25 +1,30 @@
-"""A sheet on which charts are drawn from the top down, in points. It needs no Axes, which are slow to build."""
+"""A sheet on which charts are drawn from the top down, in points."""
 
-import textwrap
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from html import escape
 from typing import Literal, NamedTuple
 
-from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
-from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D
-from rich.cells import cell_len
-
 from harness.escaping import one_line
-from harness.report.charts.style import FONT_SIZE, GRID, INK, MARKERS, MUTED, PAPER, SERIES, WIDTH, new_figure
-from harness.report.charts.svg import Svg, to_svg
+from harness.report.charts.lettering import BOLD, fit, text_width, wrap
+from harness.report.charts.style import FONT_SIZE, GRID, INK, MARKERS, MUTED, PAPER, POOLS, SMALL, WIDTH
+from harness.report.charts.svg import Svg
 
 LINE = 14.0
-SMALL = 10.5
-_LETTER = 0.54
-"""The width of an average letter, as a share of the font's size."""
+_ANCHORS = {"left": "", "center": ' text-anchor="middle"', "right": ' text-anchor="end"'}
+_OUTLINES = {
+    "o": "M-1 0A1 1 0 0 0 1 0A1 1 0 0 0-1 0Z",
+    "s": "M-.9-.9H.9V.9H-.9Z",
+    "D": "M0-1.2L1.2 0L0 1.2L-1.2 0Z",
+    "^": "M0-1.1L1.1 .9H-1.1Z",
+    "v": "M0 1.1L1.1-.9H-1.1Z",
+    "P": "M-.2-1H.2V-.2H1V.2H.2V1H-.2V.2H-1V-.2H-.2Z",
+    "X": "M-1-1L1 1M1-1L-1 1",
+    "|": "M0-1V1",
+    "_": "M-1.5 0H1.5",
+}
 
 
 class Series(NamedTuple):
@@ -29,11 +34,11 @@ class Series(NamedTuple):
     hollow: bool = False
 
 
-def series_for(names: Sequence[str], skip: int = 0) -> dict[str, Series]:
-    """The first colours always stand for the pools, so other things `skip` them."""
+def series_for(names: Sequence[str], colours: Sequence[str] = POOLS) -> dict[str, Series]:
+    """Anything but pools takes the colours `OTHERS`."""
     return {
-        name: Series(name, SERIES[index % len(SERIES)], MARKERS[(index + index // len(SERIES)) % len(MARKERS)])
-        for index, name in enumerate(names, skip)
+        name: Series(name, colours[index % len(colours)], MARKERS[index % len(MARKERS)])
+        for index, name in enumerate(names)
     }
 
 
@@ -49,46 +54,50 @@ class Axis:
     sides: tuple[str, str] | None = None
     """What lies below and above the reference. With these, the reference is at the centre."""
     whole: bool = False
+    logarithmic: bool = False
 
     def ticks(self, values: Sequence[float], most: int = 5) -> list[float]:
         spanned = [*values, *self.includes, *(() if self.reference is None else (self.reference,))]
-        low, high = min(spanned), max(spanned)
+        low, high = (end(filter(math.isfinite, spanned), default=0) for end in (min, max))
+        if self.logarithmic:
+            return _ratio_ticks(low, high)
         if self.sides and self.reference is not None:
             reach = max(self.reference - low, high - self.reference, 0.01)
-            low, high = self.reference - reach, self.reference + reach
-        bins, steps = (most - 1, [1, 2, 3, 4, 5, 10]) if self.sides else (most, [1, 2, 2.5, 5, 10])
-        locator = MaxNLocator(bins, steps=steps, integer=self.whole)
-        return [round(tick, 10) + 0.0 for tick in locator.tick_values(low, high if high > low else low + 0.1)]
+            step = self._step(reach / (most // 2), (1, 2, 3, 4, 5, 10))
+            return [self.reference + tick for tick in _multiples(step, -reach, reach)]
+        high = high if high - low > 1e-9 else low + 0.1
+        return _multiples(self._step((high - low) / most, (1, 2, 2.5, 5, 10)), low, high)
+
+    def scale(self, ticks: Sequence[float], start: float, end: float) -> Callable[[float], float]:
+        """From a value to its place."""
+        along: Callable[[float], float] = math.log if self.logarithmic else float
+        first, last = along(ticks[0]), along(ticks[-1])
+        return lambda value: start + (along(value) - first) / (last - first) * (end - start)
+
+    def _step(self, least: float, round_numbers: Sequence[float]) -> float:
+        least = max(least, self.whole)
+        steps: Iterator[float] = (number * 10.0 ** math.floor(math.log10(least)) for number in round_numbers)
+        return next(step for step in steps if step >= least * (1 - 1e-9) and (step.is_integer() or not self.whole))
 
 
-def scale(ticks: Sequence[float], start: float, end: float) -> Callable[[float], float]:
-    return lambda value: start + (value - ticks[0]) / (ticks[-1] - ticks[0]) * (end - start)
+def _multiples(step: float, low: float, high: float) -> list[float]:
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    return [round(index * step, 10) + 0.0 for index in range(first, max(last, first + 1) + 1)]
 
 
-def text_width(text: str, size: float = FONT_SIZE) -> float:
-    return cell_len(text) * size * _LETTER
-
-
-def shorten(text: str, width: float, size: float = FONT_SIZE) -> str:
-    """Cut in the middle, since names that share a beginning differ at the end."""
-    text = one_line(text)
-    if text_width(text, size) <= width:
-        return text
-    keep = max(int(len(text) * width / text_width(text, size)) - 1, 2)
-    return f"{text[: (keep + 1) // 2]}…{text[len(text) - keep // 2 :]}"
-
-
-def wrap(text: str, width: float, size: float = FONT_SIZE) -> list[str]:
-    """On two lines at most."""
-    first, *rest = textwrap.wrap(one_line(text), max(int(width / size / _LETTER), 4)) or [""]
-    return [shorten(line, width, size) for line in (first, " ".join(rest)) if line]
+def _ratio_ticks(low: float, high: float) -> list[float]:
+    powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 2)
+    ticks = [number * 10.0**power for power in powers for number in ((1,) if high / low > 30 else (1, 2, 5))]
+    first = max(tick for tick in ticks if tick <= low)
+    last = min(tick for tick in ticks if tick >= high and tick > first)
+    return [tick for tick in ticks if first <= tick <= last]
 
 
 class Canvas:
     def __init__(self) -> None:
         self.y = 0.0
         """How far down the drawing has come."""
-        self._figure, self._downward = new_figure(1), Affine2D().scale(1, -1)
+        self._shapes: list[str] = []
 
     def text(
         self,
@@ -101,55 +110,84 @@ class Canvas:
         bold: bool = False,
     ) -> None:
         """`y` is the middle of the line."""
-        look = {"color": colour, "fontsize": size, "fontweight": "bold" if bold else "normal"}
-        self._add(Text(x, y + size * 0.35, one_line(text), horizontalalignment=align, **look))  # type: ignore[arg-type]
+        look = f'font-size="{size:g}" fill="{colour}"' + _ANCHORS[align] + ' font-weight="700"' * bold
+        self._shapes.append(f'<text x="{x:.1f}" y="{y + size * 0.35:.1f}" {look}>{escape(one_line(text))}</text>')
 
-    def lines(self, x: float, y: float, lines: Sequence[str], colour: str = INK, size: float = FONT_SIZE) -> None:
+    def lines(
+        self,
+        x: float,
+        y: float,
+        lines: Sequence[str],
+        colour: str = INK,
+        align: Literal["left", "center", "right"] = "left",
+        size: float = FONT_SIZE,
+        bold: bool = False,
+    ) -> None:
         """`y` is the middle of the block."""
         for index, line in enumerate(lines):
-            self.text(x, y + (index - (len(lines) - 1) / 2) * (size + 1.5), line, colour, size=size)
+            self.text(x, y + (index - (len(lines) - 1) / 2) * (size + 1.5), line, colour, align, size, bold)
 
     def line(
         self, xs: Sequence[float], ys: Sequence[float], colour: str = GRID, width: float = 1, dashed: bool = False
     ) -> None:
-        self._add(
-            Line2D(xs, ys, color=colour, linewidth=width, linestyle="--" if dashed else "-", solid_capstyle="butt")
-        )
+        look = f'fill="none" stroke="{colour}" stroke-width="{width:g}"' + ' stroke-dasharray="5 3"' * dashed
+        self._shapes.append(f'<path d="{_path(xs, ys)}" {look}/>')
 
     def dots(self, xs: Sequence[float], ys: Sequence[float], series: Series, size: float = 6.5) -> None:
-        face = PAPER if series.hollow else series.colour
-        look = {"markersize": size, "markerfacecolor": face, "markeredgecolor": series.colour, "markeredgewidth": 1.3}
-        self._add(Line2D(xs, ys, linestyle="", marker=series.marker, **look))  # type: ignore[arg-type]
-
-    def area(self, corners: Sequence[tuple[float, float]], colour: str, opacity: float = 1) -> None:
-        self._add(Polygon(corners, facecolor=colour, alpha=opacity, linewidth=0))
+        radius, face = size / 2, PAPER if series.hollow else series.colour
+        shapes = "".join(
+            f'<path transform="translate({x:.1f} {y:.1f})scale({radius:g})" d="{_OUTLINES[series.marker]}"/>'
+            for x, y in zip(xs, ys, strict=True)
+            if math.isfinite(x + y)
+        )
+        self._shapes.append(f'<g fill="{face}" stroke="{series.colour}" stroke-width="{1.3 / radius:.2f}">{shapes}</g>')
 
     def box(self, x: float, y: float, width: float, height: float, colour: str, opacity: float = 1) -> None:
-        self.area([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], colour, opacity)
+        place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
+        self._shapes.append(f'<rect {place} fill="{colour}" fill-opacity="{opacity:.2f}"/>')
 
-    def heading(self, text: str) -> None:
-        self.text(0, self.y + 11, shorten(text, WIDTH * 0.92), bold=True)
-        self.y += 21
+    @contextmanager
+    def link(self, address: str, name: str) -> Iterator[None]:
+        """What is drawn within leads to this address in the page, if there is one."""
+        self._shapes.append(f'<a href="{escape(address)}" aria-label="{escape(one_line(name))}">' * bool(address))
+        yield
+        self._shapes.append("</a>" * bool(address))
+
+    def paragraph(self, lines: Sequence[str], colour: str = INK, size: float = FONT_SIZE, bold: bool = False) -> None:
+        height = len(lines) * (size + 1.5)
+        self.lines(0, self.y + height / 2, lines, colour, size=size, bold=bold)
+        self.y += height + 3
+
+    def heading(self, text: str, among: Sequence[str] = ()) -> None:
+        self.y += 5
+        self.paragraph(fit([text, *among], WIDTH, FONT_SIZE * BOLD, 3)[text], bold=True)
+
+    def note(self, text: str) -> None:
+        if text:
+            self.y += 5
+            self.paragraph(wrap(text, WIDTH, SMALL), MUTED, SMALL)
 
     def legend(self, entries: Sequence[Series]) -> None:
-        x = 0.0
+        x, names = 0.0, fit((series.name for series in entries), WIDTH - 14, SMALL, 2)
         for series in entries:
-            name = shorten(series.name, WIDTH - 20, SMALL)
-            width = text_width(name, SMALL) + 26
-            if x and x + width > WIDTH + 12:
+            lines = names[series.name]
+            width = text_width(lines[0], SMALL) + 24 if len(lines) == 1 else WIDTH + 10
+            if x and x + width > WIDTH + 10:
                 x, self.y = 0.0, self.y + 16
             self.dots([x + 5], [self.y + 8], series)
-            self.text(x + 14, self.y + 8, name, MUTED, size=SMALL)
-            x += width
+            self.lines(x + 14, self.y + 2 + 6 * len(lines), lines, MUTED, size=SMALL)
+            x, self.y = x + width, self.y + 12 * (len(lines) - 1)
         self.y += 24 if entries else 0
 
     def finish(self, title: str) -> Svg:
-        height = round(self.y + 4)
-        self._figure.set_size_inches(WIDTH / 72, height / 72)
-        self._downward.translate(0, height)
-        return to_svg(self._figure, title)
+        return Svg(one_line(title), WIDTH, round(self.y + 4), "".join(self._shapes))
 
-    def _add(self, artist: Text | Line2D | Polygon) -> None:
-        artist.set_transform(self._downward)
-        artist.set_zorder(1)
-        self._figure.add_artist(artist)
+
+def _path(xs: Sequence[float], ys: Sequence[float]) -> str:
+    """A point that is not a number leaves a gap."""
+    steps, pen = [], "M"
+    for x, y in zip(xs, ys, strict=True):
+        known = math.isfinite(x + y)
+        steps.append(f"{pen}{x:.1f} {y:.1f}" * known)
+        pen = "L" if known else "M"
+    return "".join(steps)

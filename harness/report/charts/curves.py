@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from harness.report.charts.canvas import SMALL, Axis, Canvas, Series, scale
-from harness.report.charts.style import FAINT, GRID, MUTED, WIDTH
+from harness.report.charts.canvas import Axis, Canvas, Series
+from harness.report.charts.lettering import wrap
+from harness.report.charts.style import FAINT, GRID, MUTED, SMALL, WIDTH
 
-_LEFT, _RIGHT, _HEIGHT = 38.0, WIDTH - 16.0, 180.0
+_LEFT, _RIGHT = 38.0, WIDTH - 20.0
 _MOST_DOTS_ON_A_LINE = 16
 
 
@@ -23,6 +24,7 @@ class Curves:
     curves: Sequence[Curve]
     across: Axis
     up: Axis
+    height: float = 180
 
     def __bool__(self) -> bool:
         return any(len(curve.xs) for curve in self.curves)
@@ -41,15 +43,16 @@ class Curves:
     def _frame(self, canvas: Canvas, curves: Sequence[Curve]) -> tuple[Callable[[float], float], ...]:
         x_ticks = self.across.ticks([value for curve in curves for value in curve.xs], 6)
         y_ticks = self.up.ticks([value for curve in curves for value in curve.ys])
-        canvas.text(0, canvas.y + 6, self.up.title, MUTED, size=SMALL)
-        top = canvas.y + 24
-        bottom = top + _HEIGHT
-        x, y = scale(x_ticks, _LEFT + 6, _RIGHT), scale(y_ticks, bottom, top)
+        canvas.paragraph(wrap(self.up.title, WIDTH, SMALL), MUTED, SMALL)
+        top = canvas.y + 9
+        bottom = top + self.height
+        x, y = self.across.scale(x_ticks, _LEFT + 6, _RIGHT), self.up.scale(y_ticks, bottom, top)
         for tick in y_ticks:
             canvas.line([_LEFT, _RIGHT], [y(tick)] * 2, FAINT if tick in (y_ticks[0], self.up.reference) else GRID)
             canvas.text(_LEFT - 5, y(tick), self.up.tick(tick), MUTED, "right", SMALL)
         for tick in x_ticks:
             canvas.text(x(tick), bottom + 12, self.across.tick(tick), MUTED, "center", SMALL)
-        canvas.text((_LEFT + _RIGHT) / 2, bottom + 28, self.across.title, MUTED, "center", SMALL)
-        canvas.y = bottom + 36
+        title = wrap(self.across.title, _RIGHT - _LEFT, SMALL)
+        canvas.lines((_LEFT + _RIGHT) / 2, bottom + 22 + 6 * len(title), title, MUTED, "center", SMALL)
+        canvas.y = bottom + 24 + 12 * len(title)
         return x, y

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.report.charts.canvas import LINE, SMALL, Axis, Canvas, Series, scale, shorten, text_width, wrap
-from harness.report.charts.style import FAINT, GRID, INK, MUTED, WIDTH
+from harness.report.charts.canvas import LINE, Axis, Canvas, Series
+from harness.report.charts.lettering import BOLD, fit, text_width, wrap
+from harness.report.charts.style import FAINT, GRID, INK, MUTED, PAPER, SMALL, WIDTH
 
 _MOST_MARKS = 72
-_WIDEST_LABEL, _VALUE_WIDTH = 138, 46
+_WIDEST_LABEL, _VALUE_WIDTH = 144, 46
 _SHAKY = "Dashed: too few independent items to trust the interval."
 _TALL = 360
 """A chart that is taller repeats its scale at the foot."""
@@ -22,12 +23,16 @@ class Mark(NamedTuple):
     """What to read it against, drawn as an upright stroke."""
     shaky: bool = False
     """Its interval is dashed."""
+    link: str = ""
+    """The address of the items behind it."""
 
 
 class Line(NamedTuple):
     label: str
     marks: Sequence[Mark]
     group: str = ""
+    link: str = ""
+    """The address of the items behind it, for marks that have none of their own."""
 
 
 @dataclass(frozen=True)
@@ -43,23 +48,22 @@ class Forest:
     def draw(self, canvas: Canvas) -> None:
         lines, left_out = self._shown()
         marks = [mark for line in lines for mark in line.marks]
-        left = min(max(text_width(line.label) for line in lines), _WIDEST_LABEL) + 16
+        labels = fit((line.label for line in lines), _WIDEST_LABEL, lines=4)
+        left = max(text_width(part) for label in labels.values() for part in label) + 16
         values = [value for mark in marks for value in (mark.estimate, *(mark.interval or ()), mark.floor)]
         ticks = self.axis.ticks([value for value in values if value is not None])
-        x = scale(ticks, left, WIDTH - _VALUE_WIDTH - 6)
+        x = self.axis.scale(ticks, left, WIDTH - _VALUE_WIDTH - 6)
         self._legend(canvas, marks)
         self._axis(canvas, ticks, x)
         group = ""
         for line in lines:
             if line.group != group:
-                canvas.heading(group := line.group)
-            self._line(canvas, line, ticks, x)
+                canvas.heading(group := line.group, [each.group for each in lines])
+            self._line(canvas, line, labels[line.label], ticks, x)
         if canvas.y > _TALL:
             self._ticks(canvas, ticks, x)
-        shaky = any(mark.shaky and mark.interval for mark in marks)
-        for note in filter(None, (_SHAKY * shaky, f"{left_out:,} more are in the tables." * bool(left_out))):
-            canvas.text(0, canvas.y + 12, note, MUTED, size=SMALL)
-            canvas.y += 20
+        canvas.note(_SHAKY * any(mark.shaky and bool(mark.interval) for mark in marks))
+        canvas.note(f"{left_out:,} more are not drawn." * bool(left_out))
 
     def _shown(self) -> tuple[list[Line], int]:
         lines = [line for line in self.lines if line.marks]
@@ -74,14 +78,16 @@ class Forest:
 
     def _axis(self, canvas: Canvas, ticks: Sequence[float], x: Callable[[float], float]) -> None:
         start, end = x(ticks[0]), x(ticks[-1])
-        middle, half = (start + end) / 2, text_width(self.axis.title, SMALL) / 2
-        canvas.text(max(min(middle, WIDTH - half), half), canvas.y + 6, self.axis.title, MUTED, "center", SMALL)
-        canvas.y += LINE + 1
+        title = wrap(self.axis.title, WIDTH, SMALL)
+        middle, half = (start + end) / 2, max(text_width(line, SMALL) for line in title) / 2
+        canvas.lines(max(min(middle, WIDTH - half), half), canvas.y + 6 * len(title), title, MUTED, "center", SMALL)
+        canvas.y += 12 * len(title) + 3
         if self.axis.sides:
-            below, above = (shorten(side, WIDTH - middle - 28, SMALL) for side in self.axis.sides)
-            canvas.text(middle - 6, canvas.y + 6, f"← {below}", INK, "right", SMALL, bold=True)
-            canvas.text(middle + 6, canvas.y + 6, f"{above} →", INK, "left", SMALL, bold=True)
-            canvas.y += LINE + 1
+            sides = fit(self.axis.sides, WIDTH - middle - 22, SMALL * BOLD, 3)
+            (below, *under), (above, *over) = (sides[side] for side in self.axis.sides)
+            canvas.lines(middle - 6, canvas.y + 6 + 6 * len(under), [f"← {below}", *under], INK, "right", SMALL, True)
+            canvas.lines(middle + 6, canvas.y + 6 + 6 * len(over), [f"{above} →", *over], INK, "left", SMALL, True)
+            canvas.y += 12 * max(map(len, sides.values())) + 3
         self._ticks(canvas, ticks, x)
         canvas.line([start, end], [canvas.y] * 2, FAINT)
 
@@ -90,8 +96,9 @@ class Forest:
             canvas.text(x(tick), canvas.y + 7, self.axis.tick(tick), MUTED, "center", SMALL)
         canvas.y += LINE + 1
 
-    def _line(self, canvas: Canvas, line: Line, ticks: Sequence[float], x: Callable[[float], float]) -> None:
-        label = wrap(line.label, _WIDEST_LABEL)
+    def _line(
+        self, canvas: Canvas, line: Line, label: list[str], ticks: Sequence[float], x: Callable[[float], float]
+    ) -> None:
         height = max(len(line.marks), len(label)) * LINE + 9
         top, bottom, gap = canvas.y, canvas.y + height, float("nan")
         canvas.line([end for tick in ticks for end in (x(tick), x(tick), gap)], [top, bottom, gap] * len(ticks), GRID)
@@ -100,10 +107,14 @@ class Forest:
         canvas.lines(0, top + height / 2, label)
         for index, mark in enumerate(line.marks):
             y = top + height / 2 + (index - (len(line.marks) - 1) / 2) * (LINE - 1.5)
-            if mark.interval:
-                canvas.line([x(end) for end in mark.interval], [y, y], mark.series.colour, 1.8, dashed=mark.shaky)
-            if mark.floor is not None:
-                canvas.dots([x(mark.floor)], [y], Series("", INK, "|"), 12)
-            canvas.dots([x(mark.estimate)], [y], mark.series)
-            canvas.text(WIDTH, y, self.axis.show(mark.estimate), mark.series.colour, "right", SMALL)
+            value, link = self.axis.show(mark.estimate), mark.link or line.link
+            with canvas.link(link, " ".join(filter(None, (line.group, line.label, mark.series.name, value)))):
+                if link:
+                    canvas.box(0, y - LINE / 2, WIDTH, LINE, PAPER, 0)  # All of the line can be clicked.
+                if mark.interval:
+                    canvas.line([x(end) for end in mark.interval], [y, y], mark.series.colour, 1.8, dashed=mark.shaky)
+                if mark.floor is not None:
+                    canvas.dots([x(mark.floor)], [y], Series("", INK, "|"), 12)
+                canvas.dots([x(mark.estimate)], [y], mark.series)
+                canvas.text(WIDTH, y, value, mark.series.colour, "right", SMALL)
         canvas.y = bottom

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.report.charts.canvas import SMALL, Canvas, Series, shorten
-from harness.report.charts.style import FAINT, INK, PAPER, WIDTH
+from harness.report.charts.canvas import Canvas, Series
+from harness.report.charts.lettering import fit
+from harness.report.charts.style import INK, PALE, PAPER, SMALL, WIDTH
 
 _MOST_BARS, _HEIGHT, _NARROWEST_LABELLED = 24, 20, 30
 
@@ -25,15 +26,18 @@ class Stacks:
 
     def draw(self, canvas: Canvas) -> None:
         canvas.legend([part._replace(marker="s") for part in self.parts])
+        labels = fit((stack.label for stack in self.stacks), WIDTH, lines=3)
         for stack in self.stacks[:_MOST_BARS]:
-            canvas.text(0, canvas.y + 7, shorten(stack.label, WIDTH))
-            x, top = 0.0, canvas.y + 17
+            canvas.paragraph(labels[stack.label])
+            x, top = 0.0, canvas.y
             for part, share in zip(self.parts, stack.shares, strict=True):
                 width = share * WIDTH
                 if width > 0:
                     canvas.box(x, top, max(width - 1.5, 0.5), _HEIGHT, part.colour)
                 if width >= _NARROWEST_LABELLED:
-                    colour = INK if part.colour == FAINT else PAPER
+                    colour = INK if part.colour in PALE else PAPER
                     canvas.text(x + width / 2, top + _HEIGHT / 2, f"{share:.0%}", colour, "center", SMALL, bold=True)
                 x += width
             canvas.y = top + _HEIGHT + 9
+        if left_out := len(self.stacks[_MOST_BARS:]):
+            canvas.note(f"{left_out:,} more are not drawn.")

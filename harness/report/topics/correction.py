@@ -17,7 +17,7 @@ from harness.analyses.rows import Row
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line
-from harness.report.charts.style import GREEN, MUTED, SERIES
+from harness.report.charts.style import GREEN, MUTED, PURPLE
 from harness.report.claims import Claim, Kind, Outcome, Weights
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, marks
@@ -30,7 +30,7 @@ _ADDS_NOTHING = 1.1
 """A judge that multiplies the labels' worth by less."""
 _SERIES = (
     Series("the judge alone", MUTED, "s", hollow=True),
-    Series("the labels alone", SERIES[0], "D", hollow=True),
+    Series("the labels alone", PURPLE, "D", hollow=True),
     Series("corrected", GREEN),
 )
 

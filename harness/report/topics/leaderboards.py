@@ -9,7 +9,7 @@ from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.slopes import Board, Place, Slopes
-from harness.report.charts.style import GREEN, MUTED
+from harness.report.charts.style import GREEN, MUTED, OTHERS
 from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import MOST_PAIRS, Exhibit, Finding, marks, share_axis, too_few
@@ -123,7 +123,7 @@ def _scores(evidence: Evidence, unit: Unit, measure: str) -> Forest:
     series = list(series_for(evidence.pools).values())
     if len(boards[0]) * (len(boards) + len(judges)) <= 36:
         boards += [evidence.all(rankings.SCORE, **evidence.headline(judge)) for judge in judges]
-        series += series_for(judges, skip=len(series)).values()
+        series += series_for(judges, OTHERS).values()
     by_model = [{str(row.subject): row for row in board} for board in boards]
     models = dict.fromkeys(str(row.subject) for board in boards for row in sorted(board, key=lambda row: -row.estimate))
     lines = [

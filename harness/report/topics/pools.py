@@ -16,7 +16,7 @@ from harness.analyses.rows import ALPHA, Row
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.stacks import Stack, Stacks
-from harness.report.charts.style import BLUE, FAINT, GOLD, GREEN, INK, MUTED, ORANGE, SKY
+from harness.report.charts.style import FAINT, GREEN, INK, MINT, MUTED, PINK, PURPLE
 from harness.report.claims import VERDICT_MARGIN, Claim, Decision, Kind, Weights, strongest
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, interval_of, marks, share_axis
@@ -31,7 +31,7 @@ LABEL_USE, POOR = Kind("label_gap", VERDICT_MARGIN), Kind("poor_agreement")
 LABELS_DIFFER, RELIABILITY = Kind("labels_differ", screen_level=0), Kind("reliability", screen_level=0)
 _POOR_ALPHA = 0.25
 _FLOOR = "with the ratings shuffled between the pools"
-_RAMP = (ORANGE, GOLD, FAINT, SKY, BLUE)
+_RAMP = (PURPLE, PINK, FAINT, MINT, GREEN)
 _COEFFICIENTS = {ALPHA_WITHIN: "Krippendorff's α", KAPPA: "Fleiss's κ", AC1: "Gwet's AC1"}
 
 

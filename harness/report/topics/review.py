@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.analyses.review.routing import REVIEW_CURVE, REVIEW_GAIN
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
-from harness.report.charts.style import MUTED
+from harness.report.charts.style import MUTED, OTHERS
 from harness.report.claims import Claim
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, Finding, share_axis
@@ -35,7 +35,7 @@ def _gains(evidence: Evidence) -> Iterator[Claim]:
 
 def _curves(evidence: Evidence) -> Exhibit:
     curves, pool, rule = [], "", evidence.majority
-    for judge, series in series_for(evidence.real_judges[:3], skip=2).items():
+    for judge, series in series_for(evidence.real_judges[:3], OTHERS).items():
         if len(rows := evidence.table(REVIEW_CURVE, judge=judge, variant="")):
             shares, pool, rule = rows["share"].tolist(), rows["pool"].iloc[0], rows["rule"].iloc[0]
             curves += [

@@ -8,7 +8,7 @@ from harness.analyses.stability.kinds import KIND_RATER_DISAGREEMENT, KIND_SHARE
 from harness.report.charts.canvas import Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.stacks import Stack, Stacks
-from harness.report.charts.style import BLUE, FAINT, GOLD, MUTED
+from harness.report.charts.style import FAINT, GOLD, GREEN, MUTED, OTHERS
 from harness.report.claims import VERDICT_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, share_axis
@@ -21,7 +21,7 @@ CONFIDENCE_GAP, UNSURE = Kind("confidence", VERDICT_MARGIN), Kind("unsure_flips"
 _FEWEST_CALLS = 5
 _WHERE = {"stable": "it is stable", "constructed": "the framing sets it", "no_opinion": "it has no opinion"}
 _KINDS = {
-    "stable": Series("stable", BLUE),
+    "stable": Series("stable", GREEN),
     "constructed": Series("set by the framing", GOLD),
     "no_opinion": Series("no opinion", FAINT),
 }
@@ -115,7 +115,7 @@ def _confidence(evidence: Evidence) -> Exhibit:
             for pool in evidence.pools:
                 bins = rows[(rows["condition"] == condition) & (rows["rule"] == rule) & (rows["pool"] == pool)]
                 points[f"{judge} ({condition}) and {pool}"] = bins["confidence"].tolist(), bins["agreement"].tolist()
-    curves = [Curve(series, *points[name]) for name, series in series_for(list(points)).items()]
+    curves = [Curve(series, *points[name]) for name, series in series_for(list(points), OTHERS).items()]
     ideal = [Curve(Series("", MUTED), [0, 1], [0, 1], "dashes")] if curves else []
     return Exhibit(
         "confidence",
