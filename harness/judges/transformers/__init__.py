@@ -2,7 +2,7 @@
 left to make loads nothing.
 
     source, hardware, loading   which weights, where and in what precision
-    head                        logits in 32 bits from a model in 16
+    layers                      logits in 32 bits from a model in 16, and faster ways through some layers
     chat, vocabulary            request -> tokens, and what may follow them
     completion                  one reply, token by token
     shared_engine               many completions at once, over a prefix_tree, through tree_attention

@@ -39,17 +39,6 @@ class Completion:
     def __post_init__(self) -> None:
         self.prompt_tokens = self._answer_start = len(self.tokens)
 
-    def advance(self, logits: torch.Tensor) -> None:
-        """Add the next token, given the model's logits after `tokens`."""
-        logits = logits.float()
-        if not math.isfinite(logits.max()):
-            raise JudgeError("The model's logits are not finite numbers. Set `dtype: float32` or `dtype: bfloat16`.")
-        if self.call.request.readout == "logits":
-            self._read_out(logits)
-        if self.constraint and not self.thinking:
-            logits = logits.where(torch.from_numpy(self.constraint.allowed()).to(logits.device), -math.inf)
-        self._add(self._sample(logits) if self.temperature else int(logits.argmax()))
-
     def reply(self, model: str) -> Reply:
         assert self.ending is not None
         answer = [token for token in self.tokens[self._answer_start :] if token not in self.vocabulary.stops]
@@ -96,3 +85,19 @@ class Completion:
             self.thinking = next((marks for marks in self.marks if begun.startswith(marks.opening)), None)
         if not self.room and self.ending is None:
             self.ending = "cut_off"
+
+
+def advance(completions: Sequence[Completion], logits: torch.Tensor) -> None:
+    """Add a token to each, given a row of logits for each. They go together, since each look at a GPU is a wait."""
+    held = {row: one.constraint.allowed() for row, one in enumerate(completions) if one.constraint and not one.thinking}
+    logits = logits.to(torch.float32, copy=True)
+    if not logits.amax(-1).isfinite().all():
+        raise JudgeError("The model's logits are not finite numbers. Set `dtype: float32` or `dtype: bfloat16`.")
+    for row, completion in enumerate(completions):
+        if completion.call.request.readout == "logits":
+            completion._read_out(logits[row])
+    if rows := list(held):
+        allowed = torch.from_numpy(np.stack(list(held.values()))).to(logits.device)
+        logits[rows] = logits[rows].where(allowed, -math.inf)
+    for row, (completion, likeliest) in enumerate(zip(completions, logits.argmax(-1).tolist(), strict=True)):
+        completion._add(completion._sample(logits[row]) if completion.temperature else likeliest)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
-from harness.judges.transformers.completion import Completion
+from harness.judges.transformers.completion import Completion, advance
 
 
 class PlainEngine:
@@ -26,7 +26,7 @@ class PlainEngine:
         def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
             # On some devices, `generate` runs a step ahead of its check for the end.
             if not completion.ending:
-                completion.advance(logits[0])
+                advance([completion], logits)
             only = torch.full_like(logits, -torch.inf)
             only[0, completion.tokens[-1]] = 0
             return only

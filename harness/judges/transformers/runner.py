@@ -14,7 +14,7 @@ from harness.errors import JudgeError
 from harness.judges.judge import Ability, Capabilities, Deliver
 from harness.judges.transformers.chat import Chat, Thinking
 from harness.judges.transformers.completion import Completion
-from harness.judges.transformers.head import widen_head
+from harness.judges.transformers.layers import adapt_layers
 from harness.judges.transformers.loading import Loaded, quiet
 from harness.judges.transformers.plain_engine import PlainEngine
 from harness.judges.transformers.shared_engine import SharedEngine
@@ -36,8 +36,8 @@ class Runner:
         self._chat = Chat(tokenizer, settings.chat_template_kwargs)
         self._vocabulary = Vocabulary(tokenizer, config.vocab_size, _stops(loaded))
         batch_tokens = settings.batch_tokens or (8192 if model.device.type == "cuda" else 512)
-        widen_head(model)
         with _computing():
+            adapt_layers(model)
             self.engine = SharedEngine.fitting(model, batch_tokens) or PlainEngine(model)
             self._opened = {allowed: self._chat.opened(allowed) for allowed in (True, False)}
             self._thinks = {

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from harness.judges.transformers.completion import Completion
+from harness.judges.transformers.completion import Completion, advance
 from harness.judges.transformers.prefix_tree import PrefixTree
 from harness.judges.transformers.tree_attention import IMPLEMENTATION, CannotShareError, Memory, Pass, Run
 
@@ -73,21 +73,33 @@ class SharedEngine:
         """Yield each completion as it ends."""
         active: dict[Completion, list[int]] = {}
         waiting, waiting_path = next(completions, None), list[int]()
+        batch, asking = _Batch(), list[Completion]()
+
+        def take_in() -> None:
+            nonlocal waiting, waiting_path
+            while waiting and self._admits(waiting, waiting_path, active, batch):
+                waiting.started = time.perf_counter()
+                waiting.cached_tokens = len(waiting.tokens) - batch.add(self._tree, waiting_path, waiting.tokens)
+                active[waiting], waiting_path = waiting_path, []
+                asking.append(waiting)
+                waiting = next(completions, None)
+
         try:
             while active or waiting:
-                batch = _Batch()
-                for completion, path in active.items():
-                    batch.add(self._tree, path, completion.tokens)
-                while waiting and self._admits(waiting, waiting_path, active, batch):
-                    waiting.started = time.perf_counter()
-                    waiting.cached_tokens = len(waiting.tokens) - batch.add(self._tree, waiting_path, waiting.tokens)
-                    active[waiting], waiting_path = waiting_path, []
-                    waiting = next(completions, None)
-                for completion, logits in zip(list(active), self._forward(batch), strict=True):
-                    completion.advance(logits)
+                take_in()
+                logits, asked = self._forward(batch), asking
+                batch, asking = _Batch(), []
+                # A GPU is still at work on that pass, so the next one's prompts are got ready meanwhile.
+                if logits.is_cuda:
+                    take_in()
+                advance(asked, logits)
+                for completion in asked:
                     if completion.ending:
                         self._finished.append(active.pop(completion))
                         yield completion
+                    else:
+                        batch.add(self._tree, active[completion], completion.tokens)
+                        asking.append(completion)
         finally:
             # A pass that was interrupted leaves slots unfilled, which no later prompt may find.
             for path in (*active.values(), waiting_path):
@@ -107,19 +119,20 @@ class SharedEngine:
             self._tree.grow(needed - self._tree.free)
         return self._tree.free >= needed
 
-    def _forward(self, batch: _Batch) -> list[torch.Tensor]:
-        device = self._model.device
-        rows, of_sequence = np.unique(batch.last_rows, return_inverse=True)
-        with Pass(batch.runs, self._memory, self._tree.capacity, 8 * self._batch_tokens, device).running():
+    def _forward(self, batch: _Batch) -> torch.Tensor:
+        """A row of logits for each sequence that was added."""
+        device, rows = self._model.device, np.array(batch.last_rows)
+        with Pass(batch.runs, self._memory, self._tree.capacity, 8 * self._batch_tokens).running():
             logits = self._model(
-                input_ids=torch.tensor([batch.tokens], device=device),
-                position_ids=torch.tensor([batch.positions], device=device),
-                logits_to_keep=torch.from_numpy(rows).to(device),
+                input_ids=torch.from_numpy(np.array([batch.tokens])).to(device),
+                position_ids=torch.from_numpy(np.array([batch.positions])).to(device),
+                # Under a device map, a tensor would be sent to the first device, and then index the last one's states.
+                logits_to_keep=rows if hasattr(self._model, "hf_device_map") else torch.from_numpy(rows).to(device),
                 use_cache=False,
             ).logits[0]
         if len(logits) != len(rows):
             raise CannotShareError
-        return [logits[index] for index in of_sequence.tolist()]
+        return logits
 
     def _reproduces_the_model(self) -> bool:
         """Try a branch that stands behind another in the row: it must see its own prefix, and nothing else."""
@@ -142,9 +155,12 @@ class SharedEngine:
         )
 
     def _affordable_slots(self) -> int:
-        device = self._model.device
-        budget = _SHARE_OF_FREE_GPU * torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _HOST_BYTES
-        return min(int(budget / self._memory.bytes_a_slot), _MOST_SLOTS)
+        """Each device holds the keys of its own layers, so the tightest one decides."""
+        return min(_MOST_SLOTS, *(_budget(device) // size for device, size in self._memory.bytes_a_slot.items()))
+
+
+def _budget(device: torch.device) -> int:
+    return int(_SHARE_OF_FREE_GPU * torch.cuda.mem_get_info(device)[0]) if device.type == "cuda" else _HOST_BYTES
 
 
 def _looks_shareable(model: Any) -> bool:

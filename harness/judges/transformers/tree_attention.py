@@ -5,6 +5,7 @@ needs to know which belongs where: it stores each token's keys and values in the
 the slots on its own path.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.backends.cuda import SDPAParams, can_use_flash_attention
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
@@ -56,15 +58,15 @@ class Memory:
         return len(self._tensors) // 2
 
     @property
-    def bytes_a_slot(self) -> int:
-        return sum(tensor[0].nbytes for tensor in self._tensors.values())
+    def bytes_a_slot(self) -> Counter[torch.device]:
+        return sum((Counter({tensor.device: tensor[0].nbytes}) for tensor in self._tensors.values()), Counter())
 
     def write(self, name: tuple[int, str], slots: torch.Tensor, states: torch.Tensor, capacity: int) -> torch.Tensor:
         old = self._tensors.get(name, states[:0])
         if len(old) < capacity:
             self._tensors[name] = states.new_empty((capacity, *states.shape[1:]))
             self._tensors[name][: len(old)] = old
-        return self._tensors[name].index_copy_(0, slots.to(states.device), states)
+        return self._tensors[name].index_copy_(0, slots, states)
 
 
 class _Block:
@@ -104,7 +106,7 @@ class _Block:
             mask = self._mask(layer.window, sharing, query)
             found = scaled_dot_product_attention(query, keys, values, mask, scale=layer.scale)
         found = found.reshape(runs, heads, height, -1).transpose(1, 2).flatten(0, 1)
-        out.index_copy_(0, self._real_rows.to(out.device), _pick(found, self._real))
+        out.index_copy_(0, self._real_rows, found.index_select(0, self._real))
 
     def _mask(self, window: int | None, sharing: int, like: torch.Tensor) -> torch.Tensor:
         if (window, sharing) not in self._masks:
@@ -112,7 +114,42 @@ class _Block:
             hidden = behind < 0 if window is None else (behind < 0) | (behind >= window)
             mask = torch.zeros_like(hidden, dtype=like.dtype).masked_fill_(hidden, -torch.inf)
             self._masks[window, sharing] = mask.repeat(1, 1, sharing, 1)
-        return self._masks[window, sharing].to(like.device)
+        return self._masks[window, sharing]
+
+
+class _FlashBlock:
+    """Runs of any shapes, end to end, for CUDA's flash kernel: it needs neither padding nor a mask."""
+
+    def __init__(self, runs: Sequence[Run], device: torch.device) -> None:
+        rows = np.concatenate([np.arange(run.row, run.row + run.new) for run in runs])
+        slots = np.concatenate([run.path for run in runs])
+        lengths = np.array([(0, 0), *((run.new, len(run.path)) for run in runs)]).T
+        self._rows, self._slots, *self._starts = (
+            torch.from_numpy(array).to(device)
+            for array in (rows, slots, *lengths.cumsum(1).astype(np.int32, order="C"))
+        )
+        self._longest = lengths.max(1).tolist()
+
+    @staticmethod
+    def takes(layer: "_Layer") -> bool:
+        states = (tensor[:1, :, None] for tensor in (layer.query, layer.keys, layer.values))
+        return layer.query.is_cuda and can_use_flash_attention(SDPAParams(*states, None, 0.0, False, True))
+
+    def attend(self, layer: "_Layer", out: torch.Tensor) -> None:
+        found, *_ = torch.ops.aten._flash_attention_forward(
+            layer.query.index_select(0, self._rows),
+            layer.keys.index_select(0, self._slots),
+            layer.values.index_select(0, self._slots),
+            *self._starts,
+            *self._longest,
+            dropout_p=0.0,
+            is_causal=True,
+            return_debug_mask=False,
+            scale=layer.scale,
+            window_size_left=layer.window and layer.window - 1,
+            window_size_right=layer.window and 0,
+        )
+        out.index_copy_(0, self._rows, found)
 
 
 class _Layer(NamedTuple):
@@ -126,10 +163,10 @@ class _Layer(NamedTuple):
 class Pass:
     """One forward pass. `most_keys` bounds what is gathered at a time."""
 
-    def __init__(self, runs: Sequence[Run], memory: Memory, capacity: int, most_keys: int, device: Any) -> None:
-        self._memory, self._capacity, self._layer = memory, capacity, 0
-        self._slots = torch.from_numpy(np.concatenate([run.path[-run.new :] for run in runs])).to(device)
-        self._blocks = [_Block(alike, device) for alike in _by_shape(runs, most_keys)]
+    def __init__(self, runs: Sequence[Run], memory: Memory, capacity: int, most_keys: int) -> None:
+        self._runs, self._memory, self._capacity, self._most_keys, self._layer = runs, memory, capacity, most_keys, 0
+        self._slots: dict[torch.device, torch.Tensor] = {}
+        self._blocks: dict[tuple[torch.device, bool], Sequence[_Block | _FlashBlock]] = {}
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -141,13 +178,21 @@ class Pass:
 
     def attend(self, states: Sequence[torch.Tensor], scale: float | None, window: int | None) -> torch.Tensor:
         query, key, value = (tensor[0].transpose(0, 1) for tensor in states)
-        keys = self._memory.write((self._layer, "keys"), self._slots, key, self._capacity)
-        values = self._memory.write((self._layer, "values"), self._slots, value, self._capacity)
+        device = query.device
+        if device not in self._slots:
+            self._slots[device] = torch.from_numpy(np.concatenate([run.path[-run.new :] for run in self._runs])).to(
+                device
+            )
+        keys = self._memory.write((self._layer, "keys"), self._slots[device], key, self._capacity)
+        values = self._memory.write((self._layer, "values"), self._slots[device], value, self._capacity)
         self._memory.windows.add(window)
         self._layer += 1
-        out = query.new_empty((*query.shape[:2], value.shape[2]))
-        for block in self._blocks:
-            block.attend(_Layer(query, keys, values, scale, window), out)
+        layer, out = _Layer(query, keys, values, scale, window), query.new_empty((*query.shape[:2], value.shape[2]))
+        if (device, flash := _FlashBlock.takes(layer)) not in self._blocks:
+            block, grouped = (_FlashBlock, _by_step) if flash else (_Block, _by_shape)
+            self._blocks[device, flash] = [block(runs, device) for runs in grouped(self._runs, self._most_keys)]
+        for one in self._blocks[device, flash]:
+            one.attend(layer, out)
         return out[None]
 
 
@@ -165,13 +210,9 @@ def _attention(
 AttentionInterface.register(IMPLEMENTATION, _attention)
 
 
-def _pick(states: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-    return states.index_select(0, index.to(states.device))
-
-
 def _gather(states: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
     """(tokens, heads, width) -> (runs, heads, tokens of a run, width)"""
-    return _pick(states, index.flatten()).unflatten(0, index.shape).transpose(1, 2)
+    return states.index_select(0, index.flatten()).unflatten(0, index.shape).transpose(1, 2)
 
 
 def _by_shape(runs: Sequence[Run], most_keys: int) -> Iterator[list[Run]]:
@@ -188,3 +229,11 @@ def _by_shape(runs: Sequence[Run], most_keys: int) -> Iterator[list[Run]]:
         alike.append(run)
         keys += len(run.path)
     yield alike
+
+
+def _by_step(runs: Sequence[Run], most_keys: int) -> Iterator[list[Run]]:
+    """Runs of one token go apart from the rest, since the flash kernel has a faster way with a block of those."""
+    for stepping in (True, False):
+        some = [run for run in runs if (run.new == 1) == stepping]
+        parts = np.cumsum([len(run.path) for run in some]) // most_keys
+        yield from ([run for run, part in zip(some, parts, strict=True) if part == wanted] for wanted in set(parts))

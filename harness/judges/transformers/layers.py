@@ -1,0 +1,65 @@
+"""Other ways through some of a model's layers: a more exact one for the last, and faster ones for the rest."""
+
+from collections.abc import Callable
+from functools import partial
+from inspect import signature
+from typing import Any
+
+import torch
+from torch.nn.functional import linear, rms_norm
+
+_WIDENED_AT_ONCE = 1 << 20
+_FEW_ROWS = range(2, 17)
+
+
+def adapt_layers(model: Any) -> None:
+    """A quantised or offloaded layer is left as it is."""
+    head = model.get_output_embeddings()
+    for layer in model.modules():
+        weight = getattr(layer, "weight", None)
+        if not isinstance(weight, torch.nn.Parameter) or weight.is_meta:
+            continue
+        if type(layer) is torch.nn.Linear:
+            if layer is head and weight.dtype.itemsize == 2:
+                _replace(layer, partial(_wide_logits, weight, layer.bias))
+            elif weight.is_cpu and weight.dtype == torch.float32:
+                _replace(layer, partial(_product, weight, layer.bias))
+        elif weight.is_cuda and type(layer).__name__.endswith("RMSNorm"):
+            _fuse_norm(layer)
+
+
+def _replace(layer: Any, forward: Callable[[torch.Tensor], torch.Tensor]) -> None:
+    """Under a device map, accelerate's wrapper has to stay around it, to bring the input to the layer's device."""
+    setattr(layer, "_old_forward" if hasattr(layer, "_hf_hook") else "forward", forward)
+
+
+def _wide_logits(weight: torch.Tensor, bias: torch.Tensor | None, states: torch.Tensor) -> torch.Tensor:
+    """A 16-bit logit near 20 is rounded to an eighth. Two codes then often tie exactly, and a greedy choice goes to
+    the lower one, which would pass for a liking for the first slot."""
+    if weight.is_cuda:
+        rows = states.flatten(0, -2).to(weight.dtype)
+        logits = torch.mm(rows, weight.T, out_dtype=torch.float32).unflatten(0, states.shape[:-1])
+    else:
+        # A part at a time, since a whole copy of the weights would take gigabytes.
+        parts = weight.split(_WIDENED_AT_ONCE // weight.shape[1])
+        logits = torch.cat([linear(states.float(), part.float()) for part in parts], dim=-1)
+    return logits if bias is None else logits + bias
+
+
+def _product(weight: torch.Tensor, bias: torch.Tensor | None, states: torch.Tensor) -> torch.Tensor:
+    """For a few rows, as when a few replies are being written, MKL is faster with the weights on the left."""
+    if states.shape[:-1].numel() not in _FEW_ROWS:
+        return linear(states, weight, bias)
+    found = (weight @ states.flatten(0, -2).T).T.contiguous().unflatten(0, states.shape[:-1])
+    return found if bias is None else found + bias
+
+
+def _fuse_norm(layer: Any) -> None:
+    """transformers goes over the states six times for a norm. Families differ in the formula, so it is tried first."""
+    weight, epsilon = layer.weight, getattr(layer, "variance_epsilon", None)
+    if epsilon is None or len(signature(layer.forward).parameters) > 1:
+        return
+    fused = partial(rms_norm, normalized_shape=weight.shape[-1:], weight=weight, eps=epsilon)
+    trial = torch.linspace(-1, 3, weight.shape[-1], dtype=weight.dtype, device=weight.device)[None]
+    if weight.ndim == 1 and torch.allclose(fused(trial), layer(trial), rtol=0.02):
+        _replace(layer, fused)
