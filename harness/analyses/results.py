@@ -29,6 +29,7 @@ from harness.analyses.stability import (
     steadiness,
 )
 from harness.analyses.study import Study
+from harness.analyses.trust import alternative, chance, choice, errors, standing, totals
 from harness.corpus.corpus import Corpus
 from harness.corpus.rules import rule_by_ceilings
 from harness.corpus.sample import Sample
@@ -42,6 +43,7 @@ ANALYSES: list[Analysis] = [
     *(probes, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
     corrected,
+    *(chance, totals, choice, errors, alternative, standing),
 ]
 """In the order of results.csv."""
 

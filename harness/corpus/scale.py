@@ -48,6 +48,16 @@ class Scale:
         shows who uses which end of it."""
         return "correlation" if self.kind == "ordinal" else "agreement"
 
+    @property
+    def graded(self) -> bool:
+        """Whether a verdict can be nearly right. An ordinal scale of two labels is pass or fail by another name."""
+        return self.kind == "ordinal" and len(self.labels) > 2
+
+    @property
+    def categorical(self) -> bool:
+        """Whether each label is a class of items, which a judge finds or misses."""
+        return not self.paired and not self.graded
+
     def board_rule(self, headline: str) -> str:
         """A model's mean rating is the mean of all its ratings: a majority would drop every split item."""
         return "per_rater" if self.kind == "ordinal" else headline

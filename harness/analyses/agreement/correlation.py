@@ -38,7 +38,7 @@ def analyse(study: Study) -> Outputs:
     rated = {pool: ratings.rated for pool, ratings in study.corpus.by_pool.items()}
     for verdicts in study.verdicts:
         figure = partial(Figure, **verdicts.key, if_undefined=CONSTANT)
-        for of_pool, of_pair, measure in (("", "pool_mean", _with_pool), ("per_rater", "", _with_single_ratings)):
+        for of_pool, of_pair, measure in (("", "pool_mean", with_pool), ("per_rater", "", _with_single_ratings)):
             for pool in study.corpus.pools:
                 value, parts = measure(study, verdicts, pool, rated[pool])
                 yield figure(CORRELATION, value, pool=pool, variant=of_pool, raters=rater_term(study, {pool: parts}))
@@ -94,7 +94,7 @@ def _with_single_ratings(study: Study, verdicts: Verdicts, pool: str, where: Boo
     return value, to_mean_credit(study, pool, "per_rater", credit, weights)
 
 
-def _with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:
+def with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:
     ratings, item = study.corpus.by_pool[pool], np.flatnonzero(where & verdicts.scored)
     label, mean = verdicts.rank, mean_rating(study, ratings.counts)
     value = rank_correlation(study.weighted, verdicts.scored, item, label[item], mean[item], np.ones(len(item)))

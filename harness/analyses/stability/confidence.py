@@ -38,7 +38,7 @@ _LEAST_MASS = 0.5
 _NO_SOURCE = f"it needs the `prefill` format, or {_FEWEST_REPEATS} or more repeats at a temperature above 0"
 
 
-class _Confidence(NamedTuple):
+class Confidence(NamedTuple):
     verdicts: Verdicts
     values: Floats
     """By order and item; NaN where there is none."""
@@ -48,7 +48,7 @@ class _Confidence(NamedTuple):
 def analyse(study: Study) -> Outputs:
     curves = []
     for judge, primary in study.primary.items():
-        found = [each for verdicts in study.formats[judge] if (each := _confidence(verdicts, verdicts is primary))]
+        found = [each for verdicts in study.formats[judge] if (each := confidence_of(verdicts, verdicts is primary))]
         if not found:
             yield Figure(CONFIDENCE, Undefined(_NO_SOURCE), **primary.key)
         for each in found:
@@ -63,15 +63,15 @@ def analyse(study: Study) -> Outputs:
         yield Table(RELIABILITY, pd.DataFrame(rows))
 
 
-def _confidence(verdicts: Verdicts, primary: bool) -> _Confidence | None:
+def confidence_of(verdicts: Verdicts, primary: bool) -> Confidence | None:
     labels = verdicts.labels
     if (shares := from_logits(verdicts)) is not None:
         picked = np.take_along_axis(shares, labels[0][..., None], axis=-1)[..., 0]
-        return _Confidence(verdicts, np.where(labels[0] != MISSING, picked, np.nan), "from logits")
+        return Confidence(verdicts, np.where(labels[0] != MISSING, picked, np.nan), "from logits")
     if primary and len(labels) >= _FEWEST_REPEATS and is_sampled(verdicts):
         # A call is left out of its own confidence, which it would otherwise raise.
         note = f"from {len(labels) - 1} further repeats, whose noise flattens the curve"
-        return _Confidence(verdicts, 1 - rerun_noise(labels), note)
+        return Confidence(verdicts, 1 - rerun_noise(labels), note)
     return None
 
 
@@ -89,7 +89,7 @@ def _off_the_codes(verdicts: Verdicts) -> Iterator[Caveat]:
 class _Curve:
     """One judge's calibration against one pool."""
 
-    def __init__(self, study: Study, confidence: _Confidence, pool: str, rule: str) -> None:
+    def __init__(self, study: Study, confidence: Confidence, pool: str, rule: str) -> None:
         verdicts, values, note = confidence
         orders = slice(None) if study.scale.paired else slice(1)
         labels, values = verdicts.labels[0, orders], values[orders]
@@ -134,7 +134,7 @@ class _Curve:
             yield self._key | edges | with_interval("agreement", agreement) | {"calls": agreement.n}
 
 
-def _flips(study: Study, confidence: _Confidence) -> Iterator[Figure]:
+def _flips(study: Study, confidence: Confidence) -> Iterator[Figure]:
     verdicts, values, note = confidence
     labels = verdicts.labels[0]
     flips = {} if verdicts.one_order else {"order": apart(labels, labels[::-1])[None]}

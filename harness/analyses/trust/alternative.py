@@ -1,0 +1,129 @@
+"""Could a judge stand in for one of the pool's raters?"""
+
+from enum import StrEnum
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from harness.analyses.figure import Figure, Measured, Outputs, Undefined
+from harness.analyses.keys import Metric
+from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
+from harness.stats.alternative import Contests, clustered_means
+from harness.stats.arrays import MISSING, Floats, Ints
+from harness.stats.chance import alpha, coincidences
+from harness.stats.statistic import Interval
+
+ALT_WINNING_RATE = Metric("alt_winning_rate", "share", better="higher").means(
+    "The alternative-annotator test: the share of the pool's raters whom the judge is shown to trail by less than "
+    "`primary.allowance`, at matching the other raters. 0.5 passes, and `n` counts the raters. The variant `clustered` "
+    "allows for clusters of items, and `constant` is the rate of the best constant answer."
+)
+ALT_ADVANTAGE = Metric("alt_advantage", "share", better="higher").means(
+    "The chance that the judge matches the other raters at least as well as one rater does. The variant `constant` is "
+    "that of the best constant answer, and `over_constant` the difference."
+)
+FEWEST_ITEMS, LEAST_ALPHA, PASS_MARK = 30, 0.4, 0.5
+
+
+class Bar(StrEnum):
+    """Why a judge is not shown to stand in for a rater."""
+
+    NONE = ""
+    ONE_RATING = "one_rating"
+    FEW_SHARED = "few_shared_items"
+    UNRELIABLE = "unreliable_pool"
+    TRAILS = "trails_raters"
+    UNPROVEN = "unproven"
+    CONSTANT = "constant_as_good"
+
+
+_UNTESTED = {
+    Bar.ONE_RATING: "no item has two raters from this pool",
+    Bar.FEW_SHARED: f"no rater shares {FEWEST_ITEMS} judged items with another",
+}
+
+
+class Test(NamedTuple):
+    figures: list[Figure]
+    bar: Bar
+
+
+def analyse(study: Study) -> Outputs:
+    for verdicts, pool in product(study.unprobed, study.corpus.pools):
+        yield from study.once(alternative_test, verdicts, pool).figures
+
+
+def alternative_test(study: Study, verdicts: Verdicts, pool: str) -> Test:
+    figure, ratings = partial(Figure, **verdicts.key, pool=pool), study.corpus.by_pool[pool]
+    item, contests = _contests(study, verdicts, pool)
+    if not len(item):
+        bar = Bar.FEW_SHARED if ratings.others.any() else Bar.ONE_RATING
+        return Test([figure(metric, Undefined(_UNTESTED[bar])) for metric in (ALT_WINNING_RATE, ALT_ADVANTAGE)], bar)
+    figure = partial(figure, note="without rater ids, all count as one typical rater" * (not ratings.raters))
+    label, constant, cluster = verdicts.label[item], contests.best_constant(), study.corpus.clusters[item]
+    raters, allowance = int(contests.rater.max()) + 1, study.settings.primary.allowance
+    rates = {
+        "": contests.winning_rate(label, allowance, item),
+        "clustered": contests.winning_rate(label, allowance, cluster),
+        "constant": contests.winning_rate(constant, allowance, item),
+    }
+    wins = {"": contests.wins(label)[0], "constant": contests.wins(constant)[0]}
+    by_item = partial(np.bincount, item, minlength=len(study.corpus))
+    # The estimator weighs each item itself. Scaled so, an item counts as about one.
+    part = contests.shares / study.weighted.weights(verdicts.scored)[item]
+    part /= by_item(part).max()
+    lead = _mean(wins[""] - wins["constant"], contests.shares / raters, item, cluster)
+    figures = [
+        *(figure(ALT_WINNING_RATE, Measured(rate, raters), variant=variant) for variant, rate in rates.items()),
+        *(
+            figure(ALT_ADVANTAGE, study.weighted.ratio(by_item(part * won), by_item(part), verdicts.scored), variant=of)
+            for of, won in wins.items()
+        ),
+        figure(ALT_ADVANTAGE, lead, variant="over_constant"),
+    ]
+    bars = {
+        Bar.TRAILS: np.mean(contests.trails(label) < allowance) < PASS_MARK,
+        Bar.UNPROVEN: min(rates[""], rates["clustered"]) < PASS_MARK,
+        Bar.UNRELIABLE: not study.once(_reliability, pool) >= LEAST_ALPHA,
+        Bar.CONSTANT: not (isinstance(lead.interval, Interval) and lead.interval.low > 0),
+    }
+    return Test(figures, next((bar for bar, holds in bars.items() if holds), Bar.NONE))
+
+
+def _contests(study: Study, verdicts: Verdicts, pool: str) -> tuple[Ints, Contests]:
+    """With each one's item. A rater who rated an item twice has one contest, at the mean of the two losses.
+
+    Without rater ids, each rating has a contest, and all count as those of one typical rater.
+    """
+    ratings, weights = study.corpus.by_pool[pool], study.weighted.weights(verdicts.scored)
+    distance = 1 - np.eye(len(study.scale.labels))
+    if study.scale.kind == "ordinal" and (credit := study.scale.credit) is not None:
+        distance = np.subtract.outer(credit, credit) ** 2
+    who = ratings.rater if ratings.raters else np.arange(len(ratings.item))
+    used = np.flatnonzero((who != MISSING) & (weights[ratings.item] > 0) & ratings.others.any(axis=1))
+    ballots = who[used].astype(np.int64) * len(weights) + ratings.item[used]
+    _, first, ballot = np.unique(ballots, return_index=True, return_inverse=True)
+    losses = ratings.others[used] @ distance
+    own = np.bincount(ballot, losses[np.arange(len(used)), ratings.label[used]]) / np.bincount(ballot)
+    rater, item = np.maximum(ratings.rater[used[first]], 0), ratings.item[used[first]]
+    kept = np.minimum(np.bincount(rater), len(np.unique(item)))[rater] >= FEWEST_ITEMS
+    numbers, item = np.unique(rater[kept], return_inverse=True)[1], item[kept]
+    weight = weights[item] / (1 if ratings.raters else ratings.per_item[item])
+    return item, Contests(numbers, weight, losses[first[kept]], own[kept])
+
+
+def _mean(values: Floats, shares: Floats, item: Ints, cluster: Ints) -> Measured:
+    (mean,), (error,), (freedom,) = clustered_means(values, shares, np.zeros(len(item), dtype=int), cluster)
+    reach = float(special.stdtrit(freedom, 0.975) * error)
+    interval = Interval(mean - reach, mean + reach) if freedom else None
+    return Measured(float(mean), len(np.unique(item)), interval, int(freedom) + 1)
+
+
+def _reliability(study: Study, pool: str) -> float:
+    """Noise among the raters lowers the bar: the more of it, the easier one of them is to beat."""
+    totals = coincidences(study.corpus.by_pool[pool].counts).sum(axis=0)
+    return float(alpha(totals, study.scale.kind == "ordinal"))

@@ -1,0 +1,77 @@
+"""Does a judge agree more often than its own and the pool's label frequencies would give by chance?"""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from harness.analyses.figure import Figure, Outputs
+from harness.analyses.keys import Metric
+from harness.analyses.rater_terms import Contributions, rater_term, to_mean_credit
+from harness.analyses.study import Study
+from harness.analyses.verdicts import Verdicts
+from harness.stats.arrays import Bools, Floats, Ints, one_hot
+from harness.stats.statistic import SIGNED, UNBOUNDED, Statistic, combine
+
+JUDGE_KAPPA = Metric("judge_kappa", "coefficient", better="higher").means(
+    "Cohen's kappa between the judge and the pool: 1 is perfect agreement, and 0 is what their label frequencies give "
+    "by chance. On an ordinal scale, the weights are quadratic."
+)
+CONSTANT_AGREEMENT = Metric("constant_agreement", "share").means(
+    "The agreement of always giving the pool's commonest label."
+)
+NO_KAPPA = "no labelled item has a verdict, or the judge and the pool give one and the same label throughout"
+
+
+def analyse(study: Study) -> Outputs:
+    rules = dict.fromkeys((*study.main_rules, "per_rater")) if study.primary else ()
+    for pool, rule in product(study.corpus.pools, rules):
+        said, labelled = study.said(pool, rule, (pool,)), study.labelled(pool, rule)
+        eligible = study.sample.stratum >= 0
+        commonest = said[:, (labelled & eligible).astype(float).dot(said).argmax()]
+        constant = study.plain.mean(commonest, eligible, labelled)
+        yield Figure(CONSTANT_AGREEMENT, constant, pool=pool, rule=rule, if_undefined="the pool labelled no item")
+        yield from (study.once(kappa_figure, verdicts, pool, rule) for verdicts in study.unprobed)
+
+
+def kappa_figure(study: Study, verdicts: Verdicts, pool: str, rule: str) -> Figure:
+    value, parts = judge_kappa(study, verdicts.label, verdicts.scored, pool, rule)
+    raters = rater_term(study, {pool: parts})
+    return Figure(JUDGE_KAPPA, value, **verdicts.key, pool=pool, rule=rule, raters=raters, if_undefined=NO_KAPPA)
+
+
+def judge_kappa(study: Study, label: Ints, scored: Bools, pool: str, rule: str) -> tuple[Statistic, Contributions]:
+    """One minus the observed over the expected distance between the two sides."""
+    said, labelled, size = study.said(pool, rule, (pool,)), study.labelled(pool, rule), len(study.scale.labels)
+    # Distance is left @ right.T, so that a long ordinal scale takes three means a side and not one for each label.
+    left, right = np.eye(size), 1 - np.eye(size)
+    if study.scale.kind == "ordinal":
+        place = np.linspace(-1, 1, size)
+        left, right = np.c_[place**2, place, np.ones(size)], np.c_[np.ones(size), -2 * place, place**2]
+    judge, people = one_hot(label, size) @ left, said @ right
+    columns = ((judge * people).sum(axis=1), *judge.T, *people.T)
+    means = [study.weighted.mean(column, scored, labelled, UNBOUNDED) for column in columns]
+
+    def expected(*sides: Floats) -> Floats:
+        distance = np.multiply(*np.split(np.array(sides), 2)).sum(axis=0)
+        return np.where(distance > 1e-6, distance, np.nan)
+
+    def of(observed: Floats, *sides: Floats) -> Floats:
+        return 1 - observed / expected(*sides)
+
+    def padded() -> Floats:
+        """With half a pseudo-item for each cell of a two-by-two table, or a cell that is empty would seem to be
+        known exactly. On a longer scale, each replicate draws which two labels a side those are."""
+        rng, draws = np.random.default_rng(0), np.array([mean.draws() for mean in means])
+        first, step = rng.integers((0, 1), size, size=(draws.shape[1], 2)).T
+        totals, mass = draws * means[0].n, np.full(len(first), float(means[0].n))
+        for own, other in product((first, (first + step) % size), repeat=2):
+            weight = rng.gamma(0.5, size=len(first))
+            totals += weight * np.c_[(left[own] * right[other]).sum(axis=1), left[own], right[other]].T
+            mass += weight
+        return of(*totals / mass)
+
+    kappa = replace(combine(of, *means, span=SIGNED), padded=padded)
+    shares = np.array([mean.estimate for mean in means[1 : 1 + left.shape[1]]])
+    credit = ((1 - kappa.estimate) * shares - judge) @ right.T / combine(expected, *means[1:]).estimate
+    return kappa, to_mean_credit(study, pool, rule, np.nan_to_num(credit), study.weighted.weights(scored) * labelled)

@@ -1,0 +1,1 @@
+"""Can a judge be trusted, and which one should be shipped?"""

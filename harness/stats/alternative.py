@@ -1,0 +1,67 @@
+"""The alternative-annotator test of Calderon, Reichart and Dror (2025): does a judge represent the other raters as
+well as one rater does?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from harness.stats.arrays import Floats, Ints
+
+_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Contests:
+    """In each, one rating is left out. The arrays have an entry for each contest."""
+
+    rater: Ints
+    """Numbered from 0, with no gaps."""
+    weight: Floats
+    losses: Floats
+    """Contests × labels: how far each label is from the item's other ratings."""
+    own: Floats
+    """The same for the rating that was left out."""
+
+    @property
+    def shares(self) -> Floats:
+        """Each contest's weight, which sums to 1 for each rater."""
+        shares: Floats = self.weight / np.bincount(self.rater, self.weight)[self.rater]
+        return shares
+
+    def wins(self, label: Ints | int) -> tuple[Floats, Floats]:
+        """Those of a judge that gives these labels, and those of the rater. A tie is a win for both."""
+        lead = (self.own - self.losses[np.arange(len(self.own)), label]).round(9)
+        return (lead >= 0) * 1.0, (lead <= 0) * 1.0
+
+    def trails(self, label: Ints | int) -> Floats:
+        """For each rater, their share of wins minus the judge's."""
+        judge, rater = self.wins(label)
+        return np.bincount(self.rater, self.shares * (rater - judge)).astype(float)
+
+    def best_constant(self) -> int:
+        return int((self.shares @ ((self.own[:, None] - self.losses).round(9) >= 0)).argmax())
+
+    def winning_rate(self, label: Ints | int, allowance: float, cluster: Ints) -> float:
+        """The share of raters whom the judge is shown to trail by less than the allowance. As published, each item
+        is a cluster."""
+        judge, rater = self.wins(label)
+        means, errors, freedom = clustered_means(rater - judge, self.shares, self.rater, cluster)
+        t = (means - allowance) / np.maximum(errors, 1e-12)
+        p = np.where(freedom > 0, special.stdtr(np.maximum(freedom, 1), t), 1)
+        return benjamini_yekutieli(p) / len(p)
+
+
+def clustered_means(values: Floats, shares: Floats, group: Ints, cluster: Ints) -> tuple[Floats, Floats, Ints]:
+    """For each group, whose `shares` sum to 1: its mean, the mean's standard error, and its degrees of freedom."""
+    means = np.bincount(group, shares * values).astype(float)
+    cells, cell = np.unique(cluster.astype(np.int64) * len(means) + group, return_inverse=True)
+    sums, owner = np.bincount(cell, shares * (values - means[group])), cells % len(means)
+    clusters = np.bincount(owner)
+    return means, np.sqrt(np.bincount(owner, sums**2) * clusters / np.maximum(clusters - 1, 1)), clusters - 1
+
+
+def benjamini_yekutieli(p: Floats) -> int:
+    """How many of the tests are rejected, at a false discovery rate that holds whatever their dependence."""
+    rank = np.arange(1, len(p) + 1)
+    return int(rank[np.sort(p) <= _LEVEL * rank / (len(p) * (1 / rank).sum())].max(initial=0))
