@@ -49,9 +49,9 @@ judges:
   # - name: hosted
   #   backend: openai
   #   base_url: https://api.openai.com/v1
-  #   model: gpt-4.1-mini
+  #   model: gpt-6-luna
   #   api_key_env: OPENAI_API_KEY
-  #   price: {input: 0.4, output: 1.6}    # for a million tokens; check your provider's
+  #   price: {input: 0.125, output: 0.5}  # for a million tokens; check your provider's
   # Verdicts that you already have:
   # - {name: earlier, backend: recorded, path: verdicts.csv}
 
