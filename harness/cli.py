@@ -21,7 +21,7 @@ os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 app = typer.Typer(
     help="Audit LLM judges: which human pool they follow, and what moves their verdicts.\n\n"
-    "Exit status: 0 done; 1 a gate failed; 2 bad config or input; 3 unfinished, and a rerun resumes.",
+    "Exit status: 0 done; 1 a gate or a check failed; 2 bad config or input; 3 unfinished, and a rerun resumes.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -61,8 +61,14 @@ def _config(file: Path) -> "Config":
 def _finish(outcome: "Outcome") -> None:
     from rich.console import Console
 
+    from harness.escaping import terminal_text
     from harness.report.terminal import print_summary
 
+    if not outcome.published:
+        reasons = "".join(f"{one.name}: {one.stopped}\n" for one in outcome.results.manifest.judges if one.stopped)
+        kept = f"{outcome.folder} keeps the results and the report of its last run."
+        Console().print(terminal_text(reasons + kept), soft_wrap=True)
+        raise typer.Exit(outcome.status)
     print_summary(Console(), outcome.results, outcome.gates, outcome.folder)
     raise typer.Exit(outcome.status)
 
@@ -92,6 +98,7 @@ def run(
     recheck: Annotated[
         bool, typer.Option("--recheck", help="Probe each backend again, even if no call is missing.")
     ] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Stay until every batch is in.")] = False,
 ) -> None:
     """Run the audit. Run again, it sends only the missing calls."""
     with _explained():
@@ -105,7 +112,43 @@ def run(
 
             print_dry_run(Console(), prepare(read))
         else:
-            _finish(run_audit(read, recheck))
+            _finish(run_audit(read, recheck, wait))
+
+
+@app.command()
+def batches(
+    config: ConfigFile = Path("judges.yaml"),
+    cancel: Annotated[
+        bool, typer.Option("--cancel", help="Cancel those that are out. The next run keeps what they had finished.")
+    ] = False,
+) -> None:
+    """List the batches of a run."""
+    with _explained():
+        from rich.console import Console
+
+        from harness.audit import audit_batches
+        from harness.config.reading import read_config
+        from harness.report.upkeep import print_batches
+
+        print_batches(Console(), audit_batches(read_config(config), cancel))
+
+
+@app.command()
+def check(
+    config: ConfigFile = Path("judges.yaml"),
+    trials: Annotated[int, typer.Option(min=1, help="How many of each judge's trials to ask again.")] = 300,
+) -> None:
+    """Ask each live judge some stored trials again, twice each. Status 1 if its answers have changed."""
+    with _explained():
+        from rich.console import Console
+
+        from harness.audit import check_audit
+        from harness.config.reading import read_config
+        from harness.report.upkeep import print_checks
+
+        checks = check_audit(read_config(config), trials)
+        print_checks(Console(), checks)
+        raise typer.Exit(1 if any(one.changed for one in checks) else 3 * any(one.stopped for one in checks))
 
 
 @app.command()

@@ -18,3 +18,5 @@ TEMPLATE_STEPS = 200_000
 """The turns of loops and the calls in one rendering of a template."""
 PROMPT_CHARACTERS = 20_000_000
 SHEET_ITEMS = 100_000
+REPLY_BYTES = 8 * 1024**2
+"""Of one answer from a judge."""

@@ -23,11 +23,12 @@ class Price(Section):
     cached_input: float | None = Field(None, ge=0)
     """For a million prompt tokens read from the provider's cache. Left out, they cost `input`."""
 
-    def cost(self, prompt_tokens: float, cached_tokens: float, reply_tokens: float) -> float:
-        """`cached_tokens` are a part of `prompt_tokens`."""
+    def cost(self, prompt_tokens: float, cached_tokens: float, reply_tokens: float, *, batched: bool = False) -> float:
+        """`cached_tokens` are a part of `prompt_tokens`. Every provider's batches cost half."""
         cached = min(cached_tokens, prompt_tokens)
         cached_price = self.input if self.cached_input is None else self.cached_input
-        return ((prompt_tokens - cached) * self.input + cached * cached_price + reply_tokens * self.output) / 1e6
+        whole = ((prompt_tokens - cached) * self.input + cached * cached_price + reply_tokens * self.output) / 1e6
+        return whole / 2 if batched else whole
 
 
 class LiveJudgeConfig(JudgeConfig):
@@ -42,4 +43,4 @@ class LiveJudgeConfig(JudgeConfig):
     max_tokens: int | None = Field(None, gt=0)
     """Room for a reply, thinking included. Left out, each format sets its own."""
     price: Price | None = None
-    """What tokens cost, in any one currency."""
+    """What tokens cost, in any one currency, in a direct call. A batch is counted at half."""

@@ -27,6 +27,8 @@ class HttpJudgeConfig(LiveJudgeConfig):
         "retries",
         "requests_per_minute",
         "tokens_per_minute",
+        "batch",
+        "batch_model",
     }
 
     base_url: list[Text] | Text | None = Field(None, min_length=1)
@@ -44,6 +46,8 @@ class HttpJudgeConfig(LiveJudgeConfig):
     """Calls are spaced to stay under this."""
     tokens_per_minute: float | None = Field(None, gt=0)
     """Calls are spaced to stay under this, prompts and replies together."""
+    batch: bool = False
+    """Send the calls through the batch API of OpenAI, Azure or Anthropic, at half the price."""
     reasoning_effort: Text | None = None
     """How hard a reasoning model thinks, in the provider's words, such as `low`. `none` turns thinking off."""
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
@@ -73,6 +77,8 @@ class HttpJudgeConfig(LiveJudgeConfig):
 
 class OpenAIConfig(HttpJudgeConfig):
     backend: Literal["openai"]
+    batch_model: Text | None = None
+    """On Azure, the batch deployment of the same model. Left out, batches go to `model`."""
     chat_template_kwargs: dict[str, JsonValue] = Field(default_factory=dict)
     """Variables for the model's chat template, on a server that takes them."""
 

@@ -1,6 +1,7 @@
 """Anthropic's Messages API."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import httpx
@@ -8,6 +9,8 @@ import httpx
 from harness.config.root import Config
 from harness.config.served_judges import AnthropicConfig
 from harness.corpus.corpus import Corpus
+from harness.judges.batches import BatchApi
+from harness.judges.batches.anthropic import AnthropicBatches
 from harness.judges.http.dialect import Answer, Dialect, Json, Way, count, fixed, generated, messages
 from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import THINKING_ROOM, Ability
@@ -32,6 +35,7 @@ _WAYS: dict[Ability, Sequence[Way]] = {
 class AnthropicDialect(Dialect):
     DEFAULT_URL = "https://api.anthropic.com"
     SOLD = True
+    OPTIONAL = Dialect.OPTIONAL | {"thinking"}
     HEADERS: ClassVar[Mapping[str, str]] = {"anthropic-version": _VERSION}
 
     def __init__(self, settings: AnthropicConfig) -> None:
@@ -46,6 +50,9 @@ class AnthropicDialect(Dialect):
 
     def key_header(self, url: httpx.URL, key: str) -> dict[str, str]:
         return {"x-api-key": key} if self._older else super().key_header(url, key)
+
+    def batch_api(self, urls: Sequence[httpx.URL]) -> BatchApi:
+        return AnthropicBatches(self, urls[0])
 
     def lacks(self) -> dict[Ability, str]:
         lacks: dict[Ability, str] = {
@@ -67,27 +74,33 @@ class AnthropicDialect(Dialect):
         if self._older and "temperature" not in self.dropped:
             body["temperature"] = self.settings.temperature
         if (effort := self.effort(request)) == "none":
-            body["thinking"] = {"type": "disabled"}
+            body["thinking"] = {"type": "between_tools" if "thinking" in self.dropped else "disabled"}
         elif effort:
             body["output_config"] = {"effort": effort}
         return body
 
     def read(self, payload: Any, request: Request) -> Answer:
-        blocks, reason, usage = payload["content"], payload.get("stop_reason"), payload.get("usage") or {}
+        blocks, reason = payload["content"], payload.get("stop_reason")
         if not isinstance(blocks, list) or reason in ("schema_enforcement_failed", "pause_turn"):
             raise ValueError("the generation failed")
         text = "".join(block["text"] for block in blocks if block["type"] == "text")
+        reply = replace(
+            self.usage(payload),
+            text=generated(text, request),
+            ending=_ENDINGS.get(reason, "stop"),
+            model=str(payload.get("model") or ""),
+        )
+        return Answer(reply, any("thinking" in block["type"] for block in blocks))
+
+    def usage(self, payload: Any) -> Reply:
+        usage = payload.get("usage") or {}
         fresh, cached = count(usage.get("input_tokens")), count(usage.get("cache_read_input_tokens"))
         written_to_cache = count(usage.get("cache_creation_input_tokens"))
-        reply = Reply(
-            generated(text, request),
-            _ENDINGS.get(reason, "stop"),
-            model=str(payload.get("model") or ""),
-            prompt_tokens=None if fresh is None else fresh + (cached or 0) + (written_to_cache or 0),
+        return Reply(
+            prompt_tokens=None if fresh is None else count(fresh + (cached or 0) + (written_to_cache or 0)),
             cached_tokens=cached,
             reply_tokens=count(usage.get("output_tokens")),
         )
-        return Answer(reply, any("thinking" in block["type"] for block in blocks))
 
 
 def build(settings: AnthropicConfig, config: Config, corpus: Corpus) -> HttpJudge:

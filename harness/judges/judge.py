@@ -9,13 +9,17 @@ import pandas as pd
 
 from harness.config.judge import LiveJudgeConfig
 from harness.corpus.corpus import Account
+from harness.judges.batches import BatchApi
 from harness.trials.exchange import Call, Reply, Request
 from harness.trials.reading import Reading
 
 Ability = Literal["schema", "choice", "prefill", "logprobs", "temperature", "no_thinking"]
 Deliver = Callable[[Call, Reply], None]
-Meter = Callable[[Request, int], Callable[[Reply], None]]
-"""Admits a probe of the given room, or refuses with a `JudgeError`. What it returns accounts for the reply."""
+Settle = Callable[[Reply | None], None]
+"""Accounts for an attempt by the counts of tokens in the reply. None stands for one that surely cost nothing."""
+Meter = Callable[[Request, int, bool], Settle | None]
+"""Admits one attempt at a request, given its room and whether it is a probe. It returns None while the attempt has to
+wait for others to land, and raises `JudgeError` if it cannot be paid for."""
 
 THINKING_ROOM = 8192
 
@@ -35,15 +39,20 @@ class Judge(ABC):
     """A live judge. Making one is cheap: it loads nothing and sends nothing before `preflight`."""
 
     servers: Sequence[str] = ()
-    """The address of each replica, without what could be a key. A judge in this process has none."""
+    """The address of each replica, without what could be a key. A judge that has any passes each attempt
+    through `meter`."""
     hosted = False
     """Whether its calls may cost money."""
+    batched = False
+    """Whether its missing calls go out through `batch_api`."""
+    batch_api: BatchApi | None = None
+    """Its provider's, if that may have one. Batches that are out are collected even if `batched` is now off."""
     warnings: Sequence[str] = ()
     """What it noticed while it ran."""
 
     def __init__(self, config: LiveJudgeConfig) -> None:
         self.settings = config
-        self.meter: Meter = lambda request, room: lambda reply: None
+        self.meter: Meter = lambda request, room, probe: lambda reply: None
 
     def identity(self) -> dict[str, Any]:
         """Everything on this side that could change a reply. A setting left at its default is left out, so

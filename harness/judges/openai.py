@@ -1,7 +1,9 @@
 """Any endpoint that speaks OpenAI's chat completions: OpenAI, Azure, Gemini, OpenRouter, or a server of your own."""
 
 import json
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import httpx
@@ -9,12 +11,17 @@ import httpx
 from harness.config.root import Config
 from harness.config.served_judges import LlamaCppConfig, OpenAIConfig, VllmConfig
 from harness.corpus.corpus import Corpus
+from harness.judges.batches import BatchApi
+from harness.judges.batches.openai import OpenAIBatches
 from harness.judges.http.dialect import Answer, Dialect, Json, Way, count, fixed, generated, messages, next_tokens
 from harness.judges.http.judge import HttpJudge
 from harness.judges.judge import Ability
 from harness.trials.exchange import Ending, Reply, Request
 
 _ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "filtered"}
+_AZURE_HOST = re.compile(
+    r"\.(?:(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)|api\.cognitive\.microsoft\.com)$"
+)
 # Left to itself, OpenRouter drops the fields that a provider lacks, call by call, and cuts the middle of a long prompt.
 _OPENROUTER = {"provider": {"require_parameters": True}, "plugins": [{"id": "context-compression", "enabled": False}]}
 
@@ -62,8 +69,15 @@ class OpenAIDialect(Dialect):
         return f"{base.removesuffix('/chat/completions').removesuffix('/v1')}/tokenize"
 
     def key_header(self, url: httpx.URL, key: str) -> dict[str, str]:
-        azure = url.host.endswith(".azure.com") or "/openai/deployments/" in url.path
-        return {"api-key": key} if azure else super().key_header(url, key)
+        return {"api-key": key} if self._on_azure(url) else super().key_header(url, key)
+
+    def batch_api(self, urls: Sequence[httpx.URL]) -> BatchApi | None:
+        if not self.SOLD or self._routing or urls[0].host == "generativelanguage.googleapis.com":
+            return None
+        return OpenAIBatches(self, urls[0], self._on_azure(urls[0]))
+
+    def returns_room(self, url: httpx.URL) -> bool:
+        return not self._on_azure(url)
 
     def ways(self, ability: Ability) -> Sequence[Way]:
         ways = self.WAYS[ability]
@@ -99,23 +113,30 @@ class OpenAIDialect(Dialect):
             content = "".join(part["text"] for part in content if part["type"] == "text")
         if message.get("refusal"):
             content, ending = message["refusal"], "refused"
-        prompt, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
-        # Gemini counts thinking in the total alone.
-        unlisted = (
-            max((count(usage.get("total_tokens")) or 0) - prompt - written, 0) if prompt and written is not None else 0
-        )
-        reply = Reply(
-            generated(content, request),
-            ending,
-            next_tokens((choice.get("logprobs") or {}).get("content"), request),
-            _served_model(payload),
-            prompt,
-            count((usage.get("prompt_tokens_details") or {}).get("cached_tokens")),
-            written if written is None else written + unlisted,
+        reply = replace(
+            self.usage(payload),
+            text=generated(content, request),
+            ending=ending,
+            logprobs=next_tokens((choice.get("logprobs") or {}).get("content"), request),
+            model=_served_model(payload),
         )
         thinking = message.get("reasoning") or message.get("reasoning_content") or ""
         counted = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        unlisted = reply.reply_tokens != count(usage.get("completion_tokens"))
         return Answer(reply, bool(unlisted or counted or str(thinking).strip()))
+
+    def usage(self, payload: Any) -> Reply:
+        usage = payload.get("usage") or {}
+        prompt, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+        if prompt and written is not None:
+            # Gemini counts thinking in the total alone.
+            written = max(written, (count(usage.get("total_tokens")) or 0) - prompt)
+        cached = count((usage.get("prompt_tokens_details") or {}).get("cached_tokens"))
+        return Reply(prompt_tokens=prompt, cached_tokens=cached, reply_tokens=written)
+
+    def _on_azure(self, url: httpx.URL) -> bool:
+        """A machine rented there is not Azure's API, and a gateway in front of it is known by its path."""
+        return self.SOLD and bool(_AZURE_HOST.search(url.host) or "/openai/deployments/" in url.path)
 
 
 def _served_model(payload: Json) -> str:

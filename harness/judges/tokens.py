@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.trials.exchange import Request
 
@@ -16,6 +17,18 @@ _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]"
 _WORD = re.compile(r"\w\S*")
 _TOKENS_A_WORD = 0.75
 SMALLEST_WINDOW = 1000
+
+
+class Size(NamedTuple):
+    """The tokens of a call, as far as they are known before it goes out."""
+
+    likely: int
+    most: int
+    room: int
+
+    @classmethod
+    def of(cls, request: Request, room: int) -> "Size":
+        return cls(likely_tokens(request), most_tokens(request), room)
 
 
 def likely_tokens(request: Request) -> int:

@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
-from harness.config.judge import Price
 from harness.corpus.corpus import Account, Corpus
 from harness.corpus.sample import stratum_names
 from harness.escaping import terminal_text
@@ -16,7 +15,7 @@ from harness.gates import doomed_gates
 from harness.judges.judge import Given, Judge
 from harness.sweep.design import Design
 from harness.sweep.estimate import ConditionEstimate, Estimate, JudgeEstimate, estimate
-from harness.sweep.money import amount
+from harness.sweep.money import amount, in_words
 from harness.sweep.schedule import shortfalls
 
 
@@ -31,10 +30,10 @@ def print_dry_run(console: Console, design: Design) -> None:
             _print_live(console, judge, found.judges[name])
     _print_prompt(console, design)
     _heading(console, "In all")
-    _say(console, _totals(design, found))
+    print_lines(console, _totals(design, found))
     of_prompts = design.prompter.warnings if design.prompter else ()
-    warnings = (*design.corpus.about.warnings, *of_prompts, *_gaps(design), *doomed_gates(design))
-    _say(console, (f"Warning: {warning}" for warning in warnings), "yellow")
+    warnings = (*design.corpus.about.warnings, *of_prompts, *found.warnings, *_gaps(design), *doomed_gates(design))
+    print_lines(console, (f"Warning: {warning}" for warning in warnings), "yellow")
     outcome = "can run, with the warnings above" if warnings else "are in order"
     console.print(f"\nThe config and the data {outcome}. Nothing was sent or written.", highlight=False)
 
@@ -53,16 +52,18 @@ def _gaps(design: Design) -> Iterable[str]:
 def _print_corpus(console: Console, corpus: Corpus) -> None:
     console.print(terminal_text(f"Corpus: {corpus.about.title}", "bold"))
     scale = f"{corpus.scale.kind} ({', '.join(corpus.scale.labels)})"
-    _say(console, [f"{len(corpus):,} items in {len(np.unique(corpus.clusters)):,} clusters; the scale is {scale}."])
-    _say(console, map(_account, corpus.about.accounts))
+    print_lines(
+        console, [f"{len(corpus):,} items in {len(np.unique(corpus.clusters)):,} clusters; the scale is {scale}."]
+    )
+    print_lines(console, map(_account, corpus.about.accounts))
     rows = [
         (name, f"{len(pool.item):,}", f"{pool.rated.sum():,}", f"{len(pool.raters):,}" if pool.raters else "no ids")
         for name, pool in corpus.by_pool.items()
     ]
-    _table(console, ("pool", "ratings", "items", "raters"), rows)
+    print_table(console, ("pool", "ratings", "items", "raters"), rows)
     for first, second in corpus.pool_pairs:
         shared = corpus.rated_by_both((first, second)).sum()
-        _say(console, [f"{first} and {second} both rated {shared:,} items."])
+        print_lines(console, [f"{first} and {second} both rated {shared:,} items."])
 
 
 def _account(account: Account) -> str:
@@ -76,63 +77,74 @@ def _print_sample(console: Console, design: Design) -> None:
     _heading(console, f"Sample: {sample.drawn.sum():,} items")
     if len(design.corpus.pools) > 1 or not design.corpus.rated.all():
         members = {name: sample.stratum == index for index, name in enumerate(stratum_names(design.corpus))}
-        _say(
+        print_lines(
             console, (f"{sample.drawn[of].sum():,} of {of.sum():,} {name}" for name, of in members.items() if of.any())
         )
     if design.prompter and sample.subsample.sum() < sample.drawn.sum():
-        _say(console, [f"Conditions other than {design.primary} run on {sample.subsample.sum():,} of them."])
+        print_lines(console, [f"Conditions other than {design.primary} run on {sample.subsample.sum():,} of them."])
 
 
 def _print_given(console: Console, name: str, judge: Given, design: Design) -> None:
     _heading(console, f"Judge: {name} (makes no calls)")
     covered = design.sample.drawn[design.corpus.positions(judge.rows["item"].drop_duplicates())].sum()
-    _say(console, [*map(_account, judge.accounts), f"It has verdicts on {covered:,} items of the sample."])
+    print_lines(console, [*map(_account, judge.accounts), f"It has verdicts on {covered:,} items of the sample."])
 
 
 def _print_live(console: Console, judge: Judge, found: JudgeEstimate) -> None:
     settings, price = judge.settings, judge.settings.price
     _heading(console, f"Judge: {settings.name} ({settings.model})")
     running = {name: one for name, one in found.conditions.items() if one.support.status != "not_run"}
-    rows = [(name, *_figures([one], price)) for name, one in running.items()]
-    rows += [("all", *_figures(list(running.values()), price))] * (len(rows) > 1)
-    _table(console, ("condition", "calls", "stored", "tokens in", "tokens out", *["cost"] * bool(price)), rows)
+    rows = [(name, *_figures([one], judge)) for name, one in running.items()]
+    rows += [("all", *_figures(list(running.values()), judge))] * (len(rows) > 1)
+    print_table(console, ("condition", "calls", "stored", "tokens in", "tokens out", *["cost"] * bool(price)), rows)
     notes = shortfalls({name: one.support for name, one in found.conditions.items()})
     if reason := judge.declared().lacks.get("temperature"):
         notes.append(f"The temperature is not honoured: {reason}.")
     if _missing(found):
         notes += [f"The environment variable {name} is not set; the run needs it." for name in judge.unset_variables()]
         notes += ["It has no `price`, so its cost is not estimated."] * (judge.hosted and not price)
-    _say(console, notes, "yellow")
+    print_lines(console, notes, "yellow")
+    if out := sum(one.out for one in found.conditions.values()):
+        print_lines(console, [f"{out:,} calls are out in batches. Until they are in, they count at their worst case."])
+    if judge.batched and _missing(found):
+        print_lines(console, ["Its calls go out in batches, at half of `price`."])
     if judge.servers and not found.probed:
-        _say(console, ["About ten short probes come first. A format that the server cannot run is then left out."])
+        print_lines(
+            console, ["About ten short probes come first. A format that the server cannot run is then left out."]
+        )
 
 
-def _figures(conditions: Sequence[ConditionEstimate], price: Price | None) -> list[str]:
+def _figures(conditions: Sequence[ConditionEstimate], judge: Judge) -> list[str]:
     counts = [(one.calls, one.stored, one.prompt_tokens, one.reply_tokens) for one in conditions]
     totals = [f"{total:,.0f}" for total in np.reshape(counts, (-1, 4)).sum(axis=0)]
-    return [*totals, amount(_cost(conditions, price))] if price else totals
+    return [*totals, amount(_cost(conditions, judge))] if judge.settings.price else totals
 
 
-def _cost(conditions: Iterable[ConditionEstimate], price: Price) -> float:
-    return sum(price.cost(one.prompt_tokens, 0, one.reply_tokens) for one in conditions)
+def _cost(conditions: Iterable[ConditionEstimate], judge: Judge) -> float:
+    price = judge.settings.price
+    return (
+        sum(price.cost(one.prompt_tokens, 0, one.reply_tokens, batched=judge.batched) for one in conditions)
+        if price
+        else 0
+    )
 
 
 def _missing(found: JudgeEstimate) -> int:
-    return sum(one.calls - one.stored for one in found.conditions.values())
+    return sum(one.missing for one in found.conditions.values())
 
 
 def _totals(design: Design, found: Estimate) -> Iterable[str]:
     yield f"{sum(map(_missing, found.judges.values())):,} calls to make."
-    live = (judge.settings for judge in design.judges.values() if isinstance(judge, Judge))
-    costs = [_cost(found.judges[one.name].conditions.values(), one.price) for one in live if one.price]
-    total = sum(costs)
+    live = (judge for judge in design.judges.values() if isinstance(judge, Judge) and judge.settings.price)
+    costs = [_cost(found.judges[judge.settings.name].conditions.values(), judge) for judge in live]
+    total, spent = sum(costs), found.spent.known + found.spent.possible
     if costs:
-        so_far = f", on top of {amount(found.spent)} so far" if found.spent else ""
+        so_far = f", on top of the {in_words(found.spent)} spent so far" if spent else ""
         yield f"The priced calls will cost about {amount(total)}{so_far}."
     if total:
         yield "A model that thinks will cost more. After a small run, its own token counts replace these guesses."
     limit = design.config.max_cost
-    if limit is not None and total and found.spent + total > limit:
+    if limit is not None and total and spent + total > limit:
         yield f"`max_cost` ({limit:g}) will stop the run before it is finished."
 
 
@@ -145,7 +157,7 @@ def _print_prompt(console: Console, design: Design) -> None:
     request = design.prompter.prompt(int(drawn[0]), condition, "ab").request
     _heading(console, f"A sample prompt: item {design.corpus.items['item'].iloc[drawn[0]]}, {condition.name}")
     for role, text in (*request.messages, *[("assistant", request.prefill)] * bool(request.prefill)):
-        _say(console, [f"{role}:"], "dim")
+        print_lines(console, [f"{role}:"], "dim")
         console.print(Padding.indent(terminal_text(text), 4))
 
 
@@ -154,12 +166,12 @@ def _heading(console: Console, text: str) -> None:
     console.print(terminal_text(text, "bold"))
 
 
-def _say(console: Console, lines: Iterable[str], style: str = "") -> None:
+def print_lines(console: Console, lines: Iterable[str], style: str = "") -> None:
     for line in lines:
         console.print(Padding.indent(terminal_text(line, style), 2))
 
 
-def _table(console: Console, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(console: Console, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, name in enumerate(header):
         table.add_column(name, justify="right" if place else "left", overflow="fold")

@@ -1,31 +1,68 @@
-"""The call log: each raw reply, under a hash of everything that could change it."""
+"""The call log: each raw reply, under a hash of everything that could change it, and a ledger of what was bought."""
 
 import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple, get_args
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import InputError, UnfinishedError
 from harness.judges.judge import Capabilities
-from harness.trials.exchange import Reply, Request
+from harness.trials.exchange import Ending, Reply, Request
 
 _MIGRATIONS = (
     """CREATE TABLE replies (key TEXT PRIMARY KEY, judge TEXT NOT NULL, time REAL NOT NULL, reply TEXT NOT NULL);
     CREATE TABLE preflights (judge TEXT PRIMARY KEY, capabilities TEXT NOT NULL);
     CREATE TABLE notes (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key));""",
+    # The first format had no ledger: the bill was that of the stored replies, and of two tallies among the notes.
+    """CREATE TABLE ledger (
+        judge TEXT, purpose TEXT, batched INTEGER, certainty TEXT,
+        calls INTEGER, prompt INTEGER, cached INTEGER, written INTEGER,
+        PRIMARY KEY (judge, purpose, batched, certainty)
+    ) WITHOUT ROWID;
+    WITH bought (judge, purpose, calls, prompt, cached, written) AS (
+        SELECT judge, 'trial', 1, json_extract(reply, '$.prompt_tokens'), json_extract(reply, '$.cached_tokens'),
+            json_extract(reply, '$.reply_tokens')
+        FROM replies WHERE json_valid(reply)
+        UNION ALL
+        SELECT key, replace(kind, 'discarded', 'trial'), json_extract(value, '$[0]'), json_extract(value, '$[1]'), 0,
+            json_extract(value, '$[2]')
+        FROM notes WHERE kind IN ('preflight', 'discarded') AND json_valid(value)
+    )
+    INSERT INTO ledger
+    SELECT judge, purpose, 0, 'counted', total(calls), total(prompt), total(min(cached, prompt)), total(written)
+    FROM bought GROUP BY judge, purpose;
+    DELETE FROM notes WHERE kind IN ('preflight', 'discarded');""",
 )
 _CAPABILITIES = TypeAdapter(Capabilities)
 _REQUEST_DEFAULTS = {field.name: field.default for field in fields(Request)}
 _REPLY_FIELDS = [field.name for field in fields(Reply)]
+_ENDINGS = get_args(Ending)
 _KEYS_A_QUERY = 500
+
+Purpose = Literal["trial", "preflight", "check"]
+Certainty = Literal["counted", "guessed", "possible"]
+"""`counted` by the backend; `guessed` from the length of a text; or `possible` on top of those, at worst."""
+
+
+class Entry(NamedTuple):
+    """Tokens in the ledger. Entries with the same first four fields add up."""
+
+    judge: str
+    purpose: Purpose
+    batched: bool
+    certainty: Certainty
+    calls: int
+    prompt: int
+    cached: int
+    written: int
 
 
 def digest(value: object) -> str:
@@ -43,55 +80,94 @@ def call_key(judge: str, request: Request) -> str:
 class CallLog:
     """Each reply is its own transaction, so a killed run loses only the calls in flight."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self, file: Path, read_only: bool = False) -> None:
+        """Under `read_only`, an older format is migrated for this connection alone."""
+        self.file = file
         with self._explained():
             self._db = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
             self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            for number, script in enumerate(_MIGRATIONS[version:], version + 1):
-                self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT")
+            if version > len(_MIGRATIONS):
+                raise InputError(f"{file} was written by a newer harness. Upgrade to open it.")
+            if steps := " ".join(_MIGRATIONS[version:]):
+                ending = "" if read_only else "COMMIT"
+                self._db.executescript(f"BEGIN; {steps} PRAGMA user_version = {len(_MIGRATIONS)}; {ending}")
 
     def close(self) -> None:
         self._db.close()
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """What is written inside is kept whole or not at all, even if the power fails."""
+        with self._explained():
+            self._db.executescript("PRAGMA synchronous = FULL; BEGIN")
+            with self._db:
+                yield
+            self._db.execute("PRAGMA synchronous = NORMAL")
+
     def save(self, key: str, judge: str, reply: Reply) -> None:
+        """It takes the place of a damaged reply."""
         stored = json.dumps({name: getattr(reply, name) for name in _REPLY_FIELDS})
         with self._explained():
-            self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", (key, judge, time.time(), stored))
+            self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", (key, judge, time.time(), stored))
 
     def keys(self, judge: str) -> set[str]:
+        """Those of its replies that can be read."""
         with self._explained():
-            return {key for (key,) in self._db.execute("SELECT key FROM replies WHERE judge = ?", (judge,))}
+            rows = self._db.execute("SELECT key, CAST(reply AS BLOB) FROM replies WHERE judge = ?", (judge,))
+            return {key for key, stored in rows if _reply(stored)}
 
     def replies(self, keys: Iterable[str]) -> Iterator[Reply | None]:
-        """The reply to each key in turn, or None."""
+        """The reply to each key in turn, or None if it is missing or damaged."""
         remaining = iter(keys)
         while batch := list(islice(remaining, _KEYS_A_QUERY)):
-            query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(batch))})"
+            query = f"SELECT key, CAST(reply AS BLOB) FROM replies WHERE key IN ({','.join('?' * len(batch))})"
             with self._explained():
                 found = dict(self._db.execute(query, batch))
-            yield from (_reply(json.loads(found[key])) if key in found else None for key in batch)
+            yield from (_reply(found[key]) if key in found else None for key in batch)
 
     def forget(self, keys: Iterable[str]) -> None:
         with self._explained():
             self._db.executemany("DELETE FROM replies WHERE key = ?", ((key,) for key in keys))
 
+    def enter(self, entries: Sequence[Entry]) -> None:
+        """Add them to the ledger, all or none."""
+        if entries:
+            sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in Entry._fields[4:])
+            alike = ", ".join(Entry._fields[:4])
+            rows = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * len(entries))
+            with self._explained():
+                self._db.execute(
+                    f"INSERT INTO ledger VALUES {rows} ON CONFLICT ({alike}) DO UPDATE SET {sums}",
+                    [value for entry in entries for value in entry],
+                )
+
+    def ledger(self) -> list[Entry]:
+        with self._explained():
+            return list(map(Entry._make, self._db.execute("SELECT * FROM ledger")))
+
     def notes(self, kind: str) -> dict[str, Any]:
         """What a sweep wrote down for later ones, such as the prices at which calls were made."""
         with self._explained():
             rows = self._db.execute("SELECT key, value FROM notes WHERE kind = ? ORDER BY key", (kind,)).fetchall()
-        return {key: json.loads(value) for key, value in rows}
+            return {key: json.loads(value) for key, value in rows}
 
     def save_note(self, kind: str, key: str, value: object) -> None:
         with self._explained():
             self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", (kind, key, json.dumps(value)))
 
+    def forget_notes(self, kind: str) -> None:
+        with self._explained():
+            self._db.execute("DELETE FROM notes WHERE kind = ?", (kind,))
+
     def capabilities(self, judge: str) -> Capabilities | None:
         """What the judge's last preflight found."""
         with self._explained():
             row = self._db.execute("SELECT capabilities FROM preflights WHERE judge = ?", (judge,)).fetchone()
-        return _CAPABILITIES.validate_json(row[0]) if row else None
+        try:
+            return _CAPABILITIES.validate_json(row[0]) if row else None
+        except ValidationError:
+            return None
 
     def save_capabilities(self, judge: str, capabilities: Capabilities) -> None:
         stored = _CAPABILITIES.dump_json(capabilities).decode()
@@ -104,11 +180,25 @@ class CallLog:
             yield
         except sqlite3.OperationalError as error:
             raise UnfinishedError(
-                f"{self._file}: {error}. The replies so far are safe. Check the disk's space, then run again."
+                f"{self.file}: {error}. The replies so far are safe. Check the disk's space, then run again."
             ) from None
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{self._file}: {error}. Restore it from a copy, or move it away to start anew.") from None
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise InputError(f"{self.file}: {error}. Restore it from a copy, or move it away to start anew.") from None
 
 
-def _reply(stored: Mapping[str, Any]) -> Reply:
-    return Reply(**{**stored, "logprobs": tuple(map(tuple, stored["logprobs"]))})
+def _reply(stored: bytes) -> Reply | None:
+    try:
+        given = json.loads(stored)
+        logprobs = tuple((token + "", logprob + 0.0) for token, logprob in given["logprobs"])
+        reply = Reply(**{**given, "text": given["text"], "logprobs": logprobs})
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+    counts = (reply.prompt_tokens, reply.cached_tokens, reply.reply_tokens)
+    whole = (
+        isinstance(reply.text, str | None)
+        and reply.ending in _ENDINGS
+        and isinstance(reply.model, str)
+        and isinstance(reply.seconds, float | int | None)
+        and all(count is None or (type(count) is int and 0 <= count < 2**31) for count in counts)
+    )
+    return reply if whole else None

@@ -57,11 +57,38 @@ class RunFolder:
             if not file.is_file() or _sha256(file) != manifest.data_hashes[name]:
                 raise InputError(f"{file} is missing or has changed. `harness run` writes it anew.")
         items, ratings, sample, trials = (pd.read_parquet(self._table(name)) for name in _TABLES)
+        self._check_replies(manifest, trials)
         drawn = Sample(**{name: sample[name].to_numpy() for name in sample.columns})
         return Snapshot(manifest, Corpus(manifest.corpus, items, ratings), drawn, trials)
 
+    def would_lose_results(self, snapshot: Snapshot) -> bool:
+        """Whether a judge got nowhere, and the snapshot would put it in the place of one that had finished."""
+        if not any(judge.stopped and not judge.received for judge in snapshot.manifest.judges):
+            return False
+        try:
+            last = self.load()
+        except InputError:
+            return False
+        keys = last.trials["key"][last.trials["judge"].isin(_finished(last.manifest))]
+        return not keys.isin(snapshot.trials["key"]).all()
+
+    def _check_replies(self, manifest: Manifest, trials: pd.DataFrame) -> None:
+        for name in _finished(manifest):
+            keys = trials["key"][trials["judge"] == name].tolist()
+            if lacking := sum(reply is None for reply in self.calls.replies(keys)):
+                raise InputError(
+                    f"{self.calls.file} lacks {lacking:,} of the {len(keys):,} replies that {name} gave: the file is "
+                    "missing, damaged, or older than the rest of the folder. Restore it from a copy, or let "
+                    "`harness run` ask for them again."
+                )
+
     def _table(self, name: str) -> Path:
         return self.path / "snapshot" / f"{name}.parquet"
+
+
+def _finished(manifest: Manifest) -> list[str]:
+    """The live judges that have all their replies."""
+    return [judge.name for judge in manifest.judges if judge.prompts_hash and not judge.stopped]
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -37,12 +37,25 @@ class JudgeRecord:
     prompts_hash: str = ""
     stopped: str = ""
     """Why it has calls left to make."""
+    waiting: bool = False
+    """Whether time alone will bring it further: a batch is out, or the provider's queue is full."""
+    received: int = 0
+    """The replies that this run stored."""
+    costs: dict[str, float] = field(default_factory=dict)
+    """By condition, what the replies that the results rest on cost. The first format has none."""
 
     def conditions_by_support(self) -> dict[Support, list[str]]:
         alike: dict[Support, list[str]] = {}
         for condition, support in self.support.items():
             alike.setdefault(support, []).append(condition)
         return alike
+
+
+@dataclass(frozen=True)
+class Spent:
+    known: float
+    possible: float
+    """On top of that, at worst: calls whose usage never came, and batches that are out."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,8 @@ class Manifest:
     data_hashes: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file in snapshot/."""
     versions: dict[str, str] = field(default_factory=dict)
+    spent: Spent | None = None
+    """On all the priced calls that the folder has ever made."""
 
     @property
     def settings(self) -> Settings:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from harness.judges.judge import Judge
 from harness.judges.support import Support
 from harness.judges.tokens import likely_tokens
+from harness.store.batches import awaited_keys
 from harness.store.calls import CallLog
+from harness.store.manifest import Spent
 from harness.sweep.design import Design
-from harness.sweep.identity import identities
-from harness.sweep.money import spent
+from harness.sweep.identity import identities, twins
+from harness.sweep.money import Budget
 from harness.sweep.schedule import Schedule
 from harness.trials.exchange import Request
 
@@ -22,11 +24,17 @@ class ConditionEstimate:
     support: Support
     calls: int = 0
     stored: int = 0
+    out: int = 0
+    """In batches."""
     prompt_tokens: float = 0
-    """Of the calls that are not stored, like `reply_tokens`."""
+    """Of the calls that are still to make, like `reply_tokens`."""
     reply_tokens: float = 0
     seen: list[tuple[str, int]] = field(default_factory=list)
     """Some stored calls, each with the prompt tokens that we would have guessed."""
+
+    @property
+    def missing(self) -> int:
+        return self.calls - self.stored - self.out
 
 
 @dataclass(frozen=True)
@@ -40,26 +48,32 @@ class JudgeEstimate:
 class Estimate:
     judges: dict[str, JudgeEstimate]
     """The live ones."""
-    spent: float
+    spent: Spent
+    warnings: tuple[str, ...]
 
 
 def estimate(design: Design) -> Estimate:
     file = design.config.run_folder / "calls.sqlite"
     with ExitStack() as stack:
-        log = stack.enter_context(closing(CallLog(file))) if file.is_file() else None
+        log = stack.enter_context(closing(CallLog(file, read_only=True))) if file.is_file() else None
         names = identities(design.judges, log)
         live = ((name, judge) for name, judge in design.judges.items() if isinstance(judge, Judge))
         judges = {name: _of_judge(design, judge, names[name], log) for name, judge in live}
-        return Estimate(judges, spent(log, design.prices(names)) if log else 0)
+        spent = Budget(None, log, design.prices(names)).spent if log else Spent(0, 0)
+        return Estimate(judges, spent, tuple(twins(names)))
 
 
 def _of_judge(design: Design, judge: Judge, identity: str, log: CallLog | None) -> JudgeEstimate:
     known, stored = (log.capabilities(identity), log.keys(identity)) if log else (None, set())
+    awaited = awaited_keys(log, identity) if log else set()
     schedule = Schedule(design, identity, known or judge.declared())
     conditions = {name: ConditionEstimate(support) for name, support in schedule.support().items()}
     for trial in schedule:
         found, request = conditions[trial.condition], trial.call.request
         found.calls += 1
+        if trial.call.key in awaited:
+            found.out += 1
+            continue
         if trial.call.key not in stored:
             found.prompt_tokens += likely_tokens(request)
             found.reply_tokens += _likely_reply(request)
@@ -92,4 +106,4 @@ def _calibrate(found: ConditionEstimate, log: CallLog) -> None:
     if counted:
         guessed, prompt, written = map(sum, zip(*counted, strict=True))
         found.prompt_tokens *= prompt / guessed
-        found.reply_tokens = (found.calls - found.stored) * written / len(counted)
+        found.reply_tokens = found.missing * written / len(counted)

@@ -4,7 +4,7 @@ Another server may be another model, so the address counts. But replicas come an
 addresses were listed together, and any one of them stands for all.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from harness.judges.judge import Given, Judge
 from harness.store.calls import CallLog, digest
@@ -22,6 +22,16 @@ def identities(judges: Mapping[str, Judge | Given], log: CallLog | None) -> dict
         inherited = (known[one] for one in names if one in known)
         found[name] = next((one for one in inherited if one in names or one not in listed), names[0])
     return found
+
+
+def twins(names: Mapping[str, str]) -> Iterator[str]:
+    """A warning for each group of judges that have one identity."""
+    for identity in dict.fromkeys(names.values()):
+        if len(alike := [name for name in names if names[name] == identity]) > 1:
+            yield (
+                f"{' and '.join(alike)} differ in nothing that is sent, so they share their replies and agree by "
+                "construction. To see how far one judge differs from itself, keep one and set `conditions.repeats`."
+            )
 
 
 def remember_replicas(judge: Judge, identity: str, log: CallLog) -> None:

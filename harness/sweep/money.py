@@ -1,18 +1,27 @@
-"""What a run folder's calls have cost, and stopping before they cost more than `max_cost`."""
+"""What a run folder's calls have cost, and stopping before they cost more than `max_cost`.
+
+A priced call is entered in the ledger at its worst case before it goes out, and corrected once its usage is known. So
+whatever becomes of the call or of this process, the ledger is never below the bill.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from typing import NamedTuple
 
 from harness.config.judge import Price
 from harness.errors import JudgeError
-from harness.judges.judge import Deliver, Judge
-from harness.judges.tokens import most_tokens
-from harness.store.calls import CallLog
+from harness.judges.judge import Deliver, Judge, Settle
+from harness.judges.tokens import Size
+from harness.store.calls import CallLog, Certainty, Entry, Purpose
+from harness.store.manifest import Spent
 from harness.trials.exchange import Call, Reply, Request
 
-_PRICE, _PREFLIGHT, _DISCARDED = "price", "preflight", "discarded"
-_NOT_CHARGED = ("too_long", "filtered")
+_PRICE = "price"
+
+
+class OverBudget(JudgeError):
+    """The next call does not fit under `max_cost`."""
 
 
 def amount(cost: float) -> str:
@@ -21,124 +30,147 @@ def amount(cost: float) -> str:
     return f"{cost:,.{decimals}f}"
 
 
-def cost_of(reply: Reply, price: Price) -> float:
-    return price.cost(reply.prompt_tokens or 0, reply.cached_tokens or 0, reply.reply_tokens or 0)
+def guessed_tokens(reply: Reply, likely: int) -> tuple[int, int]:
+    """Prompt and reply tokens that a reply surely took, but whose count it does not give."""
+    if reply.text is None:
+        return 0, 0
+    counted = reply.reply_tokens or (reply.prompt_tokens and reply.reply_tokens is not None)
+    return 0 if reply.prompt_tokens else likely, 0 if counted else len(reply.text) // 4 + 1
 
 
-def worst_case(price: Price, request: Request, room: int) -> float:
-    prompt = most_tokens(request)
-    return max(price.cost(prompt, 0, room), price.cost(prompt, prompt, room))
-
-
-def spent(log: CallLog, prices: Mapping[str, Price]) -> float:
-    """By every judge that this folder has seen: at today's `prices`, or else at the last that it had."""
-    earlier = {identity: Price(**price) for identity, price in log.notes(_PRICE).items()}
-    others, total = (log.notes(_PREFLIGHT), log.notes(_DISCARDED)), 0.0
-    for identity, price in {**earlier, **prices}.items():
-        total += sum(cost_of(reply, price) for reply in log.replies(log.keys(identity)) if reply)
-        total += sum(price.cost(tally[identity][1], 0, tally[identity][2]) for tally in others if identity in tally)
-    return total
+def cost_of(reply: Reply, likely: int, price: Price) -> float:
+    prompt, written = guessed_tokens(reply, likely)
+    tokens = (reply.prompt_tokens or prompt, reply.cached_tokens or 0, reply.reply_tokens or written)
+    return price.cost(*tokens, batched=reply.batched)
 
 
 class Budget:
-    """Shared by the judges of a run."""
+    """Over every judge that the folder has seen: at today's prices, or else at the last that it had."""
 
     def __init__(self, limit: float | None, log: CallLog, prices: Mapping[str, Price]) -> None:
-        for identity, price in prices.items():
-            log.save_note(_PRICE, identity, price.model_dump())
-        self.limit = limit
-        self.spent = 0.0 if limit is None else spent(log, prices)
+        self.limit, self.log, self._today = limit, log, prices
+        self.prices = {identity: Price(**price) for identity, price in log.notes(_PRICE).items()} | dict(prices)
 
-    def allows(self, more: float) -> bool:
-        return self.limit is None or not more or self.spent + more <= self.limit
+    def remember_prices(self) -> None:
+        for identity, price in self._today.items():
+            self.log.save_note(_PRICE, identity, price.model_dump())
 
-    def refusal(self, more: float) -> JudgeError:
-        return JudgeError(
-            f"This run folder's calls have cost {amount(self.spent)}, and the next could cost {amount(more)}, which "
+    def cost(self, entries: Iterable[Entry]) -> float:
+        total = 0.0
+        for entry in entries:
+            if price := self.prices.get(entry.judge):
+                # Where nothing is known of a prompt, it may all have been cached, and that may be the dearer way.
+                cached = (entry.cached, entry.prompt * (entry.certainty == "possible"))
+                total += max(price.cost(entry.prompt, part, entry.written, batched=entry.batched) for part in cached)
+        return total
+
+    @property
+    def spent(self) -> Spent:
+        ledger = self.log.ledger()
+        possible = self.cost(entry for entry in ledger if entry.certainty == "possible")
+        return Spent(self.cost(entry for entry in ledger if entry.certainty != "possible"), possible)
+
+    @property
+    def left(self) -> float:
+        return math.inf if self.limit is None else max(self.limit - self.cost(self.log.ledger()), 0)
+
+    def refusal(self, more: float) -> OverBudget:
+        return OverBudget(
+            f"This run folder's calls have cost {in_words(self.spent)}, and the next could cost {amount(more)}, which "
             f"would pass `max_cost` ({self.limit:g}). Raise `max_cost`, and run again to resume."
         )
 
 
-class Tab:
-    """One judge's spending."""
+def in_words(spent: Spent) -> str:
+    unknown = f" (and up to {amount(spent.possible)} more, in calls whose usage is not known)"
+    return amount(spent.known) + unknown * bool(spent.possible)
 
-    def __init__(self, budget: Budget, judge: Judge, identity: str, log: CallLog) -> None:
-        self._budget, self._judge, self._identity, self._log = budget, judge, identity, log
-        self._price = judge.settings.price if budget.limit is not None else None
-        self._in_flight: dict[str, float] = {}
-        self._reserved = 0.0
+
+class Account(NamedTuple):
+    """Turns what is known of a call into entries of the ledger."""
+
+    judge: str
+    purpose: Purpose
+    batched: bool = False
+
+    def worst(self, size: Size, sign: int = 1) -> Entry:
+        return self._entry("possible", 0, sign * size.most, 0, sign * size.room)
+
+    def billed(self, size: Size, reply: Reply | None) -> list[Entry]:
+        """A count that the reply lacks stays at its worst case. Some servers give zeros for counts they lack."""
+        if reply is None:
+            return []
+        prompt, written = reply.prompt_tokens or 0, reply.reply_tokens or 0
+        entries = [self._entry("counted", 1, prompt, min(reply.cached_tokens or 0, prompt), written)]
+        lacks_written = not written and (reply.reply_tokens is None or not prompt)
+        if lacks_written or not prompt:
+            guess = guessed_tokens(reply, size.likely)
+            rest = (max(size.most * (not prompt) - guess[0], 0), max(size.room * lacks_written - guess[1], 0))
+            entries.append(self._entry("guessed", 0, guess[0], 0, guess[1]))
+            entries.append(self._entry("possible", 0, rest[0], 0, rest[1]))
+        return entries
+
+    def _entry(self, certainty: Certainty, calls: int, prompt: int, cached: int, written: int) -> Entry:
+        return Entry(self.judge, self.purpose, self.batched, certainty, calls, prompt, cached, written)
+
+
+class Tab:
+    """One judge's direct calls. A call goes out only if it fits at its worst case, beside those in flight at theirs."""
+
+    def __init__(self, budget: Budget, judge: Judge, identity: str, purpose: Purpose = "trial") -> None:
+        self._budget, self._judge = budget, judge
+        self._calls = Account(identity, purpose)
+        self._probes = Account(identity, "preflight" if purpose == "trial" else purpose)
+        self._in_flight = 0
+        judge.meter = self._meter
 
     @property
     def preflight(self) -> tuple[int, int, int]:
         """The calls, prompt tokens and reply tokens of all its probes so far."""
-        return self._tally(_PREFLIGHT)
-
-    def meter(self, request: Request, room: int) -> Callable[[Reply], None]:
-        worst = worst_case(self._price, request, room) if self._price else 0
-        if not self._budget.allows(self._reserved + worst):
-            raise self._budget.refusal(worst)
-
-        def account(reply: Reply) -> None:
-            self._note(_PREFLIGHT, [reply])
-            self._charge(reply, worst)
-            if worst and reply.text and not reply.prompt_tokens:
-                raise JudgeError(
-                    "The server does not say how many tokens it used, so `max_cost` cannot hold. Remove it."
-                )
-
-        return account
+        counted = (entry for entry in self._budget.log.ledger() if entry[:4] == (*self._probes, "counted"))
+        return next(((entry.calls, entry.prompt, entry.written) for entry in counted), (0, 0, 0))
 
     def answer(self, calls: Iterable[Call], deliver: Deliver) -> None:
-        """A call goes out only if it fits at its worst case, beside the others in flight at theirs. Most cost
-        far less, so when those have landed, there is room for another round."""
-        if self._price is None:
+        """A judge with servers meters each attempt itself. Another gets as many calls as fit, and since most cost
+        far less than they might, there is then room for another round."""
+        if self._judge.servers:
             self._judge.answer(calls, deliver)
             return
+        remaining, held, waiting = iter(calls), dict[str, Settle](), list[Call]()
 
-        def settle(call: Call, reply: Reply) -> None:
-            worst = self._in_flight.pop(call.key)
-            self._reserved -= worst
-            self._charge(reply, worst)
+        def affordable(some: Iterator[Call]) -> Iterator[Call]:
+            for call in some:
+                if not (settle := self._meter(call.request, self._judge.room(call.request), False)):
+                    waiting.append(call)
+                    return
+                held[call.key] = settle
+                yield call
+
+        def settled(call: Call, reply: Reply) -> None:
+            held.pop(call.key)(None if reply.ending == "too_long" else reply)
             deliver(call, reply)
 
-        remaining = iter(calls)
-        waiting = [call] if (call := next(remaining, None)) else []
-        while waiting:
-            first, self._reserved = waiting.pop(), 0
-            if not self._budget.allows(worst := self._worst(first)):
-                raise self._budget.refusal(worst)
-            self._judge.answer(self._affordable(chain([first], remaining), waiting), settle)
+        while first := waiting.pop() if waiting else next(remaining, None):
+            self._judge.answer(affordable(chain([first], remaining)), settled)
 
-    def discard(self, replies: Mapping[str, Reply]) -> None:
-        """Take replies out of the store, but not off the bill."""
-        self._note(_DISCARDED, list(replies.values()))
-        self._log.forget(replies)
+    def _meter(self, request: Request, room: int, probe: bool) -> Settle | None:
+        budget, size, account = self._budget, Size.of(request, room), self._probes if probe else self._calls
+        worst = budget.cost([account.worst(size)])
+        if worst:
+            if worst > budget.left:
+                if self._in_flight:
+                    return None
+                raise budget.refusal(worst)
+            budget.log.enter([account.worst(size)])
+        self._in_flight += 1
 
-    def _affordable(self, calls: Iterator[Call], waiting: list[Call]) -> Iterator[Call]:
-        for call in calls:
-            worst = self._worst(call)
-            if not self._budget.allows(self._reserved + worst):
-                waiting.append(call)
-                return
-            self._in_flight[call.key] = worst
-            self._reserved += worst
-            yield call
+        def settle(reply: Reply | None) -> None:
+            self._in_flight -= 1
+            budget.log.enter([account.worst(size, -1)] * bool(worst) + account.billed(size, reply))
+            if probe and worst and budget.limit is not None and reply and reply.text and not reply.prompt_tokens:
+                raise JudgeError(
+                    "The server does not say how many tokens it used, so every call would count against `max_cost` "
+                    "at its worst case. Remove `max_cost`."
+                )
 
-    def _worst(self, call: Call) -> float:
-        assert self._price is not None
-        return worst_case(self._price, call.request, self._judge.room(call.request))
-
-    def _charge(self, reply: Reply, worst: float) -> None:
-        if self._price:
-            unknown = reply.prompt_tokens is None and reply.ending not in _NOT_CHARGED
-            self._budget.spent += worst if unknown else cost_of(reply, self._price)
-
-    def _tally(self, kind: str) -> tuple[int, int, int]:
-        calls, prompt, written = self._log.notes(kind).get(self._identity, (0, 0, 0))
-        return calls, prompt, written
-
-    def _note(self, kind: str, replies: list[Reply]) -> None:
-        calls, prompt, written = self._tally(kind)
-        prompt += sum(reply.prompt_tokens or 0 for reply in replies)
-        written += sum(reply.reply_tokens or 0 for reply in replies)
-        self._log.save_note(kind, self._identity, [calls + len(replies), prompt, written])
+        return settle

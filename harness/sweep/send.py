@@ -1,22 +1,28 @@
 """Send each judge the calls that the log lacks, and note what was run."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import pandas as pd
 
+from harness import limits
 from harness.config.judges import AnyJudgeConfig
 from harness.errors import JudgeError
+from harness.judges.batches import NO_BATCH_API, Outage
 from harness.judges.judge import Given, Judge
+from harness.judges.tokens import likely_tokens
 from harness.progress import announce, progress_bar
+from harness.store.batches import awaited_keys, batches_in
 from harness.store.calls import CallLog, digest
 from harness.store.folder import Snapshot
 from harness.store.manifest import FORMAT_VERSION, JudgeRecord, Manifest, library_versions
+from harness.sweep.batches import courier_of, wait_for_news
 from harness.sweep.design import Design
-from harness.sweep.identity import identities, remember_replicas
-from harness.sweep.money import Budget, Tab
+from harness.sweep.identity import identities, remember_replicas, twins
+from harness.sweep.money import Budget, OverBudget, Tab, cost_of
 from harness.sweep.schedule import Schedule, shortfalls
 from harness.trials.conditions import Condition
 from harness.trials.exchange import Call, Reply
@@ -43,31 +49,54 @@ class _Outcome:
     warnings: tuple[str, ...] = ()
 
 
-def sweep(design: Design, log: CallLog, recheck: bool = False) -> Snapshot:
+def sweep(design: Design, log: CallLog, recheck: bool = False, wait: bool = False) -> Snapshot:
+    """Under `wait`, it goes round again whenever a batch has ended."""
+    snapshot = _round(design, log, recheck)
+    while wait and (waiting := [judge.name for judge in snapshot.manifest.judges if judge.waiting]):
+        wait_for_news(design, log, waiting)
+        earlier, snapshot = snapshot.manifest.judges, _round(design, log, recheck=False)
+        pairs = zip(earlier, snapshot.manifest.judges, strict=True)
+        judges = tuple(replace(now, received=then.received + now.received) for then, now in pairs)
+        snapshot = replace(snapshot, manifest=replace(snapshot.manifest, judges=judges))
+    return snapshot
+
+
+def _round(design: Design, log: CallLog, recheck: bool) -> Snapshot:
     """Judges take turns, so that only one local model is in memory at a time."""
     outcomes, names = [], identities(design.judges, log)
     budget = Budget(design.config.max_cost, log, design.prices(names))
+    budget.remember_prices()
     for settings in design.config.judges:
         judge, record = design.judges[settings.name], _record(settings)
         if isinstance(judge, Given):
             outcomes.append(_given(judge, record, design))
         else:
             with closing(judge):
-                outcomes.append(_live(judge, record, design, names[settings.name], log, budget, recheck))
-            if (stopped := outcomes[-1].record.stopped) and settings is not design.config.judges[-1]:
-                announce(f"{settings.name} stopped, and the other judges go on. {stopped}")
+                outcomes.append(_Turn(judge, design, names[settings.name], budget).take(record, recheck))
+            if (last := outcomes[-1].record).stopped and not last.waiting and settings is not design.config.judges[-1]:
+                announce(f"{settings.name} stopped, and the other judges go on. {last.stopped}")
     tables = [_complete(outcome.trials.assign(judge=outcome.record.name)) for outcome in outcomes]
+    noticed = (text for one in outcomes for text in one.warnings)
     manifest = Manifest(
         FORMAT_VERSION,
         datetime.now(UTC).isoformat(timespec="seconds"),
         design.config.model_dump(mode="json"),
         design.corpus.about,
         tuple(outcome.record for outcome in outcomes),
-        (*(design.prompter.warnings if design.prompter else ()), *(text for one in outcomes for text in one.warnings)),
+        (*(design.prompter.warnings if design.prompter else ()), *twins(names), *_strays(names, log), *noticed),
         versions=library_versions(),
+        spent=budget.spent if budget.prices else None,
     )
     trials = pd.concat(tables, ignore_index=True) if tables else _complete(pd.DataFrame(columns=list(_COLUMNS)))
     return Snapshot(manifest, design.corpus, design.sample, trials)
+
+
+def _strays(names: Mapping[str, str], log: CallLog) -> Iterator[str]:
+    for name in {batch.name for batch in batches_in(log) if batch.out and batch.judge not in names.values()}:
+        yield (
+            f"A batch is still out, and will be billed, for {name} with settings that the config no longer has. "
+            "`harness batches` lists it."
+        )
 
 
 def _record(settings: AnyJudgeConfig) -> JudgeRecord:
@@ -89,66 +118,120 @@ def _given(judge: Given, record: JudgeRecord, design: Design) -> _Outcome:
     return _Outcome(replace(record, conditions=conditions, accounts=judge.accounts, members=judge.members), rows)
 
 
-def _live(
-    judge: Judge, record: JudgeRecord, design: Design, identity: str, log: CallLog, budget: Budget, recheck: bool
-) -> _Outcome:
-    known, tab = log.capabilities(identity), Tab(budget, judge, identity, log)
-    schedule = Schedule(design, identity, known or judge.declared())
-    trials, stored, stopped = _tabulate(schedule), log.keys(identity), ""
-    judge.meter = tab.meter
-    try:
-        if recheck or not stored.issuperset(trials["key"].tolist()):
-            announce(f"Finding out what {record.name} can do…")
-            known = judge.preflight(schedule.examples())
-            log.save_capabilities(identity, known)
-            before, schedule = schedule, replace(schedule, capabilities=known)
-            trials = trials if schedule.support() == before.support() else _tabulate(schedule)
-        remember_replicas(judge, identity, log)
+class _Turn:
+    """One live judge's part of a sweep."""
+
+    def __init__(self, judge: Judge, design: Design, identity: str, budget: Budget) -> None:
+        self._judge, self._name, self._identity, self._log = judge, judge.settings.name, identity, budget.log
+        self._tab, self._courier = Tab(budget, judge, identity), courier_of(design, self._name, budget)
+        self._known = self._log.capabilities(identity)
+        self._schedule = Schedule(design, identity, self._known or judge.declared())
+        self._trials, self._stored = _tabulate(self._schedule), self._log.keys(identity)
+
+    def take(self, record: JudgeRecord, recheck: bool) -> _Outcome:
+        had, courier, error = len(self._stored), self._courier, None
+        try:
+            self._get_replies(recheck)
+        except JudgeError as raised:
+            error = raised
+        stopped, waiting = str(error or ""), False
+        if courier and self._missing(set()):
+            # What is out is counted at its worst case, so there may well be room once it is in.
+            error = None if isinstance(error, OverBudget) and courier.out else error
+            waiting = not error or (isinstance(error, Outage) and bool(courier.out))
+            advice = f"Run again to {'collect' if courier.out else 'resume'}, or add --wait." * (not error)
+            stopped = " ".join(
+                filter(None, (str(error or ""), courier.news() * (not error or bool(courier.out)), advice))
+            )
+        elif courier and not recheck:
+            # Only a batch that these results do not need can have failed.
+            stopped = ""
+        record = replace(record, stopped=stopped, waiting=waiting, received=max(len(self._stored) - had, 0))
+        warnings = tuple(f"{self._name}: {text}" for text in self._judge.warnings)
+        return _Outcome(self._described(record), self._trials, warnings)
+
+    def _get_replies(self, recheck: bool) -> None:
+        judge, courier, log = self._judge, self._courier, self._log
+        if courier and courier.out:
+            try:
+                courier.collect()
+            finally:
+                self._stored = log.keys(self._identity)
+        awaited = awaited_keys(log, self._identity)
+        batching = courier if judge.batched else None
+        if recheck or (self._missing(awaited) and (not batching or batching.has_room())):
+            self._preflight(recheck)
+        remember_replicas(judge, self._identity, log)
         if recheck:
-            tab.discard(unread := _unread_prompts(trials["key"].tolist(), log))
-            stored -= unread.keys()
-        if missing := sum(key not in stored for key in trials["key"].tolist()):
-            for shortfall in shortfalls(schedule.support()):
-                announce(f"{record.name}: {shortfall}")
-            _send(tab, schedule, log, stored, progress_bar(record.name, missing, "calls"))
-    except JudgeError as error:
-        stopped = str(error)
-    keys = trials["key"].tolist()
-    record = replace(
-        record,
-        conditions=design.conditions,
-        support={name: found for name, found in schedule.support().items() if found.status != "run"},
-        model=judge.settings.model,
-        served_models=tuple(sorted({reply.model for reply in log.replies(keys) if reply and reply.model})),
-        temperature=judge.settings.temperature,
-        price=judge.settings.price,
-        capabilities=known,
-        preflight=tab.preflight,
-        prompts_hash=digest(keys),
-        stopped=stopped,
-    )
-    return _Outcome(record, trials, tuple(f"{record.name}: {text}" for text in judge.warnings))
+            # These depend on the server's context size, which is not in a call's hash and may have been raised.
+            keys = self._trials["key"].tolist()
+            replies = zip(keys, log.replies(keys), strict=True)
+            unread = {key for key, reply in replies if reply and reply.ending in ("too_long", "truncated")}
+            log.forget(unread)
+            self._stored -= unread
+        if not (missing := self._missing(awaited)) or (batching and not batching.has_room()):
+            return
+        for shortfall in shortfalls(self._schedule.support()):
+            announce(f"{self._name}: {shortfall}")
+        calls = (trial.call for trial in self._schedule if trial.call.key not in self._stored)
+        calls = (call for call in calls if call.key not in awaited)
+        if batching:
+            batching.submit(calls)
+            return
+        with progress_bar(self._name, missing, "calls") as advance:
+
+            def deliver(call: Call, reply: Reply) -> None:
+                if len(reply.text or "") > limits.REPLY_BYTES:
+                    raise JudgeError(f"A reply is past the limit of {limits.REPLY_BYTES // 1024**2} MB. Shorten it.")
+                log.save(call.key, self._identity, reply)
+                self._stored.add(call.key)
+                advance()
+
+            self._tab.answer(calls, deliver)
+
+    def _missing(self, awaited: set[str]) -> int:
+        return sum(key not in self._stored and key not in awaited for key in self._trials["key"].tolist())
+
+    def _preflight(self, recheck: bool) -> None:
+        api = self._judge.batch_api if self._judge.batched else None
+        if api and api.ready and not recheck:
+            return
+        if api and not api.exists():
+            raise self._schedule.design.config.error(f"judges ({self._name})", NO_BATCH_API)
+        announce(f"Finding out what {self._name} can do…")
+        self._known = self._judge.preflight(self._schedule.examples())
+        self._log.save_capabilities(self._identity, self._known)
+        before, self._schedule = self._schedule, replace(self._schedule, capabilities=self._known)
+        if self._schedule.support() != before.support():
+            self._trials = _tabulate(self._schedule)
+        if api:
+            api.ready = True
+
+    def _described(self, record: JudgeRecord) -> JudgeRecord:
+        settings, keys = self._judge.settings, self._trials["key"].tolist()
+        models, costs = set(), defaultdict[str, float](float)
+        trials = zip(self._trials["condition"].tolist(), self._trials["tokens"].tolist(), strict=True)
+        for (condition, likely), reply in zip(trials, self._log.replies(keys), strict=True):
+            if reply:
+                models.add(reply.model)
+                if settings.price:
+                    costs[condition] += cost_of(reply, likely, settings.price)
+        return replace(
+            record,
+            conditions=self._schedule.design.conditions,
+            support={name: found for name, found in self._schedule.support().items() if found.status != "run"},
+            model=settings.model,
+            served_models=tuple(sorted(models - {""})),
+            temperature=settings.temperature,
+            price=settings.price,
+            capabilities=self._known,
+            preflight=self._tab.preflight,
+            prompts_hash=digest(keys),
+            costs=dict(costs),
+        )
 
 
 def _tabulate(schedule: Schedule) -> pd.DataFrame:
     ids = schedule.design.corpus.items["item"].tolist()
-    rows = ((ids[trial.item], *trial[1:-1], trial.call.key) for trial in schedule)
-    return pd.DataFrame(rows, columns=["item", "condition", "order", "repeat", "clipped", "altered", "key"])
-
-
-def _unread_prompts(keys: list[str], log: CallLog) -> dict[str, Reply]:
-    """These depend on the server's context size, which is not in a call's hash and may have been raised."""
-    replies = zip(keys, log.replies(keys), strict=True)
-    return {key: reply for key, reply in replies if reply and reply.ending in ("too_long", "truncated")}
-
-
-def _send(
-    tab: Tab, schedule: Schedule, log: CallLog, stored: set[str], bar: AbstractContextManager[Callable[[], None]]
-) -> None:
-    with bar as advance:
-
-        def deliver(call: Call, reply: Reply) -> None:
-            log.save(call.key, schedule.judge, reply)
-            advance()
-
-        tab.answer((trial.call for trial in schedule if trial.call.key not in stored), deliver)
+    rows = ((ids[trial.item], *trial[1:-1], trial.call.key, likely_tokens(trial.call.request)) for trial in schedule)
+    return pd.DataFrame(rows, columns=["item", "condition", "order", "repeat", "clipped", "altered", "key", "tokens"])

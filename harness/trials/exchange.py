@@ -60,3 +60,5 @@ class Reply:
     reply_tokens: int | None = None
     """Thinking included."""
     seconds: float | None = None
+    batched: bool = False
+    """Whether it came in a batch, at that price."""

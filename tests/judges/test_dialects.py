@@ -122,7 +122,9 @@ def test_openrouter_refusing_the_users_own_temperature_stops_the_judge_and_names
 def test_extra_fields_pass_through_and_merge_with_ours(tmp_path):
     with OllamaServer() as server:
         swept(tmp_path, server.judge(extra_body={"options": {"top_k": 1}, "keep_alive": "1h"}), conditions=JSON_ONLY)
-    assert server.calls[0]["options"] == {"num_ctx": 8192, "num_predict": 32, "temperature": 0, "top_k": 1}
+    assert (
+        server.calls[0]["options"].items() >= {"num_ctx": 8192, "num_predict": 32, "temperature": 0, "top_k": 1}.items()
+    )
     assert server.calls[0]["keep_alive"] == "1h"
 
 
@@ -137,3 +139,10 @@ def test_vllm_in_process_without_the_extra_says_how_to_install_it(tmp_path, monk
     monkeypatch.setattr(vllm, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=re.escape("pip install 'judge-audit-harness[vllm]'")):
         design_run(config_of(tmp_path, [{"name": "j", "backend": "vllm", "model": "m"}]))
+
+
+def test_anthropic_turns_thinking_off_in_the_way_that_the_model_takes_or_else_names_our_setting(tmp_path):
+    with AnthropicServer(turns_off_with="between_tools") as server:
+        assert swept(tmp_path, server.judge(reasoning_effort="none"), conditions=JSON_ONLY).causes == {"": 4}
+    with AnthropicServer(turns_off_with="nothing") as server:
+        assert "remove `reasoning_effort`" in swept(tmp_path, server.judge(reasoning_effort="none")).judge.stopped

@@ -10,13 +10,14 @@ from contextlib import closing
 
 import pytest
 
+from harness.audit import rebuild_audit
 from harness.config.reading import read_config
 from harness.errors import InputError
 from harness.store.folder import open_folder
 from harness.store.verdicts import read_verdicts
 from harness.sweep.design import design_run
 from harness.sweep.send import sweep
-from tests.support.projects import prefers_right, ratings_table, write_project
+from tests.support.projects import command, prefers_right, ratings_table, write_project
 from tests.support.server import HANG, ChatServer
 
 ITEMS = 4
@@ -134,3 +135,37 @@ def test_a_full_disk_ends_in_status_3_and_keeps_what_was_stored(tmp_path, server
     assert (process.returncode, "disk" in process.stderr, "Traceback" in process.stderr) == (3, True, False)
     assert 0 < kept == len(server.calls) - 1
     assert send(file, server)[0] == 80 - kept
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["substr(reply, 1, 20)", "'{}'", "'[1]'", "CAST(x'ff00' AS TEXT)", "json_set(reply, '$.prompt_tokens', 'many')"],
+)
+def test_a_damaged_reply_is_named_by_a_report_and_asked_for_again_by_a_run(tmp_path, server, damage):
+    file = project(tmp_path, server)
+    _, whole = send(file, server)
+    with closing(sqlite3.connect(tmp_path / "runs/t/calls.sqlite", isolation_level=None)) as log:
+        log.execute(f"UPDATE replies SET reply = {damage} WHERE rowid = 3")
+    with pytest.raises(InputError, match=r"calls\.sqlite lacks 1 of the 8 replies"):
+        rebuild_audit(tmp_path / "runs/t")
+    sent, mended = send(file, server)
+    assert sent == 1 and mended["label"].equals(whole["label"])
+
+
+def test_a_report_without_its_call_log_is_refused(tmp_path, server):
+    send(project(tmp_path, server), server)
+    (tmp_path / "runs/t/calls.sqlite").unlink()
+    done = command("report", tmp_path / "runs/t")
+    assert done.exit_code == 2 and "calls.sqlite lacks 8 of the 8" in done.output
+
+
+def test_a_run_that_gets_nowhere_leaves_the_last_results(tmp_path, server):
+    def files():
+        found = (file for file in (tmp_path / "runs/t").rglob("*.*") if not file.name.startswith("calls."))
+        return {file: file.read_bytes() for file in found}
+
+    assert command("run", project(tmp_path, server)).exit_code == 0
+    before = files()
+    done = command("run", project(tmp_path, server, judge={"model": "new", "api_key_env": "UNSET_TEST_KEY"}))
+    assert (done.exit_code, files()) == (3, before)
+    assert "UNSET_TEST_KEY is not set" in done.output and "keeps the results" in done.output

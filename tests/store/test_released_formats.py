@@ -5,10 +5,13 @@ format-1 is the demo: SmolLM2-1.7B-Instruct in bfloat16, on model-written texts 
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 import pytest
 
+from harness.store.calls import CallLog
 from harness.store.manifest import FORMAT_VERSION
 from tests.conftest import ROOT
 from tests.support.projects import command, read_results
@@ -44,3 +47,19 @@ def test_the_first_formats_replies_need_not_be_paid_for_again(first, tmp_path):
     config = {"name": "demo", "corpus": {"name": "demo"}, "sample": {"items": 36}, "judges": [{"name": "j", **model}]}
     (tmp_path / "judges.yaml").write_text(json.dumps(config))
     assert " 0 calls to make" in command("run", tmp_path / "judges.yaml", "--dry-run").output
+
+
+def test_the_first_formats_bill_becomes_the_ledger_but_not_through_a_dry_run(first):
+    file = first / "calls.sqlite"
+    with closing(sqlite3.connect(file, isolation_level=None)) as old:
+        rows = old.execute("SELECT judge, reply FROM replies").fetchall()
+        judge, replies = rows[0][0], [json.loads(reply) for _, reply in rows]
+        for kind, tally in (("preflight", "[7, 300, 20]"), ("discarded", "[2, 1000, 5]")):
+            old.execute("INSERT INTO notes VALUES (?, ?, ?)", (kind, judge, tally))
+    prompt, written = (sum(reply[name] or 0 for reply in replies) for name in ("prompt_tokens", "reply_tokens"))
+    before = file.read_bytes()
+    for read_only in (True, False, False):
+        with closing(CallLog(file, read_only)) as log:
+            found = {entry.purpose: (entry.calls, entry.prompt, entry.written) for entry in log.ledger()}
+        assert found == {"preflight": (7, 300, 20), "trial": (len(replies) + 2, prompt + 1000, written + 5)}
+        assert (file.read_bytes() == before) == read_only

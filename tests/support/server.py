@@ -98,6 +98,9 @@ class ChatServer:
             with self._lock:
                 self.in_flight -= 1
 
+    def route(self, method, path, headers, raw):
+        return self.handle(path, headers, json.loads(raw)) if method == "POST" else error(404, "Not found")
+
     def other(self, path, body):
         return error(404, "Not found")
 
@@ -177,10 +180,10 @@ class _Handler(BaseHTTPRequestHandler):
         connections.discard(self.connection)
 
     def do_POST(self):
-        owner, length = self.server.owner, int(self.headers["content-length"])
+        owner, length = self.server.owner, int(self.headers.get("content-length", 0))
         raw = self.rfile.read(length)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response = owner.handle(self.path, headers, json.loads(raw)) if len(raw) == length else RESET
+        response = owner.route(self.command, self.path, headers, raw) if len(raw) == length else RESET
         if response is HANG:
             owner._closing.wait(30)
         if response is HANG or response is RESET:
@@ -197,6 +200,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    do_GET = do_DELETE = do_POST
 
     def log_message(self, *_):
         pass

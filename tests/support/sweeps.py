@@ -62,10 +62,10 @@ class Swept:
         return self.verdicts["cause"].value_counts().to_dict()
 
 
-def swept(folder, judges, items=2, recheck=False, **settings):
+def swept(folder, judges, items=2, recheck=False, wait=False, **settings):
     config = config_of(folder, judges if isinstance(judges, list) else [judges], items, **settings)
     design = design_run(config)
     with open_folder(config.run_folder) as run:
-        snapshot = sweep(design, run.calls, recheck)
+        snapshot = sweep(design, run.calls, recheck, wait)
         run.save(snapshot)
         return Swept(snapshot, read_verdicts(snapshot, run.calls))

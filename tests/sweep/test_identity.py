@@ -61,3 +61,9 @@ def test_former_replicas_that_become_two_judges_do_not_share_replies(tmp_path, s
         sent(tmp_path, server, base_url=[server.url, other.url])
         run = swept(tmp_path, [other.judge("other"), server.judge()], 1, conditions=JSON_ONLY)
     assert run.verdicts["reply"].tolist() == ['{"p": "5"}'] * 2 + ['{"p": "1"}'] * 2
+
+
+def test_judges_that_differ_only_in_name_are_warned_of(tmp_path, server):
+    judges = [server.judge(name, temperature=heat) for name, heat in (("one", 1), ("two", 1), ("cold", 0))]
+    (warning,) = swept(tmp_path, judges, 1, conditions=JSON_ONLY).snapshot.manifest.warnings
+    assert warning.startswith("one and two differ in nothing") and "`conditions.repeats`" in warning

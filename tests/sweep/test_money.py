@@ -1,10 +1,14 @@
+import random
+from contextlib import closing
+
 import pytest
 
 from harness.config.judge import Price
 from harness.errors import InputError
+from harness.store.calls import CallLog
 from harness.sweep.design import design_run
-from harness.sweep.money import amount
-from tests.support.server import ChatServer, Response, prompt_tokens
+from harness.sweep.money import Budget, amount
+from tests.support.server import RESET, ChatServer, Response, error, is_probe, prompt_tokens
 from tests.support.sweeps import JSON_ONLY, config_of, swept
 
 PRICE = {"input": 1000, "output": 4000}
@@ -78,3 +82,73 @@ def test_max_cost_with_a_server_that_reports_no_usage_stops(tmp_path):
         run = swept(tmp_path, server.judge(price=PRICE), max_cost=5)
     assert "does not say how many tokens" in run.judge.stopped
     assert not server.calls
+
+
+class Faulty(Billing):
+    """It bills a call, and then half the time spoils its answer."""
+
+    def __init__(self, spoil):
+        self.spoil, self.dice = spoil, random.Random(0)
+        super().__init__()
+
+    def respond(self, body):
+        response = super().respond(body)
+        return self.spoil(response.body) if not is_probe(body) and self.dice.random() < 0.5 else response
+
+
+SPOILT = {
+    "failed": lambda body: Response(200, body | {"choices": [{"finish_reason": "error"}]}),
+    "failed under 500": lambda body: Response(500, {"error": "Oops", "usage": body["usage"]}),
+    "filtered": lambda body: Response(200, {"error": {"code": "content_filter"}, "usage": body["usage"]}),
+    "no usage": lambda body: Response(200, body | {"usage": None}),
+    "half the usage": lambda body: Response(200, body | {"usage": {"prompt_tokens": body["usage"]["prompt_tokens"]}}),
+    "zeros": lambda body: Response(200, body | {"usage": {"prompt_tokens": 0, "completion_tokens": 0}}),
+    "reset": lambda body: RESET,
+    "gateway": lambda body: error(504, "Timed out"),
+}
+
+
+@pytest.mark.parametrize("fault", SPOILT)
+def test_what_is_billed_without_a_whole_answer_counts_against_max_cost_across_reruns(tmp_path, fault):
+    with Faulty(SPOILT[fault]) as server:
+        for _ in range(3):
+            judge = server.judge(price=PRICE, max_tokens=200)
+            run = swept(tmp_path, judge, items=20, max_cost=12, conditions=JSON_ONLY)
+    spent = run.snapshot.manifest.spent
+    assert "Raise `max_cost`" in run.judge.stopped
+    assert 6 < server.bill <= spent.known + spent.possible + 1e-9 < 12.001
+    assert bool(spent.possible) != fault.startswith("f")
+
+
+def test_a_refusal_before_any_work_costs_nothing(tmp_path):
+    refusals = iter([error(429, "Busy"), error(503, "Down"), error(500, "Oops"), error(400, "prompt is too long")])
+    with Billing(intercept=lambda body: not is_probe(body) and next(refusals, None)) as server:
+        spent = swept(tmp_path, server.judge(price=PRICE), conditions=JSON_ONLY).snapshot.manifest.spent
+    assert (spent.known, spent.possible) == (pytest.approx(server.bill), 0)
+
+
+def test_a_call_is_in_the_ledger_before_it_arrives_so_that_a_kill_cannot_lose_it(tmp_path):
+    seen = []
+
+    def look(messages):
+        with closing(CallLog(tmp_path / "runs/audit/calls.sqlite")) as log:
+            seen.append(Budget(None, log, {}).spent.possible)
+        return 1
+
+    with Billing(look) as server:
+        run = swept(tmp_path, server.judge(price=PRICE, concurrency=1), conditions=JSON_ONLY)
+    assert min(seen) > run.judge.costs["json"] / 4 and run.snapshot.manifest.spent.possible == 0
+
+
+def test_a_priced_function_stays_charged_at_its_worst_and_its_cost_is_guessed(tmp_path):
+    asked = []
+    judge = {
+        "function": lambda messages: asked.append(len(messages[0]["content"])) or "1",
+        "version": "1",
+        "max_tokens": 8,
+        "price": PRICE,
+    }
+    runs = [swept(tmp_path, judge, items=5, max_cost=3, conditions=JSON_ONLY) for _ in range(2)]
+    assert runs[0].judge.received == len(asked) > 0 == runs[1].judge.received
+    assert runs[1].judge.costs["json"] == pytest.approx(runs[1].snapshot.manifest.spent.known)
+    assert runs[1].judge.costs["json"] == pytest.approx((sum(asked) / 4 + (24 + 4) * len(asked)) / 1000, rel=0.02)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import httpx
 
 from harness.config.served_judges import HttpJudgeConfig
+from harness.judges.batches import BatchApi
 from harness.judges.judge import THINKING_ROOM, Ability
 from harness.trials.exchange import Call, Reply, Request
 
@@ -33,6 +34,8 @@ class Dialect(ABC):
     """Whether calls cost money as a rule, even through a gateway on loopback."""
     SMALLEST_CUT: ClassVar[int] = 0
     """A lower count of prompt tokens than this says nothing of truncation."""
+    OPTIONAL: ClassVar[frozenset[str]] = frozenset({"max_tokens", "temperature", "seed"})
+    """Fields of our own that can be left out or put another way."""
 
     def __init__(self, settings: HttpJudgeConfig) -> None:
         self.settings = settings
@@ -61,6 +64,18 @@ class Dialect(ABC):
     def lacks(self) -> dict[Ability, str]:
         """What this API is documented not to do."""
         return {}
+
+    def batch_api(self, urls: Sequence[httpx.URL]) -> BatchApi | None:
+        """None if the server is known to have none."""
+        return None
+
+    def usage(self, payload: Any) -> Reply:
+        """The counts of tokens, which a failed call may have too. It may raise as `read` does."""
+        return Reply()
+
+    def returns_room(self, url: httpx.URL) -> bool:
+        """Whether the room that a reply did not use comes off the count against a limit a minute."""
+        return True
 
     def key_header(self, url: httpx.URL, key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"}

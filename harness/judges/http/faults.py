@@ -19,16 +19,25 @@ _TOO_LONG = re.compile(
     r"|longer than the (?:maximum model|context) length|request_too_large",
     re.IGNORECASE,
 )
-_FILTERED = re.compile(r"\"code\": \"(?:content_filter|content_policy_violation|invalid_prompt)\"|flagged_input")
+_FILTERED = re.compile(
+    r'"(?:code|type|error_type)": "(?:content_filter|content_policy_violation|invalid_prompt|refusal|\w+_policy'
+    r'|moderation_blocked|ResponsibleAIPolicyViolation)"|"flagged_input"'
+)
 _CUT_OFF = re.compile(r"could not finish the message because max_tokens", re.IGNORECASE)
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(?:usage|spend)_limit_(?:exceeded|reached)|PerDay|per-day"
     r"|\blimit: 0(?![\d.])|credit balance is too low|specified (?:\w+ )?API usage limits"
 )
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
-_QUOTED_CHARACTERS = 300
+_QUOTED_CHARACTERS, _SCRUBBED_CHARACTERS = 300, 100_000
 _ALWAYS_SENT = {"messages", "model", "system", "stream"}
-_SETTINGS = {"max_completion_tokens": "max_tokens", "output_config": "reasoning_effort", "think": "reasoning_effort"}
+_SETTINGS = {
+    **dict.fromkeys(("max_tokens", "max_completion_tokens"), "max_tokens"),
+    **dict.fromkeys(("reasoning_effort", "reasoning", "output_config", "think", "thinking"), "reasoning_effort"),
+    **dict.fromkeys(("temperature", "seed"), "temperature"),
+    "chat_template_kwargs": "chat_template_kwargs",
+}
+"""The setting behind each field of a request that has one."""
 
 
 class Fault(Exception):
@@ -67,8 +76,12 @@ class Rejected(Fault):
     def advice(self, extra_body: Collection[str]) -> str:
         if self.named:
             name = self.named[0]
-            setting = f"extra_body.{name}" if name in extra_body else _SETTINGS.get(name, name)
+            setting = f"extra_body.{name}" if name in extra_body else _SETTINGS.get(name)
+            if not setting:
+                return f"It rejects `{name}`, which this backend sends. Check `backend`, `model` and the formats."
             return f"It rejects `{name}`. Change or remove `{setting}` in this judge's settings."
+        if "does not work with the specified model" in str(self):
+            return "On Azure, `model` is a standard deployment, and `batch_model` the one for batches."
         if "requested parameters" in str(self):
             return "Remove `temperature`, `reasoning_effort` or a field of `extra_body` from this judge's settings."
         return "Check this judge's `base_url`, `model` and key."
@@ -82,12 +95,15 @@ def ending_or_raise(
     whole = json.dumps(error)
     said = error.get("message") if isinstance(error, dict) else error
     said = said if isinstance(said, str) else response.text if error is None else whole
-    quoted = " ".join(scrub(said).split())[:_QUOTED_CHARACTERS].rstrip(".")
+    quoted = " ".join(scrub(said.lstrip()[:_SCRUBBED_CHARACTERS]).split())[:_QUOTED_CHARACTERS].rstrip(".")
     message = f"The server answered {status}{' without a reply' * (status == 200)}{f': {quoted}' * bool(quoted)}."
     if status == 200 and isinstance(error, dict) and error.get("code") in (402, 429):
         status = error["code"]
     if 300 <= status < 400:
         raise JudgeError(f"The server answered {status}, a redirect, which is never followed. Correct `base_url`.")
+    # First, since a filter's error may quote the prompt, and that may hold any of the words below.
+    if _FILTERED.search(whole):
+        return "filtered"
     wait = _asked_wait(response.headers, whole)
     if _SPENT.search(whole) or (status == 402 and wait is None):
         raise JudgeError(f"{message} The quota or credit is spent. Raise it or wait, and run again to resume.")
@@ -95,8 +111,6 @@ def ending_or_raise(
         raise Throttled(message, wait or 0)
     if status == 413 or _TOO_LONG.search(whole):
         return "too_long"
-    if _FILTERED.search(whole):
-        return "filtered"
     if _CUT_OFF.search(whole):
         return "cut_off"
     if status in (401, 403, 407):

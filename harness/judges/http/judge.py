@@ -12,6 +12,7 @@ from anyio.from_thread import start_blocking_portal
 from harness.config.root import Config
 from harness.config.served_judges import SECRET_NAME
 from harness.errors import JudgeError
+from harness.judges.batches import NO_BATCH_API
 from harness.judges.http.caller import Caller, Line
 from harness.judges.http.dialect import Dialect
 from harness.judges.http.faults import Fault
@@ -46,6 +47,11 @@ class HttpJudge(Judge):
             self._urls = base_urls(dialect.settings, dialect.DEFAULT_URL)
             check_key_settings(dialect.settings)
             _check_extra_body(dialect, config.conditions.repeats)
+            self.batched, self.batch_api = dialect.settings.batch, dialect.batch_api(self._urls)
+            if self.batched and not self.batch_api:
+                raise ValueError(NO_BATCH_API.rstrip("."))
+            if self.batched and len(self._urls) > 1:
+                raise ValueError("batches go to one address. List one in `base_url`, or remove `batch`")
         except ValueError as error:
             raise config.error(f"judges ({self.settings.name})", f"{error}.") from None
         self.servers = [self._public(url) for url in self._urls]
@@ -72,7 +78,7 @@ class HttpJudge(Judge):
     def preflight(self, examples: Sequence[Request]) -> Capabilities:
         self.close()
         keys = Keys(self._dialect, self._urls)
-        self._caller = Caller(self._dialect, keys)
+        self._caller = Caller(self._dialect, keys, self.meter)
         # The loop has a thread of its own, since the caller's may already run one, as in a notebook.
         self._portal = self._open.enter_context(start_blocking_portal())
         return self._run(lambda: self._probe([self._replica(url, keys) for url in self._urls], examples))
@@ -103,7 +109,7 @@ class HttpJudge(Judge):
         async with Line(self._caller) as line:
             for replica in replicas:
                 settled, self._dialect.chosen = self._dialect.chosen, {}
-                preflight = Preflight(self._caller, line, [replica], self.meter)
+                preflight = Preflight(self._caller, line, [replica])
                 try:
                     found[replica] = await preflight.run(examples)
                     self._counting = preflight.counting
@@ -121,7 +127,7 @@ class HttpJudge(Judge):
         return first
 
     async def _is_alive(self, line: Line) -> bool:
-        return await Preflight(self._caller, line, self._replicas, self.meter).is_alive()
+        return await Preflight(self._caller, line, self._replicas).is_alive()
 
     def _replica(self, url: httpx.URL, keys: Keys) -> Replica:
         path = self._dialect.tokenize_path(url.path.rstrip("/"))

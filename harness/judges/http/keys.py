@@ -4,8 +4,9 @@ import base64
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from html.entities import html5
 from typing import Any
-from urllib.parse import quote
 
 import httpx
 
@@ -21,6 +22,8 @@ _PROVIDERS = {
     "ollama.com": "OLLAMA_API_KEY",
 }
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+# A long run of capitals and digits is a key, as some providers write them.
+_VARIABLE_NAME = re.compile(r"(?!(?=.*\d)[A-Z0-9]{20})[A-Z_][A-Z0-9_]*")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[ -~]*")
 _SHORTEST_IN_ERRORS, _SHORTEST_IN_REPLIES = 4, 8
@@ -39,7 +42,7 @@ def unset_variables(settings: HttpJudgeConfig, urls: Sequence[httpx.URL]) -> lis
 def check_key_settings(settings: HttpJudgeConfig) -> None:
     """Raises `ValueError`, without quoting what may be a key."""
     name = settings.api_key_env
-    if name is not None and name not in os.environ and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+    if name is not None and name not in os.environ and not _VARIABLE_NAME.fullmatch(name):
         raise ValueError("`api_key_env` takes the name of an environment variable, such as MY_KEY, and not the key")
     for header, value in settings.headers.items():
         if not (_HEADER_NAME.fullmatch(header) and _HEADER_VALUE.fullmatch(value)):
@@ -64,21 +67,15 @@ class Keys:
             if name not in dialect.HEADERS:
                 self._secrets |= {value, value.rpartition(" ")[2]} if SECRET_NAME.search(name) else {value}
         self.headers = {url: self._headers(url) for url in urls}
-        spellings = self._secrets | {quote(secret, safe="") for secret in self._secrets}
-        self._longest_first = sorted(spellings, key=len, reverse=True)
+        self._in_errors = _finder(self._secrets, _SHORTEST_IN_ERRORS)
+        self._in_replies = _finder(self._secrets, _SHORTEST_IN_REPLIES)
 
     def scrub_error(self, text: str) -> str:
-        return self._scrub(text, _SHORTEST_IN_ERRORS)
+        return _scrub(text, self._in_errors)
 
     def scrub_reply(self, text: str) -> str:
         """A placeholder key such as `x` or `1` must not eat into a verdict."""
-        return self._scrub(text, _SHORTEST_IN_REPLIES)
-
-    def _scrub(self, text: str, shortest: int) -> str:
-        for secret in self._longest_first:
-            if len(secret) >= shortest:
-                text = text.replace(secret, HIDDEN)
-        return text
+        return _scrub(text, self._in_replies)
 
     def _headers(self, url: httpx.URL) -> httpx.Headers:
         headers = {"content-type": "application/json", "user-agent": "judge-audit-harness"}
@@ -97,6 +94,27 @@ class Keys:
             raise JudgeError(f"{name} holds a line break or a character that is not ASCII. Set it to the key alone.")
         self._secrets.add(value)
         return value
+
+
+def _scrub(text: str, secrets: re.Pattern[str]) -> str:
+    """JSON can also carry half of a surrogate pair, which no file or terminal takes."""
+    return secrets.sub(HIDDEN, text).encode(errors="replace").decode()
+
+
+def _finder(secrets: set[str], shortest: int) -> re.Pattern[str]:
+    longest_first = sorted((secret for secret in secrets if len(secret) >= shortest), key=len, reverse=True)
+    return re.compile("|".join("".join(map(_spellings, secret)) for secret in longest_first) or "(?!)")
+
+
+@cache
+def _spellings(character: str) -> str:
+    """As it is, or as JSON, Python, a URL or HTML would escape it, once or several times over."""
+    code = ord(character)
+    names = "".join(f"|{name[:-1]}" for name, meaning in html5.items() if meaning == character and name[-1] == ";")
+    plain = re.escape(character) if character.isalnum() else rf"\\{{0,15}}{re.escape(character)}"
+    entity = f"&(?:amp;){{0,3}}(?:#0*{code}|#x0*{code:x}{names});"
+    escaped = rf"\\{{1,16}}[ux]0{{0,6}}{code:x}|%(?:25){{0,3}}{code:02x}|{entity}"
+    return f"(?:(?i:{escaped})|{plain}{'|[+]' * (character == ' ')})"
 
 
 def _secret_fields(value: Any, name: str = "") -> Iterator[str]:

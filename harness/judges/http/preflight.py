@@ -9,7 +9,7 @@ from harness.judges.http.caller import Caller, Line
 from harness.judges.http.dialect import Answer
 from harness.judges.http.faults import Fault, Rejected, Throttled, Transient, Unreachable
 from harness.judges.http.replicas import Placement, Replica
-from harness.judges.judge import THINKING_ROOM, Ability, Capabilities, Meter
+from harness.judges.judge import THINKING_ROOM, Ability, Capabilities
 from harness.judges.questions import BEGUN, COUNT, DICE, DIGITS, QUESTION, answer_in, asking
 from harness.judges.tokens import Counting
 from harness.trials.exchange import Request
@@ -29,8 +29,8 @@ _BEGUN_PROBE = replace(asking(COUNT), prefill=BEGUN, thinking=False)
 
 
 class Preflight:
-    def __init__(self, caller: Caller, line: Line, replicas: Sequence[Replica], meter: Meter) -> None:
-        self._caller, self._line, self._replicas, self._meter = caller, line, replicas, meter
+    def __init__(self, caller: Caller, line: Line, replicas: Sequence[Replica]) -> None:
+        self._caller, self._line, self._replicas = caller, line, replicas
         self._dialect, self._settings = caller.dialect, caller.dialect.settings
         self._lacks = self._dialect.lacks()
         self._counts: list[tuple[Request, int]] = []
@@ -75,7 +75,7 @@ class Preflight:
             try:
                 return await self._question(thinking=True)
             except Rejected as fault:
-                optional = {"max_tokens", "temperature", "seed"} - chosen_by_user - self._dialect.dropped
+                optional = self._dialect.OPTIONAL - chosen_by_user - self._dialect.dropped
                 # OpenRouter does not say which of the parameters no provider takes.
                 suspects = fault.named or ("temperature", "seed") * ("requested parameters" in str(fault))
                 if not (name := next((name for name in suspects if name in optional), None)):
@@ -166,7 +166,7 @@ class Preflight:
         for _ in range(self._settings.retries + 1 if replica.tokenize else 0):
             try:
                 response, payload = await self._line.post(replica, replica.tokenize or replica.chat, body)
-            except Transient:
+            except Fault:
                 continue
             tokens = payload.get("tokens") if isinstance(payload, dict) else None
             if isinstance(tokens, list) and all(type(token) is int for token in tokens):
@@ -228,12 +228,10 @@ class Preflight:
         self._probes += 1
         placement = Placement(self._replicas)
         retries = self._settings.retries if retries is None else retries
-        account = self._meter(request, room)
         try:
             answer = await self._caller.ask(self._line, placement, request, room, self._probes, retries, probe=True)
         finally:
             placement.release()
-        account(answer.reply)
         if answer.reply.prompt_tokens is not None:
             self._counts.append((request, answer.reply.prompt_tokens))
         return answer

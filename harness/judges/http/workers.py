@@ -41,7 +41,6 @@ class Workers:
         self._failing: set[int] = set()
         """The items on which a call was given up since the last reply."""
         self._given_up, self._last_fault = 0, ""
-        self._stopped = False
         self._checking = asyncio.Lock()
 
     async def run(self, calls: Iterable[Call], deliver: Deliver) -> None:
@@ -52,9 +51,11 @@ class Workers:
         try:
             await asyncio.gather(*tasks)
         except JudgeError:
-            # The calls in flight are paid for, so give their replies a moment to arrive.
-            self._stopped = True
-            await asyncio.wait(tasks, timeout=1)
+            # The calls on the wire are paid for, so their replies are waited for, each as long as `timeout` allows.
+            self._caller.halted = True
+            for task in set(tasks) - self._caller.on_the_wire:
+                task.cancel()
+            await asyncio.wait(tasks)
             raise
         finally:
             for task in tasks:
@@ -66,14 +67,14 @@ class Workers:
 
     async def _work(self, deliver: Deliver) -> None:
         async with Line(self._caller) as line:
-            while not self._stopped and (item := next(self._items, None)):
+            while not self._caller.halted and (item := next(self._items, None)):
                 self._open.add(item)
-                while item.calls and not self._stopped:
+                while item.calls and not self._caller.halted:
                     await self._send(line, item, item.calls.popleft(), deliver)
                 self._open.remove(item)
                 item.placement.release()
             # No item is left to start, so help with the others, from their far end.
-            while not self._stopped and (item := max(self._open, key=lambda item: len(item.calls), default=None)):
+            while not self._caller.halted and (item := max(self._open, key=lambda item: len(item.calls), default=None)):
                 if not item.calls:
                     break
                 await self._send(line, item, item.calls.pop(), deliver)
@@ -102,7 +103,7 @@ class Workers:
         if len(self._failing) > max(_ITEMS_FAILING_IN_A_ROW, self._settings.concurrency):
             raise JudgeError(f"Every call is failing. {fault} Run again to resume.")
         async with self._checking:
-            if isinstance(fault, Rejected) or self._caller.answered_at != answered_at or self._stopped:
+            if isinstance(fault, Rejected) or self._caller.answered_at != answered_at or self._caller.halted:
                 return
             if isinstance(fault, Throttled) or not await self._is_alive(line):
                 raise JudgeError(f"{fault} Nothing else gets through either. Run again to resume.")

@@ -1,10 +1,12 @@
 import itertools
+import threading
 import time
 from email.utils import formatdate
 
 import httpx
 import pytest
 
+from harness import limits
 from harness.errors import JudgeError
 from harness.judges.http import caller
 from harness.judges.http.faults import Rejected, Throttled, Transient, ending_or_raise
@@ -182,3 +184,47 @@ def test_a_server_that_is_still_loading_is_waited_for(tmp_path):
     seen = itertools.count()
     with ChatServer(intercept=lambda body: next(seen) < 5 and error(503, "Loading model")) as server:
         assert swept(tmp_path, server.judge(), conditions=JSON_ONLY).causes == {"": 4}
+
+
+def test_the_calls_in_flight_when_the_quota_runs_out_are_stored_and_no_other_goes_out(tmp_path):
+    together = threading.Barrier(16, timeout=20)
+
+    def slow(messages):
+        place = together.wait()
+        if place == 0:
+            return error(429, "No credit", type="insufficient_quota")
+        time.sleep(1.5)
+        return error(503, "Down") if place == 1 else 1
+
+    with ChatServer(slow) as server:
+        run = swept(tmp_path, server.judge(concurrency=16), items=20, conditions=JSON_ONLY)
+    assert "quota" in run.judge.stopped
+    assert (len(server.calls), run.causes[""]) == (16, 14)
+
+
+@pytest.mark.parametrize(
+    ("status", "fields"),
+    [
+        (403, {"code": 403, "metadata": {"error_type": "refusal"}}),
+        (403, {"code": 403, "metadata": {"error_type": "content_policy_violation"}}),
+        (403, {"code": 403, "metadata": {"flagged_input": "Is a per-day limit: 0 fair?"}}),
+        (400, {"code": "cyber_policy"}),
+        (403, {"code": "bio_policy"}),
+    ],
+)
+def test_one_blocked_prompt_is_a_filtered_reply_and_no_bad_key(status, fields):
+    assert classify(status, {"error": {"message": "Blocked", **fields}}) == "filtered"
+
+
+def test_half_a_surrogate_pair_from_the_server_reaches_no_file(tmp_path):
+    with ChatServer(first(1, error(401, "Bad \ud83d key")), model="m\udc00") as server:
+        run = swept(tmp_path, server.judge(concurrency=1), conditions=JSON_ONLY)
+    assert "Bad ? key" in run.judge.stopped and run.judge.served_models == ("m?",)
+
+
+def test_a_reply_past_the_limit_is_refused_and_not_asked_for_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "REPLY_BYTES", 1024**2)
+    with ChatServer(first("x" * 2 * 1024**2)) as server:
+        run = swept(tmp_path, server.judge(), conditions=JSON_ONLY)
+    assert "limit of 1 MB" in run.judge.stopped
+    assert (len(server.calls), run.causes) == (4, {"": 3, "unanswered": 1})

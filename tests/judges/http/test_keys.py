@@ -6,8 +6,9 @@ import pytest
 
 from harness.config.served_judges import OpenAIConfig
 from harness.errors import InputError
-from harness.judges.http.keys import key_variable
+from harness.judges.http.keys import Keys, key_variable
 from harness.judges.http.replicas import proxy_for
+from harness.judges.openai import OpenAIDialect
 from harness.sweep.design import design_run
 from tests.support.providers import AnthropicServer
 from tests.support.server import ChatServer, Response, error
@@ -113,6 +114,7 @@ def test_a_key_that_cannot_be_sent_is_refused_without_being_quoted(tmp_path, mon
     ("settings", "message"),
     [
         ({"api_key_env": KEY}, "not the key"),
+        ({"api_key_env": "AB12CD34EF56AB12CD34EF56"}, "not the key"),
         ({"base_url": "localhost:8000/5ecret"}, "`base_url` is not an address"),
         ({"base_url": ["http://127.0.0.1:1", "http://127.0.0.1:5ecret"]}, "entry 2 of `base_url`"),
         ({"headers": {"X-Key": "5ecret\r\nHost: other"}}, "`headers`"),
@@ -127,3 +129,37 @@ def test_a_bad_setting_is_refused_before_anything_is_sent_and_is_not_quoted(tmp_
     with pytest.raises(InputError, match=re.escape(message)) as raised:
         design_run(config_of(tmp_path, [judge], conditions={"repeats": 2}))
     assert "5ecret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        r"sk-test\/5ecret+value",
+        r"sk-test\\\/5ecret\u002Bvalue",
+        r"sk\x2dtest\u002f5ecret\\u002bvalue",
+        "".join(f"\\u{ord(character):04x}" for character in KEY),
+        "sk-test%2f5ecret%252Bvalue",
+        "sk-test&#x2F;5ecret&#43;value",
+        "sk-test&sol;5ecret&amp;plus;value",
+    ],
+)
+def test_a_key_is_hidden_however_it_is_escaped(spelling):
+    settings = OpenAIConfig(name="j", backend="openai", model="m", api_key_env="TEST_KEY")
+    keys = Keys(OpenAIDialect(settings), [httpx.URL("http://127.0.0.1:1")])
+    assert keys.scrub_error(f"<{spelling}>") == keys.scrub_reply(f"<{spelling}>") == "<[hidden]>"
+
+
+@pytest.mark.parametrize(
+    ("url", "header"),
+    [
+        ("https://mine.openai.azure.com/openai/v1", "api-key"),
+        ("https://mine.cognitiveservices.azure.com/openai/v1", "api-key"),
+        ("https://mine.services.ai.azure.com/openai/v1", "api-key"),
+        ("https://mine.openai.azure.us/openai/v1", "api-key"),
+        ("https://gpu.eastus.cloudapp.azure.com/v1", "authorization"),
+        ("https://mine.eastus.inference.ml.azure.com/v1", "authorization"),
+    ],
+)
+def test_only_azures_own_api_gets_its_header(url, header):
+    dialect = OpenAIDialect(OpenAIConfig(name="j", backend="openai", model="m"))
+    assert list(dialect.key_header(httpx.URL(url), KEY)) == [header]

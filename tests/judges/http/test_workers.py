@@ -167,3 +167,12 @@ def test_repeats_above_temperature_zero_each_have_their_own_seed(tmp_path):
     with ChatServer() as server:
         swept(tmp_path, server.judge(temperature=0.8), items=1, conditions=JSON_ONLY | {"repeats": 3})
     assert len({body["seed"] for body in server.calls}) == 6
+
+
+def test_on_azure_the_room_for_a_reply_counts_against_the_limit_a_minute_even_if_unused(ready):
+    with ChatServer() as server:
+        url = f"{server.origin}/openai/deployments/m"
+        judge = ready(server, base_url=url, max_tokens=5000, tokens_per_minute=60 * 5000 * 20)
+        started = time.monotonic()
+        judge.answer(calls(10), lambda call, reply: None)
+    assert time.monotonic() - started >= 9 / 20

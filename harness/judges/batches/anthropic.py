@@ -1,0 +1,88 @@
+"""Anthropic's Message Batches: all the calls go in the one request that creates the batch."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from os import SEEK_END
+from typing import IO, Any
+
+import httpx
+
+from harness.judges.batches import Remote
+from harness.judges.batches.client import BatchClient
+from harness.judges.http.dialect import Dialect, Json, count
+from harness.trials.exchange import Call
+
+_OPENING, _CLOSING = b'{"requests": [', b"]}"
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+
+
+class AnthropicBatches(BatchClient):
+    most_calls, most_bytes = 100_000, 256_000_000 - 10_000
+    proves_ownership = False
+
+    def __init__(self, dialect: Dialect, url: httpx.URL) -> None:
+        super().__init__(dialect, url, dialect.chat_path(url.path.rstrip("/")))
+
+    def line(self, call: Call) -> bytes:
+        return json.dumps({"custom_id": call.key, "params": self._body(call)}).encode() + b","
+
+    def prepare(self, file: IO[bytes]) -> str:
+        """A batch takes no mark of ours. But it will be newer than the newest so far, by the provider's own clock."""
+        newest = next(self._listed("after_id"), None)
+        return f"{newest['id']} {_created(newest)}" if newest else ""
+
+    def create(self, file: IO[bytes], token: str, ticket: str) -> Remote:
+        size = file.seek(0, SEEK_END) - len(b",")
+
+        def body() -> Iterator[bytes]:
+            file.seek(0)
+            yield _OPENING
+            while part := file.read(min(2**20, size - file.tell())):
+                yield part
+            yield _CLOSING
+
+        return self._buy(content=body(), headers={"content-length": str(len(_OPENING) + size + len(_CLOSING))})
+
+    def find(self, token: str, ticket: str, calls: int) -> list[str]:
+        newest, _, since = ticket.partition(" ")
+        found = []
+        for batch in self._listed("after_id"):
+            if batch["id"] == newest or 0 < _created(batch) < float(since or 0):
+                break
+            if sum(count(part) or 0 for part in (batch.get("request_counts") or {}).values()) == calls:
+                found.append(self._read(batch).id)
+        return found
+
+    def _remote(self, batch: Json) -> Remote:
+        state, counts = batch["processing_status"], batch.get("request_counts") or {}
+        if ended := state == "ended":
+            state = "cancelled" if counts.get("canceled") else "expired" if counts.get("expired") else "completed"
+        # `results_url` says the same, but the key goes to no address that an answer names.
+        files = (f"{self.BATCHES}/{batch['id']}/results",)
+        return Remote(batch["id"], self._quote(state), ended, count(counts.get("succeeded")), files)
+
+    def _outcome(self, line: Json) -> tuple[int, Any] | str:
+        result = line["result"]
+        if result["type"] == "succeeded":
+            return 200, result["message"]
+        if result["type"] == "errored":
+            error = result["error"].get("error") or result["error"]
+            return _STATUSES.get(error.get("type"), 500), {"error": error}
+        return f"it was {result['type']}"
+
+
+def _created(batch: Json) -> float:
+    try:
+        return datetime.fromisoformat(batch["created_at"]).timestamp()
+    except (KeyError, TypeError, ValueError):
+        return 0

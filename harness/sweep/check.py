@@ -1,0 +1,208 @@
+"""`harness check`: has a judge changed since its replies were stored?
+
+Each sampled trial has an old answer and two new ones. If nothing has changed, the three are exchangeable, however noisy
+the judge is. So where just one of them differs from the other two, it is the old one with a chance of exactly a third.
+"""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from harness.errors import JudgeError
+from harness.judges.judge import Judge
+from harness.progress import announce, progress_bar
+from harness.stats.arrays import MISSING, Floats, Ints
+from harness.store.calls import CallLog, digest
+from harness.sweep.design import Design
+from harness.sweep.identity import identities
+from harness.sweep.money import Budget, Tab
+from harness.sweep.schedule import Schedule, Trial, shortfalls
+from harness.trials.exchange import Call, Reply
+
+LEVEL = 0.01
+FEWEST_TRIALS = 5
+"""With fewer, no outcome at all is as unlikely as `LEVEL`."""
+_NOTE = "check"
+_TRIALS_A_ROUND, _FEWEST_CLUSTERS = 100, 10
+
+
+class Agreement(NamedTuple):
+    """The share of a pool's ratings that match the answer, over the trials that were asked again."""
+
+    pool: str
+    old: float
+    new: float
+    margin: float | None
+    """Of the difference, at 95%. None where too few prompts show one."""
+
+
+@dataclass(frozen=True)
+class Check:
+    judge: str
+    answers: Ints
+    """Trials × (old, new, new again): a code, or `MISSING` for an unusable reply. Of three scores, the two that are
+    nearest count as one answer."""
+    old_models: tuple[str, ...]
+    new_models: tuple[str, ...]
+    agreements: tuple[Agreement, ...]
+    shortfalls: tuple[str, ...]
+    """What the backend did when the replies were stored, and no longer does."""
+    cost: float | None
+    stopped: str
+
+    @property
+    def changed(self) -> bool:
+        return p_value(self.answers) <= LEVEL
+
+
+def p_value(answers: Ints) -> float:
+    """Exact and two-sided: a judge that has turned noisier has changed too."""
+    odd, old_is_odd = odd_ones(answers)
+    return float(stats.binomtest(old_is_odd, odd, 1 / 3).pvalue) if odd else 1.0
+
+
+def odd_ones(answers: Ints) -> tuple[int, int]:
+    """The trials on which one answer differs from the other two, and those on which that is the old one."""
+    old, first, second = answers.T
+    old_is_odd = (first == second) & (old != first)
+    return int(old_is_odd.sum() + ((old == first) != (old == second)).sum()), int(old_is_odd.sum())
+
+
+def least_change_seen(answers: Ints) -> float | None:
+    """The share of the verdicts that must change for nine checks in ten to notice, given the noise that was seen."""
+    trials, noisy = len(answers), odd_ones(answers)[0]
+    for percent in range(1, 101):
+        changed = np.arange(trials - noisy + 1)
+        # The fewest old ones among `noisy + changed` odd ones at which the upper tail alone is small enough.
+        needed = stats.binom.isf(LEVEL / 2, noisy + changed, 1 / 3) + 1
+        caught = stats.binom.sf(needed - changed - 1, noisy, 1 / 3)
+        if stats.binom.pmf(changed, trials - noisy, percent / 100) @ caught >= 0.9:
+            return percent / 100
+    return None
+
+
+def check_judges(design: Design, log: CallLog, size: int) -> list[Check]:
+    """Only the ledger and the count of checks are written. Each check draws another sample, with other seeds."""
+    names, number = identities(design.judges, log), log.notes(_NOTE).get("count", 0) + 1
+    if not names:
+        raise design.config.error("judges", "none of them makes calls, so there is nothing to check.")
+    dice = np.random.default_rng([design.config.bootstrap.seed, number])
+    live = {name: judge for name, judge in design.judges.items() if isinstance(judge, Judge)}
+    schedules = {
+        name: Schedule(design, names[name], log.capabilities(names[name]) or judge.declared())
+        for name, judge in live.items()
+    }
+    samples = {name: _draw(name, schedule, log, size, dice) for name, schedule in schedules.items()}
+    log.save_note(_NOTE, "count", number)
+    budget = Budget(design.config.max_cost, log, design.prices(names))
+    budget.remember_prices()
+    return [_check(judge, schedules[name], samples[name], budget, number) for name, judge in live.items()]
+
+
+def _draw(name: str, schedule: Schedule, log: CallLog, size: int, dice: np.random.Generator) -> list[Trial]:
+    stored = log.keys(schedule.judge)
+    keys = [trial.call.key for trial in schedule if trial.call.key in stored]
+    if min(len(keys), size) < FEWEST_TRIALS:
+        fix = "Raise --trials." if len(keys) > size else "`harness run` stores them."
+        problem = f"with these settings, it has {min(len(keys), size)} stored trials to ask again"
+        raise schedule.design.config.error(f"judges ({name})", f"{problem}, and a check needs {FEWEST_TRIALS}. {fix}")
+    places = {keys[index]: place for place, index in enumerate(dice.permutation(len(keys))[:size])}
+    return sorted((trial for trial in schedule if trial.call.key in places), key=lambda trial: places[trial.call.key])
+
+
+def _check(judge: Judge, schedule: Schedule, trials: list[Trial], budget: Budget, number: int) -> Check:
+    name, tab, before = judge.settings.name, Tab(budget, judge, schedule.judge, "check"), budget.spent.known
+    new: dict[str, Reply] = {}
+    lost, stopped = {}, ""
+
+    def again(trial: Trial, time: int) -> Call:
+        return trial.call._replace(key=digest([trial.call.key, number, time]))
+
+    with closing(judge):
+        try:
+            announce(f"Finding out what {name} can do…")
+            was, now = (
+                schedule.support(),
+                replace(schedule, capabilities=judge.preflight(schedule.examples())).support(),
+            )
+            lost = {key: found for key, found in now.items() if was[key].status not in ("not_run", found.status)}
+            trials = [trial for trial in trials if now[trial.condition].status != "not_run"]
+            with progress_bar(name, 2 * len(trials), "calls") as advance:
+
+                def deliver(call: Call, reply: Reply) -> None:
+                    new[call.key] = reply
+                    advance()
+
+                for start in range(0, len(trials), _TRIALS_A_ROUND):
+                    # Side by side in one batch of the engine, two new answers would be more alike than old and new.
+                    some = trials[start : start + _TRIALS_A_ROUND]
+                    tab.answer((again(trial, 0) for trial in some), deliver)
+                    tab.answer((again(trial, 1) for trial in some[1::2] + some[::2]), deliver)
+        except JudgeError as error:
+            stopped = str(error)
+    trials = [trial for trial in trials if again(trial, 0).key in new and again(trial, 1).key in new]
+    if len(trials) < FEWEST_TRIALS and not stopped:
+        stopped = "Too few of its stored trials can still be run."
+    old = [reply for reply in budget.log.replies(trial.call.key for trial in trials) if reply]
+    replies = [
+        (one, new[again(trial, 0).key], new[again(trial, 1).key]) for trial, one in zip(trials, old, strict=True)
+    ]
+    answers = _read(schedule.design, trials, replies)
+    return Check(
+        name,
+        answers,
+        tuple(sorted({reply.model for reply in old} - {""})),
+        tuple(sorted({reply.model for reply in new.values()} - {""})),
+        _agreements(schedule.design, trials, answers),
+        tuple(shortfalls(lost)),
+        budget.spent.known - before if judge.settings.price else None,
+        stopped,
+    )
+
+
+def _read(design: Design, trials: Sequence[Trial], replies: Sequence[Sequence[Reply]]) -> Ints:
+    readings = {condition.name: condition.reading for condition in design.conditions}
+    answers = np.full((len(trials), 3), MISSING)
+    for row, (trial, three) in enumerate(zip(trials, replies, strict=True)):
+        verdicts = [readings[trial.condition].read(reply) for reply in three]
+        scores = [verdict.score for verdict in verdicts if verdict.score is not None]
+        for column, verdict in enumerate(verdicts):
+            if verdict.score is not None:
+                answers[row, column] = _side(verdict.score, scores)
+            elif verdict.code is not None:
+                answers[row, column] = design.corpus.scale.unswap(verdict.code, trial.order)
+    return answers
+
+
+def _side(score: float, scores: Sequence[float]) -> int:
+    """Which of the lowest and the highest score it is nearer to."""
+    return 1 + int(np.sign((score - min(scores)) - (max(scores) - score)))
+
+
+def _agreements(design: Design, trials: Sequence[Trial], answers: Ints) -> tuple[Agreement, ...]:
+    """Over the trials that give a label, without a probe. An unusable reply agrees with nobody."""
+    corpus, plain = (
+        design.corpus,
+        {condition.name for condition in design.conditions if not (condition.base or condition.reading.scores)},
+    )
+    items, labels = np.array([trial.item for trial in trials], dtype=int), corpus.scale.coarsen(answers)
+    found = []
+    for pool, ratings in corpus.by_pool.items():
+        used = ratings.rated[items] & np.array([trial.condition in plain for trial in trials], dtype=bool)
+        if used.any():
+            rows = items[used, None]
+            matches = np.where(labels[used] == MISSING, 0, ratings.counts[rows, labels[used]] / ratings.per_item[rows])
+            old, new = matches[:, 0], matches[:, 1:].mean(axis=1)
+            found.append(Agreement(pool, old.mean(), new.mean(), _margin(new - old, corpus.clusters[items[used]])))
+    return tuple(found)
+
+
+def _margin(differences: Floats, clusters: Ints) -> float | None:
+    if (moved := len(np.unique(clusters[differences != 0]))) < _FEWEST_CLUSTERS:
+        return None
+    sums = np.bincount(clusters, differences - differences.mean())
+    return float(stats.t.ppf(0.975, moved - 1) * np.sqrt(sums @ sums * moved / (moved - 1)) / len(differences))
