@@ -95,6 +95,8 @@ class Reading:
         code = self.code_of(value.text)
         if code is None and (found := SIGNED.fullmatch(_undecorated(value.text))):
             code = self._numbers.get(quantity(found, found["sign"], self._top))
+        if value.alternative and self.code_of(value.alternative) not in (None, code):
+            return Verdict(cause="ambiguous", part=value.part)
         return Verdict(code, "off_scale" if code is None else "", part=value.part)
 
     def _from_text(self, text: str) -> Verdict:
@@ -110,12 +112,12 @@ class Reading:
         return marked
 
     def _whole_answers(self, text: str) -> dict[str, int]:
-        """Fields `p`, and lines that are an answer and nothing else, if the first line is one."""
+        """Fields `p`, and lines that are an answer and nothing else, if the first line is one and no tag."""
         found = {}
         if self.symbols and _HAS_FIELD.search(text):
             found = {f"p: {value}": self.code_of(value) for value in map("".join, _FIELD.findall(text))}
         lines = text.splitlines()
-        if lines and self.code_of(lines[0]) is not None:
+        if lines and self.code_of(lines[0]) is not None and not self._markers.is_tag(lines[0]):
             found |= {line: self.code_of(line) for line in lines}
         return {part: code for part, code in found.items() if code is not None}
 
@@ -180,10 +182,12 @@ def numbered(scale: Scale) -> tuple[str, ...]:
 
 def answer_in(reply: str) -> str | None:
     """A reply without its thinking, and without a fence around the rest. None if the thinking never ends."""
-    if "think" in reply and parsed_whole(reply := reply.strip()):
-        return reply
-    if (text := without_thinking(reply)) is None:
-        return None
+    if "think" in reply and parsed_whole(whole := _unfenced(reply)):
+        return whole
+    return None if (text := without_thinking(reply)) is None else _unfenced(text)
+
+
+def _unfenced(text: str) -> str:
     text = text.strip()
     fence = _FENCE.match(text) if text.endswith("```") else None
     return text[fence.end() : -3].strip() if fence else text

@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from harness.trials.reading.fields import object_spans
-from harness.trials.reading.numbers import NUMERAL, QUANTITY, number, quantity
+from harness.trials.reading.numbers import NUMERAL, OUT_OF, QUANTITY, number, quantity
 from harness.trials.reading.text import plain
 from harness.trials.reading.verdict import Verdict
 
@@ -21,30 +21,50 @@ _WORDS = re.compile(r"[\w ()'./-]+")
 _BRACKETED = re.compile(r"(\[\[|<\w+>).+(\]\]|</\w+>)")
 _NUMBER = re.compile(rf"(?:(?<!\w)-)?(?<![a-z\d_]){NUMERAL}(?![a-z_])")
 _CLAUSE = re.compile(r"(?s).*(?:[.,;:!?\n(){}=|—。]| - |\b(?:but|so|and|yet|thus|hence|therefore)\b)")
-_NEGATION = re.compile(r"\b(?:not?|never|cannot|neither|nor|hardly|far from|nicht|pas|não|не)\b|n't\b|[不非没]")
-_REJECTION = re.compile(r"(?:\bnot|n't|\bnever|\brather than|\binstead of|不是)\W{0,3}$")
+_TURN = re.compile(r"\b(?:but|so|yet|thus|hence|therefore|however|then|now|actually|final\w*|overall|verdict)\b")
+_SENTENCE_END = re.compile(r"(?<!\bvs)[.!?]\s|[\n。]")
+_NEGATION = re.compile(
+    r"\b(?:no(?:t|ne|thing|r)?|never|cannot|neither|without|hardly|barely|partly|partially|unable|unlikely|doubt\w*|"
+    r"fail\w* to|far from|free (?:of|from)|avoids|(?:is|was|does|do)nt|nicht|pas|não|не)\b|n't\b|[不非没]"
+)
+_NEGATION_HELD_OVER = re.compile(
+    r"(?:not(?<!\wnot)(?<!or not)|n't|anything)(?:,[^,.\n]{1,30},| \([^()]{1,30}\)|\.\.+|:| ?\n| \w+ and| but)\W{0,2}$"
+)
+_REJECTION = re.compile(
+    r"(?:(?:\bnot|n't|\bnever)(?: pick| choose| say)?|\brather than|\binstead of|不是|"
+    r"(?:for example|e\.g\.)\W{0,3}(?:\w+:)?)\W{0,3}$"
+)
 _REJECTED = re.compile(
     r""""?\s*[:=?]\s*"?(?:false|no|null)\b(?! \w)| (?:(?:is|was) (?:not|worse|less|wrong|weaker)|isn't|loses)\b"""
 )
-_SUPPOSITION = re.compile(r"\b(?:than|over|unlike|if|unless|whether|otherwise|format|example|e\.g)\b[^.;\n]*$")
+_SUPPOSITION = re.compile(
+    r"\b(?:than|over|instead of|unlike|if|unless|whether|otherwise|format|example|e\.g)\b[^.;\n]*$"
+)
 _REASON = re.compile(r"\b(?:because|since|although|though|whereas|while|only)\b")
 _ANNOUNCED = re.compile(r"""(?:^|[\n:=>]|[.!?]\s|\b(?:verdict|score|rating|grade|winner) (?:is|of))[\s"'(\[#-]*$""")
 _CLOSED = re.compile(r" ?(?:$|(?!'s)[^\w\s]|\n|\r|stars?\b|points?\b)")
 _EXPLAINED = re.compile(r" (?:because|since|as|for a)\b")
 _PREFERRED = re.compile(r" (?:is (?:\w+ )?(?:better|best)|wins)\b")
-_JOINED_ON, _JOINED_TO = re.compile(r"\w[/&'-]$"), re.compile(r"[/&-]\w|%|\?")
+_JOINED_ON, _JOINED_TO = re.compile(r"\w[/&'-]$|\b[a-z]\.$"), re.compile(r"[/&-]\w|%|\?|\.[a-z]\.")
 _DESCRIBES = re.compile(r" \w+ (?:is|was|would|should)\b")
 _COUNTS = re.compile(
     r" (?!(?:is|was|has|wins|because|since|as|for|on|with|and|or|but|if|stars?|points?|overall)\b)[a-z]"
 )
 _LIST_NUMBER = re.compile(r"[.)] \w")
-_TOP = re.compile(r"\b(?:out of|scale of|max|maximum|maximum of|possible) $")
-_LIST = re.compile(r"""["'\s]*(?:[,/|]|(?:, )?(?:or|and|vs\.?)|.* (?:than|over|beats))["'\s]*""")
-_DEFINED = re.compile(r"""["']? ?(?:=|\(?(?:if|when|for|means|otherwise)\b)""")
+_NO_SCORE = re.compile(
+    r"\b(?:out of|scale of|max|maximum|maximum of|possible|step|point|line|paragraph|sentence|section|item) $"
+)
+_SCALE_END = re.compile(r" (?:is |being |= ?|\()(?:the )?(?:best|worst|highest|lowest|maximum|minimum)\b(?! fit)")
+_OUT_OF, _INEXACT = re.compile(rf"{OUT_OF}({NUMERAL})"), re.compile(r" ?%|\+")
+_NO_VALUE = r"(?:n/a|none|null|unknown|zero|one|two|three|four|five|six|seven|eight|nine|ten)\b(?! \w)"
+_LIST = re.compile(r"""["'\s]*(?:[,/|-]|(?:, )?(?:or|and|vs\.?)|to|(?:out )?of|.* (?:than|over|beats|vs\.))["'\s]*""")
+_DEFINED = re.compile(r"""["']?:? ?(?:=|\(?(?:if|when|for|means|otherwise)\b)""")
 _JSON_VALUE = re.compile(r'"\s*:\s*"?$')
 
 
 class _Standing(IntEnum):
+    COUNTING = -1
+    """As in "2 errors" and "A close look", which are no verdicts; but so is the first of "3 von 5" and "A beats B"."""
     SUPPOSED = 0
     """As in "better than B" and "if it were safe"."""
     WITHIN = 1
@@ -84,12 +104,16 @@ class Markers:
         self._keep = "".join(marker for marker in starred if _WORDS.fullmatch(plain(marker) or " "))
         self._forms = _forms({plain(marker, self._keep).strip() or marker: code for marker, code in markers.items()})
 
+    def is_tag(self, line: str) -> bool:
+        text = plain(line, self._keep).strip().lower()
+        return any(form.is_tag and form.regex.match(text) for form in self._forms)
+
     def read(self, reply: str) -> Verdict | None:
         """None if the reply has no marker."""
         text = plain(reply, self._keep)
         lower = text.lower()
-        hits = list(self._hits(text, lower))
-        if not hits:
+        found = list(self._hits(text, lower))
+        if not (hits := [hit for hit in found if hit.standing > _Standing.COUNTING]):
             return None
         said = [hit for hit in hits if not hit.denied]
         best = max((hit.standing for hit in said if hit.code is not None), default=_Standing.SUPPOSED)
@@ -102,9 +126,22 @@ class Markers:
         part = _in_context(text, last.start, last.end)
         if last.code is None:
             return Verdict(cause="unreadable", part=part, conflict=conflict)
-        if _is_denied(last, hits) or (conflict and _is_contested(last, said, lower)):
+        if (
+            _is_denied(last, hits)
+            or (conflict and (_is_contested(last, said, lower) or self._ends_an_echo(last, said, lower)))
+            or (len(found) > 1 and (_follows_a_count(last, found, lower) or _is_outranked_in_json(last, hits, lower)))
+        ):
             return Verdict(cause="ambiguous", part=part, conflict=conflict)
         return Verdict(last.code, part=part, conflict=conflict)
+
+    def _ends_an_echo(self, last: _Hit, said: list[_Hit], lower: str) -> bool:
+        """Whether it closes a list of the choices: all of a scale's numbers, or three of other markers."""
+        *earlier, _ = (hit for hit in said if hit.code is not None and hit.start <= last.start)
+        codes, numbers = {hit.code for hit in earlier}, max(len(form.codes) for form in self._forms)
+        if not last.is_tag or last.code in codes or len(codes) + 1 < max(numbers, 3):
+            return False
+        between = lower[earlier[-1].end : last.start]
+        return len(between) <= _BEFORE and not _TURN.search(between)
 
     def _hits(self, text: str, lower: str) -> Iterator[_Hit]:
         """In the order of the text. Of markers that overlap, the one that starts first counts, and then the longest."""
@@ -132,7 +169,8 @@ def _forms(markers: Mapping[str, int]) -> list[_Form]:
         numeral = _NUMBER.search(lower)
         if numeral:
             before, after = _spaced(lower[: numeral.start()]), _spaced(lower[numeral.end() :])
-            sign = r"\s*+(?P<sign>-?)" if before else ""
+            sign = r"(?:(?<=:)|(?<=: ))[\[($]{0,2}+" * before.endswith(":")
+            sign = rf"(?:{sign})?\s*+(?P<sign>-?)" if before else ""
             body = before + _GAP * bool(before) + sign + QUANTITY + (_GAP + after if after else "")
         else:
             body = _spaced(lower)
@@ -150,9 +188,11 @@ def _spaced(text: str) -> str:
 
 
 def _frame(markers: list[str]) -> list[_Form]:
-    """Where all markers have the same brackets, anything short between those is a verdict that is not on the scale."""
+    """Verdicts that are not on the scale: anything short in the markers' brackets, or "N/A" after their key."""
+    if len(keys := {marker.lower().rpartition(":")[0] for marker in markers}) == 1 and (key := keys.pop()):
+        return [_Form(re.compile(_spaced(f"{key}:") + _GAP + _NO_VALUE), {}, set(), True)]
     frames = {(found[1], found[2]) if (found := _BRACKETED.fullmatch(marker.lower())) else None for marker in markers}
-    if len(frames) > 1 or not (frame := frames.pop()):
+    if len(frames) != 1 or not (frame := frames.pop()):
         return []
     return [_Form(re.compile(r"[^\[\]<>,\n]{1,20}".join(map(re.escape, frame))), {}, set(), True)]
 
@@ -164,7 +204,8 @@ def _hit(found: re.Match[str], form: _Form, text: str) -> _Hit | None:
     if _continues(before[-1:], written[0], form.is_tag or numeric):
         return None
     if _COUNTS.match(text, end) and _is_determiner(form, written):
-        return None
+        code = form.codes.get(number(found["value"]) if numeric else None)
+        return None if code is None else _Hit(start, end, code, _Standing.COUNTING, False, False, False)
     code = form.codes.get(None)
     if numeric:
         values = [value for value in form.codes if value is not None]
@@ -176,16 +217,18 @@ def _hit(found: re.Match[str], form: _Form, text: str) -> _Hit | None:
             return None
         if "sign" in form.regex.groupindex:
             sign = found["sign"]
-        elif _TOP.search(before[-12:]):
+        elif _NO_SCORE.search(before[-12:]) or (not found["of"] and _SCALE_END.match(after)):
             return None
         else:
             sign = before[-1:] if before[-1:] in ("-", ".") and not before[-2:-1].isalnum() else ""
         value = quantity(found, sign, max(values))
-        code = None if value is None else form.codes.get(value)
+        other_scale = (top := _OUT_OF.match(after)) and number(top[1]) != max(values)
+        inexact = other_scale or _INEXACT.match(after) or before.endswith((" <", " >", "≤", "≥"))
+        code = None if value is None or inexact else form.codes.get(value)
     if form.is_tag:
         supposed = _SUPPOSITION.search(before)
         standing = _Standing.WITHIN if supposed else _Standing.STATED
-        return _Hit(start, end, code, standing, True, bool(_REJECTION.search(before[-15:])), True)
+        return _Hit(start, end, code, standing, True, bool(_REJECTION.search(before[-30:])), True)
     clause = before[opening.end() :] if (opening := _CLAUSE.match(before)) else before
     is_list_number = numeric and not before.rpartition("\n")[2].strip() and bool(_LIST_NUMBER.match(after))
     standing = _standing(before, clause, after, numeric and bool(found["of"]), is_list_number)
@@ -194,7 +237,7 @@ def _hit(found: re.Match[str], form: _Form, text: str) -> _Hit | None:
     as_typed = not written.isalpha() or bool(spellings & form.spellings)
     if not as_typed and (len(written) == 1 or (written.islower() and standing < _Standing.STATED)):
         return None
-    denied = bool(_NEGATION.search(clause) or _REJECTED.match(after))
+    denied = bool(_NEGATION.search(clause) or _NEGATION_HELD_OVER.search(before[-40:]) or _REJECTED.match(after))
     return _Hit(start, end, code, standing, False, denied, as_typed)
 
 
@@ -242,8 +285,20 @@ def _is_contested(last: _Hit, said: list[_Hit], lower: str) -> bool:
         return True
     if any(hit.start > last.start and hit.standing == last.standing for hit in rivals):
         return True
+    heads_the_reply = rivals[0].start == 0 and lower[rivals[0].end :].startswith(("\n", "\r"))
+    if heads_the_reply and not _CLOSED.match(lower, last.end):
+        return True
     earlier = [hit for hit in rivals if hit.start < last.start]
-    return bool(earlier and _are_listed(earlier[-1], last, lower)) or _is_outranked_in_json(last, rivals, lower)
+    return bool(earlier and _are_listed(earlier[-1], last, lower))
+
+
+def _follows_a_count(last: _Hit, found: list[_Hit], lower: str) -> bool:
+    """Whether the marker before it, in the same clause, was passed over as a count or an article."""
+    place = found.index(last)
+    other = found[place - 1]
+    if not place or other.standing > _Standing.COUNTING or other.code == last.code or last.standing == _Standing.STATED:
+        return False
+    return last.start - other.end <= _AFTER and not _CLAUSE.match(lower[other.end : last.start])
 
 
 def _are_listed(first: _Hit, second: _Hit, lower: str) -> bool:
@@ -253,17 +308,22 @@ def _are_listed(first: _Hit, second: _Hit, lower: str) -> bool:
         return False
     if _LIST.fullmatch(between) or not (second.is_tag or _CLAUSE.match(between)):
         return True
+    if second.standing < _Standing.STATED and not (_SENTENCE_END.search(between) or _TURN.search(between)):
+        return True
     return bool(_DEFINED.match(between) and (_DEFINED.match(lower, second.end) or "else" in between[-16:]))
 
 
-def _is_outranked_in_json(last: _Hit, rivals: list[_Hit], lower: str) -> bool:
+def _is_outranked_in_json(last: _Hit, hits: list[_Hit], lower: str) -> bool:
     """The keys of an object have no order, so there a marker wins only as the one value at the top level."""
+    rivals = [hit for hit in hits if hit.code != last.code and not hit.denied and (hit.code is not None or hit.is_tag)]
+    if not rivals:
+        return False
     start, end = next((span for span in object_spans(lower) if span[0] <= last.start < span[1]), (0, 0))
     inside = [hit for hit in rivals if start <= hit.start < end]
     if not inside:
         return False
     on_top, depth = [], 0
-    for hit in sorted([*inside, last]):
+    for hit in sorted([*inside, last], key=lambda hit: hit.start):
         depth += lower.count("{", start, hit.start) - lower.count("}", start, hit.start)
         start = hit.start
         if depth == 1 and (lower[start] == '"' or _JSON_VALUE.search(lower[max(start - 8, 0) : start])):

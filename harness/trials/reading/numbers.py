@@ -4,10 +4,11 @@ import math
 import re
 
 NUMERAL = r"\d\d{0,30}+(?:[.,]\d{1,30}+)?+"
-_OF = r"\s{0,3}(?:/|(?:stars? |points? )?\(?(?:out )?of (?:a )?(?:possible )?)\s{0,3}"
-_TO = r" ?(?:[-~]|to |or ) ?"
-QUANTITY = rf"(?P<value>{NUMERAL})(?:{_OF}(?P<of>{NUMERAL})|{_TO}(?P<to>{NUMERAL}))?"
-"""A number with what qualifies it: a denominator, or the other end of a range."""
+_ON_A_SCALE = r"on an? (?:(?:scale (?:of|from) )?[01] ?(?:-|to) ?|scale of (?![01]\b)|(?=\d\d?-point))"
+OUT_OF = rf"\s{{0,3}}(?:/|(?:stars? |points? )?\(?(?:(?:out )?of (?:a )?(?:possible )?|{_ON_A_SCALE}))\s{{0,3}}"
+_TO = r" ?(?:[-~—]|to |or ) ?"
+QUANTITY = rf"(?P<value>{NUMERAL})(?:{OUT_OF}(?P<of>{NUMERAL})|{_TO}(?P<to>{NUMERAL}))?"
+"""A number with what qualifies it: the top of its scale, or the other end of a range."""
 
 SIGNED = re.compile(rf"(?P<sign>[-+.]?){QUANTITY}")
 _PLAIN = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")

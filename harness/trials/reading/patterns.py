@@ -13,6 +13,7 @@ from harness.trials.reading.verdict import Value
 
 _NUMBER_WITHIN = 70
 """Characters to either side of a group."""
+_ALTERNATIVE = re.compile(r"(?: ?[/|] ?| or )([^\W\d]{1,40})")
 
 
 class Pattern:
@@ -28,7 +29,8 @@ class Pattern:
         found = self._last(self._plain, text) or (text != reply and self._last(self._as_typed, reply))
         if not found or not found[1]:
             return Value(cause="no_match")
-        return Value(_whole_number(found) or found[1], " ".join(found[0].split()))
+        beside = _ALTERNATIVE.match(found.string, found.end()) if found.end() == found.end(1) else None
+        return Value(_whole_number(found) or found[1], " ".join(found[0].split()), "", beside[1] if beside else "")
 
     def _last(self, pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
         try:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 _THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_MENTION = re.compile(r"(?<=`)</\w+>`|(?:(?<= a )|(?<= the )|(?<= stray ))</\w+> [a-z]")
+_FRACTION = re.compile(r"\\[dt]?frac\{([\d.]{1,9})\}\{(\d{1,9})\}")
 _INVISIBLE = re.compile("[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _LOOK_ALIKES = (("‐", "-"), ("–", "-"), ("−", "-"), ("⁄", "/"), ("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'))
 _EMPHASIS = {
@@ -21,6 +23,8 @@ def without_thinking(text: str) -> str | None:
     for tag in _THINKING_TAG.finditer(text):
         if not tag[1]:
             opened = opened or tag
+            continue
+        if not opened and _MENTION.match(text, tag.start()):
             continue
         if opened:
             kept.append(text[start : opened.start()])
@@ -42,4 +46,4 @@ def plain(text: str, keep: str = "") -> str:
     for mark, emphasis in _EMPHASIS.items():
         if mark in text and mark not in keep:
             text = emphasis.sub("", text)
-    return text
+    return _FRACTION.sub(r"\1/\2", text) if "\\" in text else text

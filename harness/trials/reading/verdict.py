@@ -47,3 +47,5 @@ class Value(NamedTuple):
     text: str = ""
     part: str = ""
     cause: str = ""
+    alternative: str = ""
+    """The word that is offered beside it, as in "pass or fail"."""

@@ -19,6 +19,7 @@ FAILED = '{"result": {"verdict": "fail"}}'
         f"It's a {{close}} call:\n```\n{FAILED}\n```\nThat is all. pass",
         f'The input was {{"verdict": "pass"}}. {FAILED} Again: {FAILED}',
         '{"verdict": "pass", "result": {"checks": [{"verdict": "pass"}], "verdict": " **Fail** "}}',
+        '```json\n{"why": "x </think> y", "result": {"verdict": "fail"}}\n```',
         '{"why": "a } and a </think> \\" {", "result": {"verdict": "FAIL"}}',
         "{'result': {'verdict': 'fail', 'sure': True, 'why': \"it's } bad\"}}",
         '{"result": "{\\"verdict\\": \\"fail\\"}"}',
@@ -121,6 +122,12 @@ def test_a_key_that_cannot_work_is_refused(keys, words, monkeypatch):
     monkeypatch.setattr(limits, "PATTERN_SECONDS", 0.05)
     with pytest.raises(ValidationError, match=words):
         Reader(**keys)
+
+
+def test_a_pattern_does_not_take_the_first_of_a_list_of_choices():
+    read = Reader(PASSING, pattern=r"Verdict:\s*(\w+)")
+    replies = ("Verdict: pass/fail", "Verdict: pass or fail", "Verdict: pass or so")
+    assert list(map(read, replies)) == [None, None, "pass"]
 
 
 def test_a_pattern_that_runs_away_on_one_reply_is_stopped(monkeypatch):
