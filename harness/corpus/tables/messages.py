@@ -60,7 +60,7 @@ def literal(cell: str) -> Any:
 
 def _role(entry: Any) -> str:
     """Empty for what is not a message."""
-    bodies = {"role": ("content", "text", "tool_calls", "function_call", "refusal"), "from": ("value",)}
+    bodies = {"role": ("content", "text", "tool_calls", "function_call", "refusal", "audio"), "from": ("value",)}
     for key, names in bodies.items() if isinstance(entry, dict) else ():
         if isinstance(entry.get(key), str) and any(name in entry for name in names):
             role: str = entry[key].strip().lower()
