@@ -143,6 +143,12 @@ class Kind:
         """For a figure that is reported, and not tested: it is found if its interval can be trusted."""
         return self.decide(evidence, row, p=0, against=-math.inf, margin=0)._replace(sign=0)
 
+    def test(self, evidence: Evidence, row: Row, p: float, reason: str) -> "Decision":
+        """For what has no interval, only a test that paid for its own search. It is never absent."""
+        if not p <= self.level / evidence.criteria:
+            return Decision(evidence, self, row, Outcome.CANNOT_TELL, 0, reason, trusted=False)
+        return Decision(evidence, self, row, Outcome.FOUND, 1, sure=bool(p <= self.screen_level / evidence.criteria))
+
     def observe(
         self, rows: Sequence[Row], headline: str, detail: str = "", weight: float = 0, advice: str = ""
     ) -> Claim:
@@ -245,4 +251,5 @@ def _to_settle(row: Row, against: float, threshold: float, side: int, margin: fl
     needed = float(f"{1.05 * items * growth:.2g}")
     of_items = ((row.high - row.low) / (below + above)) ** 2
     raters = f", and {growth:.2g} times as many raters," * (of_items < 0.75)
-    return f"If the estimate held, about {count(needed, 'item')}{raters} would settle it."
+    where = " in that slice" * bool(row.slice)
+    return f"If the estimate held, about {count(needed, 'item')}{where}{raters} would settle it."

@@ -58,6 +58,10 @@ class Evidence:
         """The defined rows with this key. `slice` and `variant` are empty unless given; None matches anything."""
         return [row for row in self._matching(metric, key) if not math.isnan(row.estimate)]
 
+    def every(self, metric: Metric, **key: object) -> list[Row]:
+        """As `all`, with the undefined rows too."""
+        return self._matching(metric, key)
+
     def one(self, metric: Metric, **key: object) -> Row | None:
         return next(iter(self.all(metric, **key)), None)
 

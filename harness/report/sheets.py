@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.analyses.keys import TableKind, spelt
 from harness.analyses.results import Results, metrics
+from harness.analyses.review.queue import REVIEW_TABLE
 from harness.analyses.rows import KEY
 
 MOST_ROWS = 40
@@ -58,10 +59,9 @@ def metric_sheets(results: Results) -> dict[str, Sheet]:
 
 
 def table_sheets(results: Results) -> dict[str, Sheet]:
-    files = {name: f"{name}.csv" if name == "review" else f"tables/{name}.csv" for name in results.tables}
-    return {
-        name: sheet(file, results.tables[name], file=file) for name, file in files.items() if len(results.tables[name])
-    }
+    """review.csv has an exhibit of its own, and repeats the items' texts and attributes."""
+    tables = {name: table for name, table in results.tables.items() if len(table) and name != REVIEW_TABLE.name}
+    return {name: sheet(f"tables/{name}.csv", table, file=f"tables/{name}.csv") for name, table in tables.items()}
 
 
 def _write(value: object) -> str:

@@ -16,6 +16,8 @@ class Contrasts(NamedTuple):
     rows: Ints
     clusters: Ints
     p: Floats
+    reach: Floats
+    """Half the width of the 95% interval of `inside` minus `outside`."""
 
 
 def contrasts(members: "sparse.csr_array[Any, Any]", values: Floats, weights: Floats, cluster: Ints) -> Contrasts:
@@ -47,7 +49,9 @@ def contrasts(members: "sparse.csr_array[Any, Any]", values: Floats, weights: Fl
 
     variance = np.maximum(np.maximum(robust * (freedom + 1) / freedom, fitted), 1e-12)
     p = 2 * special.stdtr(freedom, -np.abs(score) / np.sqrt(variance))
-    return Contrasts(mean + above, mean + below, rows, clusters, np.where(np.isnan(above + below), np.nan, p))
+    known = np.isfinite(above + below)
+    reach = special.stdtrit(freedom, 0.975) * np.sqrt(variance) / np.where(known, mass * (1 - share), np.nan)
+    return Contrasts(mean + above, mean + below, rows, clusters, np.where(known, p, np.nan), reach)
 
 
 class _ByCluster(NamedTuple):

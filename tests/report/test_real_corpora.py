@@ -60,6 +60,7 @@ def test_on_summeval_the_pool_decides_the_leaderboard_and_gpt_4o_follows_the_exp
     results = audit(tmp_path, corpus, **{"gpt-4o": data / "summeval/judge_scores.csv"})
     assert find(results)[0].headline == "The pool decides the leaderboard."
     assert f"the two rankings score {tau} " in first_screen(results)
+    assert "M20" not in first_screen(results)
     assert f"gpt-4o follows the expert pool. Its ratings correlate {correlations}" in first_screen(results)
     assert ("Counting exact matches would put it" in said(results, "lean")) == (aspect == "fluency")
 
@@ -74,7 +75,10 @@ def test_on_dices_a_judge_that_copies_a_majority_leans_to_that_pool(data, tmp_pa
     assert "two leans to the expert pool." in first_screen(results)
     assert "one misses most of the items that the expert pool labels “Yes”." in first_screen(results)
     assert "of the 123 crowd raters tested stand out" in said(results, "raters")
-    sheet = next(each.sheet for each in raters.exhibits(Evidence(results)) if each.name == "without-flagged")
+    sheets = {each.name: each.sheet for each in raters.exhibits(Evidence(results))}
+    assert sheets["raters"].rows[4][1:3] == ["r006", "short of the test"]
+    assert results.tables["raters"]["rater"][4] == "r006"
+    sheet = sheets["without-flagged"]
     without = Evidence(results).one(ALPHA_WITHIN, pool="crowd", variant="without_flagged").estimate
     assert [cell[:4] for cell in sheet.rows[0][-2:]] == ["0.16", f"{without:.2f}"]
     assert "The expert pool has one rater an item" in said(results, "pools")

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -35,8 +36,9 @@ def test_the_page_says_so_and_keeps_its_charts_and_flagged_raters(shared, hostil
     assert "Gate failed" in shared["summary.md"]
 
 
-def test_the_findings_are_the_same(hostile):
-    assert said(redact(hostile, [])[0]) == said(hostile)
+def test_the_findings_are_the_same_but_for_the_raters_names(hostile):
+    named = "|".join(map(re.escape, hostile.corpus.ratings["rater"].unique()))
+    assert re.sub(r"#\d+", "someone", said(redact(hostile, [])[0])) == re.sub(named, "someone", said(hostile))
 
 
 def test_topics_are_words_from_the_texts_and_go_too(hostile):

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from harness.analyses.figure import Measured, Undefined
 from harness.corpus.corpus import Corpus
@@ -93,6 +95,17 @@ class Board:
         self.present: Bools = np.isfinite(self.estimates)
 
     @cached_property
+    def groups(self) -> list[Ints]:
+        """The models, largest group first. A win rate says nothing of the models in another group, which neither
+        the model nor any of its opponents ever met."""
+        present, sides = np.flatnonzero(self.present), self.entrants.sides[:, self.items]
+        if len(sides) == 1:
+            return [present]
+        met = sparse.csr_array((np.ones(sides.shape[1]), tuple(sides)), shape=(len(self.present),) * 2)
+        group = csgraph.connected_components(met, directed=False)[1][present]
+        return sorted((present[group == each] for each in np.unique(group)), key=len, reverse=True)
+
+    @cached_property
     def draws(self) -> Floats:
         """Models × replicates."""
         return np.array([score.draws() for score in self.scores], dtype=np.float32)
@@ -110,6 +123,10 @@ def pair_boards(first: Board, second: Board) -> "BoardPair | Undefined":
     present = first.present & second.present
     if present.sum() < 2:
         return Undefined("fewer than two models are on both boards")
+    if (groups := max(len(first.groups), len(second.groups))) > 1:
+        return Undefined(
+            f"the models fall into {groups} groups that were never compared, so they have no joint ranking"
+        )
     if not (np.ptp(first.estimates[present]) and np.ptp(second.estimates[present])):
         return Undefined("one board gives every model the same score")
     return BoardPair(first, second)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from harness.analyses.leaderboards.board import Entrants, rounded
 from harness.analyses.pools.shuffles import Shuffles
@@ -18,8 +18,16 @@ _DEALS_IN_ALL, _DEALS_A_CHUNK = 1_600_000, 400_000
 class BoardFloor(NamedTuple):
     tau: float
     models_displaced: float
-    shuffles: int
-    """Those in which both boards had an order."""
+    taus: Floats
+    """Of the shuffles in which both boards had an order."""
+
+    def p(self, tau: float) -> float | None:
+        """The share of shuffles that leave the boards as unlike. Past the last of them, the normal tail takes over."""
+        if not len(self.taus):
+            return None
+        normal = float(special.ndtr((tau - self.tau) / max(float(self.taus.std()), 1e-9)))
+        as_unlike, finest = int((self.taus <= tau + 1e-9).sum()), 1 / (len(self.taus) + 1)
+        return (as_unlike + 1) * finest if as_unlike else min(normal, finest)
 
 
 def board_floors(
@@ -62,6 +70,6 @@ def _floor(first: Floats, second: Floats) -> BoardFloor:
     tau = compare(first, second).tau
     ordered = np.isfinite(tau)
     if not ordered.any():
-        return BoardFloor(np.nan, np.nan, 0)
+        return BoardFloor(np.nan, np.nan, tau[ordered])
     displaced = (ranks(first) != ranks(second)).sum(axis=0)
-    return BoardFloor(float(tau[ordered].mean()), float(displaced[ordered].mean()), int(ordered.sum()))
+    return BoardFloor(float(tau[ordered].mean()), float(displaced[ordered].mean()), tau[ordered])

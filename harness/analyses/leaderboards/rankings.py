@@ -1,6 +1,6 @@
 """Which model is best, and does the answer depend on who was asked?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -24,7 +24,8 @@ SCORE = Metric("score", "credit").means(
 )
 RANK = Metric("rank", "count").means("A model's place by `score`, from 1 for the highest. Equal scores share a rank.")
 BOARD_TAU = Metric("board_tau", "coefficient").means(
-    "Kendall's τ-b between two pools' leaderboards: 1 is the same order, and 0 is unrelated."
+    "Kendall's τ-b between two pools' leaderboards: 1 is the same order, and 0 is unrelated. Its one-sided p "
+    "is against `board_tau_floor`."
 )
 BOARD_TAU_FLOOR = Metric("board_tau_floor", "coefficient").means(
     "What `board_tau` would be if the pool names meant nothing: its mean after shuffling each item's ratings between "
@@ -43,6 +44,7 @@ JUDGE_TAU = Metric("judge_tau", "coefficient", better="higher").means(
     "Kendall's τ-b between a judge's leaderboard and a pool's."
 )
 _OF_TWO_POOLS = (BOARD_TAU, BOARD_TAU_FLOOR, MODELS_DISPLACED, MODELS_DISPLACED_FLOOR, DISPLACEMENT)
+MODEL_GROUPS = TableKind("model_groups", "Where some models never met, even through others: the group of each.")
 ADJACENT_PAIRS = TableKind("adjacent_pairs", "Neighbours on the first pool's board, and how often they swap.")
 DISPLACEMENT_BY_SIZE = TableKind("displacement_by_size", "`displacement` on subsets of the models.")
 DISPLACEMENT_PROJECTED = TableKind("displacement_projected", "`displacement` on imagined longer boards.")
@@ -60,6 +62,18 @@ def analyse(study: Study) -> Outputs:
         reason = "lack a model or set one against itself" if study.scale.paired else "lack a model"
         yield Caveat(f"The leaderboards leave out the items that {reason}: {left_out:,} of {len(study.corpus):,}.")
     yield from _Leaderboards(study, entrants).outputs()
+
+
+def board_taus(study: Study) -> Iterator[Figure]:
+    """`board_tau` alone, under the rule of the report's boards."""
+    entrants, rule = entrants_of(study.corpus), study.scale.board_rule(study.rule)
+    if isinstance(entrants, Undefined):
+        return
+    for pools in study.pairs:
+        items = labelled_by_both(study, pools, rule)
+        boards = (Board(entrants, study.plain, study.said(pool, rule, (pool,)), items | True, items) for pool in pools)
+        pair = _incomparable(study, pools) or pair_boards(*boards)
+        yield Figure(BOARD_TAU, pair if isinstance(pair, Undefined) else pair.tau(), pool=pools, rule=rule)
 
 
 class _Leaderboards:
@@ -113,6 +127,9 @@ class _Leaderboards:
             board, partial(figure, SCORE), raters, "on items that no other pool rated" if apart else ""
         )
         yield from scores.rank_figures(board, partial(figure, RANK))
+        for number, group in enumerate(board.groups, 1) if len(board.groups) > 1 else ():
+            rows = ({"model": self.entrants.models[model], "group": number} for model in group)
+            self._add_rows({"pool": pool, "rule": rule}, MODEL_GROUPS, rows)
         if rule in study.main_rules:
             yield from scores.strength_figures(study, board, partial(figure, SCORE))
 
@@ -165,13 +182,14 @@ def _incomparable(study: Study, pools: Pair) -> Undefined | None:
 
 def _compared(pools: Pair, rule: str, pair: BoardPair, floor: BoardFloor | Undefined) -> Outputs:
     figure = partial(Figure, pool=pools, rule=rule, if_undefined="no shuffle gave both boards an order")
-    yield figure(BOARD_TAU, pair.tau())
+    tau = pair.tau()
+    yield figure(BOARD_TAU, tau, p=None if isinstance(floor, Undefined) else floor.p(tau.estimate))
     yield figure(MODELS_DISPLACED, pair.models_displaced())
     yield figure(DISPLACEMENT, pair.displacement())
     if isinstance(floor, Undefined):
         yield from (figure(metric, floor) for metric in (BOARD_TAU_FLOOR, MODELS_DISPLACED_FLOOR))
         return
-    note = f"the mean of {floor.shuffles:,} shuffles"
+    note = f"the mean of {len(floor.taus):,} shuffles"
     yield figure(BOARD_TAU_FLOOR, Measured(floor.tau, len(pair.models)), note=note)
     yield figure(MODELS_DISPLACED_FLOOR, Measured(floor.models_displaced, len(pair.models)), note=note)
 

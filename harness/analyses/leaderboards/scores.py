@@ -39,12 +39,14 @@ def score_raters(study: Study, board: Board, pool: str, rule: str, model: int) -
 
 
 def rank_figures(board: Board, figure: MakeFigure) -> Outputs:
-    observed, drawn = ranks(board.estimates), ranks(board.draws, board.tolerance)
-    for model in np.flatnonzero(board.present).tolist():
-        score = board.scores[model]
-        interval = _rank_interval(board, model, drawn[model], observed[model])
-        rank = Measured(int(observed[model]), score.n, interval or ONE_CLUSTER, score.clusters if interval else None)
-        yield figure(rank, subject=board.entrants.models[model])
+    for group in board.groups:
+        note = f"among the {len(group)} models that met each other" * (len(board.groups) > 1)
+        observed, drawn = ranks(board.estimates[group]), ranks(board.draws[group], board.tolerance)
+        for model, own, replicates in zip(group.tolist(), observed.tolist(), drawn, strict=True):
+            score = board.scores[model]
+            interval = _rank_interval(board, model, group, replicates, own)
+            rank = Measured(own, score.n, interval or ONE_CLUSTER, score.clusters if interval else None)
+            yield figure(rank, subject=board.entrants.models[model], note=note)
 
 
 def strength_figures(study: Study, board: Board, figure: MakeFigure) -> Outputs:
@@ -55,7 +57,7 @@ def strength_figures(study: Study, board: Board, figure: MakeFigure) -> Outputs:
             yield figure(value, subject=name, variant="bradley_terry", note=note)
 
 
-def _rank_interval(board: Board, model: int, drawn: Ints, observed: int) -> Interval | None:
+def _rank_interval(board: Board, model: int, group: Ints, drawn: Ints, observed: int) -> Interval | None:
     """A model that only lost does so in every replicate, so its rank's interval follows that of its score."""
     draws = board.draws[model]
     scores = percentile_interval(board.scores[model], draws)
@@ -63,7 +65,7 @@ def _rank_interval(board: Board, model: int, drawn: Ints, observed: int) -> Inte
         return None
     ends = [observed, *np.quantile(drawn, (0.025, 0.975), method="inverted_cdf")]
     if np.ptp(draws) <= 2 * board.tolerance:
-        others = np.delete(board.estimates, model)
+        others = board.estimates[group[group != model]]
         ends += [1 + (others > end).sum() for end in scores]
     return Interval(float(min(ends)), float(max(ends)))
 

@@ -1,6 +1,7 @@
 """What a rater picks, against what others picked on the same items: labels, slots, length and severity."""
 
 import numpy as np
+from scipy import stats
 
 from harness.analyses.raters.peers import FEWEST_RATINGS, Check, Peers, Traits, honest_limit, p_of_means
 from harness.stats.arrays import Bools, Floats
@@ -11,6 +12,7 @@ _TASTE = 0.45
 _NO_TASTE = 3.0
 """Twenty times the others' odds."""
 _SMALLEST_EXCESS = 0.2
+_NEARLY_ALWAYS = 0.95
 _SCORE_TASTE = 0.2
 """In standard deviations of the pool's ratings."""
 
@@ -112,4 +114,5 @@ def _overuse(
         count = f"{share[rater] * raters.sizes[rater]:,.0f} of {raters.sizes[rater]:,.0f}"
         return f"chose {choice} in {count} ratings, where others chose it {others[rater]:.0%} of the time"
 
-    return Check(p, weight, reason)
+    by_chance = stats.binom.sf(raters.total(own) - 1, raters.sizes, others)
+    return Check(p, weight, reason, tested & (share >= _NEARLY_ALWAYS) & (by_chance < 0.01))

@@ -1,6 +1,7 @@
 """Did raters and pools change as the work went on, and does a rater agree with their own earlier rating?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ DRIFT = Metric("drift", "points", better="zero").means(
 )
 LABEL_DRIFT = Metric("label_drift", "points").means(
     "The change, from a pool's first rating to its last, in its share of a label minus the other pools' share on the "
-    "same items."
+    "same items. The variant `own` is the change in its share alone."
 )
 RATER_REPEAT_AGREEMENT = Metric("rater_repeat_agreement", "share", better="higher").means(
     "Where a rater rated an item again, the share of those pairs of ratings that agree."
@@ -50,6 +51,8 @@ def analyse(study: Study) -> Outputs:
         if peers.column("time")[across].nunique() >= 3:
             for label, gap in zip(study.scale.labels, (peers.given - row_shares(peers.foreign)).T, strict=True):
                 yield _trend(study, LABEL_DRIFT, pool, label, gap, across)
+            for label, given in zip(study.scale.labels, peers.given.T, strict=True):
+                yield replace(_trend(study, LABEL_DRIFT, pool, label, given, across), variant="own", family="own")
         periods.append(_periods(peers, where).assign(pool=pool))
     if periods:
         yield Table(DRIFT_TABLE, pd.concat(periods)[["pool", "period", "start", "end", "ratings", "disagreement"]])

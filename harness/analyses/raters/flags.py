@@ -1,5 +1,6 @@
 """Which raters stand out from the honest spread of their pool?"""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ RATER_FLAG = Metric("rater_flag", "share").means(
 FLAGGED_SHARE = Metric("flagged_share", "share", better="lower").means(
     "The share of a pool's ratings that come from flagged raters; n is the raters tested."
 )
-RATERS_TABLE = TableKind("raters", "Each rater's habits, and why any stands out.")
+RATERS_TABLE = TableKind("raters", "Each rater's habits, and why any stands out, in order of concern.")
 FALSE_DISCOVERY_RATE = 0.05
 _TRAITS = (label_habits, severity, length_habits, tracking, pace, rater_drift)
 
@@ -51,7 +52,7 @@ def analyse(study: Study) -> Outputs:
         rows = table[table["pool"] == pool]
         yield from _pool_figures(pool, rows, len(ratings.row))
     if len(table):
-        yield Table(RATERS_TABLE, table)
+        yield Table(RATERS_TABLE, _by_concern(table))
         if study.scale.credit is not None and not study.corpus.has(*study.scale.responses):
             yield Caveat("Raters' preference for length was not checked: the items have no response texts.")
 
@@ -80,7 +81,25 @@ def rater_table(study: Study) -> pd.DataFrame:
     flagged = adjusted <= FALSE_DISCOVERY_RATE
     cutoff = FALSE_DISCOVERY_RATE * flagged.sum() / max(tested.sum(), 1)
     reasons = [reason for pool in pools for reason in _reasons(pool, cutoff)]
-    return table.assign(p=p, p_adjusted=adjusted, flagged=flagged, reason=pd.Series(reasons))
+    table = table.assign(p=p, p_adjusted=adjusted, flagged=flagged, reason=pd.Series(reasons))
+    concerns = [concern for pool in pools for concern in _concerns(pool)]
+    return table.join(pd.DataFrame(concerns, columns=["concern", "one_choice"]))
+
+
+def _concerns(pool: _Pool) -> Iterator[tuple[str, bool]]:
+    """For each rater, what is most unusual about them if anything is, and whether that is nearly always one choice."""
+    glaring = [(check, check.glaring) for check in pool.checks if check.glaring is not None]
+    for rater, p in enumerate(np.nan_to_num(pool.p, nan=1).T):
+        if habit := next((check for check, raters in glaring if raters[rater]), None):
+            yield habit.reason(rater), True
+        else:
+            yield pool.checks[p.argmin()].reason(rater) if p.min() <= FALSE_DISCOVERY_RATE else "", False
+
+
+def _by_concern(table: pd.DataFrame) -> pd.DataFrame:
+    p = table["p"].fillna(2)
+    p = p.mask(table["one_choice"], p.clip(upper=FALSE_DISCOVERY_RATE))
+    return table.iloc[np.lexsort((p, ~table["flagged"]))].reset_index(drop=True)
 
 
 def _measure(study: Study, pool: str) -> _Pool:

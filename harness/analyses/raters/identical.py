@@ -23,6 +23,24 @@ _EASY = "easy items alone can take the share seen well above this"
 
 
 def analyse(study: Study) -> Outputs:
+    yield from study.once(_outputs)
+
+
+def suspect_ratings(study: Study) -> Bools:
+    """For each row of `corpus.ratings`, whether it is one of those that look copied."""
+    suspect = np.zeros(len(study.corpus.ratings), dtype=bool)
+    for table in (output.rows for output in study.once(_outputs) if isinstance(output, Table)):
+        for pool, items in table.groupby("pool")["item"]:
+            ratings = study.corpus.by_pool[str(pool)]
+            suspect[ratings.row] = np.isin(ratings.item, study.corpus.positions(items))
+    return suspect
+
+
+def _outputs(study: Study) -> list[Figure | Table | Caveat]:
+    return list(_search(study))
+
+
+def _search(study: Study) -> Outputs:
     suspect = []
     for pool, ratings in study.corpus.by_pool.items():
         enough = ratings.per_item >= 3

@@ -24,6 +24,8 @@ class Check(NamedTuple):
     weight: float
     """Its part in a rater's allowance for error."""
     reason: Callable[[int], str]
+    glaring: Bools | None = None
+    """The raters of whom it is worth saying even where no test can single them out."""
 
 
 @dataclass

@@ -1,30 +1,63 @@
-"""Would the headline figures change without the flagged raters? The main figures keep everyone."""
+"""Would the headline figures change without the flagged raters, or the ratings that look copied? The main figures keep
+all."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from harness.analyses.agreement import correlation, lean, levels
 from harness.analyses.agreement.correlation import CORRELATION, CORRELATION_LEAN
 from harness.analyses.agreement.lean import LEAN
 from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.figure import Figure, Outputs
+from harness.analyses.keys import Metric, Pair
+from harness.analyses.leaderboards.rankings import board_taus
 from harness.analyses.pools import divergence, gap, within
 from harness.analyses.pools.divergence import POOLS_DIFFER, POOLS_REVERSE
 from harness.analyses.pools.gap import POOL_GAP
 from harness.analyses.pools.within import ALPHA_WITHIN, RAW_AGREEMENT
 from harness.analyses.raters.flags import flagged_ratings
+from harness.analyses.raters.identical import suspect_ratings
 from harness.analyses.study import Narrowed, Study
+from harness.stats.statistic import Statistic
 
-VARIANT = "without_flagged"
+LEAN_SHIFT = Metric("lean_shift", "shift", better="zero").means(
+    "The lean on single ratings without some of them, minus that with all. The variant `without_flagged` leaves out "
+    "the raters who stand out, and `without_suspect` the ratings that look copied."
+)
+WITHOUT_FLAGGED, WITHOUT_SUSPECT = "without_flagged", "without_suspect"
 _HEADLINES = {AGREEMENT, LEAN, CORRELATION, CORRELATION_LEAN, RAW_AGREEMENT, ALPHA_WITHIN, POOL_GAP}
 _HEADLINES |= {POOLS_DIFFER, POOLS_REVERSE}
+_OF_POOLS = (within.analyse, gap.analyse, divergence.shares)
+_Key = tuple[tuple[str, Any], ...]
 
 
 def analyse(study: Study) -> Outputs:
-    flagged = flagged_ratings(study)
-    if not flagged.any():
-        return
-    rest = Narrowed(study, ~flagged)
-    for analysis in (levels.analyse, lean.analyse, correlation.analyse, within.analyse, gap.analyse, divergence.shares):
-        for figure in analysis(rest):
-            if isinstance(figure, Figure) and figure.metric in _HEADLINES and not figure.variant:
-                yield replace(figure, variant=VARIANT, family=figure.family and f"{figure.family} {VARIANT}")
+    for variant, left_out in ((WITHOUT_FLAGGED, flagged_ratings(study)), (WITHOUT_SUSPECT, suspect_ratings(study))):
+        if not left_out.any():
+            continue
+        rest = Narrowed(study, ~left_out)
+        for figure in _headlines(rest, levels.analyse, lean.analyse, correlation.analyse, *_OF_POOLS):
+            yield replace(figure, variant=variant, family=figure.family and f"{figure.family} {variant}")
+            if isinstance(figure.value, Statistic) and (whole := study.once(_leans).get(_key(figure))):
+                yield Figure(LEAN_SHIFT, figure.value - whole, **dict(_key(figure)[1:]), variant=variant)
+        if variant == WITHOUT_SUSPECT:
+            yield from (replace(figure, variant=variant) for figure in board_taus(rest))
+
+
+def _headlines(study: Study, *analyses: Callable[[Study], Outputs]) -> Iterator[Figure]:
+    outputs = (output for analysis in analyses for output in analysis(study))
+    return (one for one in outputs if isinstance(one, Figure) and one.metric in _HEADLINES and not one.variant)
+
+
+def _leans(study: Study) -> dict[_Key, Statistic]:
+    whole = Narrowed(study, np.ones(len(study.corpus.ratings), dtype=bool))
+    whole.rules = ("per_rater",)
+    figures = _headlines(whole, correlation.analyse if study.scale.measure == "correlation" else lean.analyse)
+    return {_key(one): one.value for one in figures if isinstance(one.pool, Pair) and isinstance(one.value, Statistic)}
+
+
+def _key(figure: Figure) -> _Key:
+    return tuple((part, getattr(figure, part)) for part in ("metric", "judge", "pool", "condition", "rule"))

@@ -10,7 +10,8 @@ from harness.analyses.keys import Pair, TableKind
 from harness.analyses.pools.comparisons import compare, compared_pools, ratings_in_words
 from harness.analyses.review.routing import doubts, estimate_risk, reviewed_judges
 from harness.analyses.study import Study
-from harness.corpus.corpus import Corpus
+from harness.analyses.verdicts import Verdicts
+from harness.corpus.corpus import TEXT_COLUMNS, Corpus
 from harness.corpus.rules import split_items
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 
@@ -21,7 +22,8 @@ _CELL = 32_000
 
 def analyse(study: Study) -> Outputs:
     corpus, reasons = study.corpus, dict(_reasons(study))
-    worth = (_disputed(study) + _risk(study)) / (2 if study.primary else 1)
+    disputed, against = _disputed(study), _against_judges(study)
+    worth = 1 - (1 - (disputed + _risk(study)) / (2 if study.primary else 1)) * (1 - against)
     listed = np.flatnonzero(sum(reasons.values(), np.zeros(len(corpus))))
     items = listed[np.argsort(-worth[listed].round(9), kind="stable")][: study.settings.people.review_items]
     columns = {
@@ -35,7 +37,11 @@ def analyse(study: Study) -> Outputs:
             for judge, verdicts in reviewed_judges(study).items()
         },
     }
-    yield Table(REVIEW_TABLE, pd.DataFrame(columns | _texts(corpus, items)))
+    table = pd.DataFrame(columns | _texts(corpus, items)).assign(disputed=disputed[items].round(3))
+    table = table.assign(against_judge=against[items].round(3)) if study.primary else table
+    attributes = corpus.items.drop(columns=["item", "cluster", *TEXT_COLUMNS], errors="ignore").iloc[items]
+    attributes = attributes.map(_fitted).reset_index(drop=True)
+    yield Table(REVIEW_TABLE, table.join(attributes.rename(columns={name: f"{name} (item)" for name in table})))
 
 
 def _reasons(study: Study) -> Iterator[tuple[str, Bools]]:
@@ -48,9 +54,27 @@ def _reasons(study: Study) -> Iterator[tuple[str, Bools]]:
         yield f"{judge} gave no usable verdict", _unusable(study, judge)
         for words, values in study.once(doubts, judge).items():
             yield f"{judge} {words}", values >= 0.5
-        given = sum(ratings.counts for ratings in study.corpus.by_pool.values()) + np.zeros((len(study.corpus), 1))
-        alone = given.any(axis=1) & (given[np.arange(len(given)), verdicts.label] == 0)
-        yield f"{judge} gives a label that no rater gave", verdicts.scored & alone
+        yield f"{judge} gives a label that no rater gave", _contradicted(study, verdicts) > 0
+
+
+def _contradicted(study: Study, verdicts: Verdicts) -> Floats:
+    """0 unless no rater gave the verdict. It nears 1 with more raters, and with their distance from it."""
+    given = sum((ratings.counts for ratings in study.corpus.by_pool.values()), np.zeros((len(study.corpus), 1)))
+    apart, credit = np.ones_like(given), study.scale.credit
+    if credit is not None:
+        apart = (1 + np.abs(credit[verdicts.label, None] - credit) / np.ptp(credit)) / 2
+    alone = verdicts.scored & (given[np.arange(len(given)), verdicts.label] == 0)
+    contradicted: Floats = alone * (given * apart).sum(axis=1) / (given.sum(axis=1) + 1)
+    return contradicted
+
+
+def _against_judges(study: Study) -> Floats:
+    """Halfway between the most contradicted judge and their mean, so that one among many still counts."""
+    each = np.array(
+        [_contradicted(study, one) for one in reviewed_judges(study).values()] or [np.zeros(len(study.corpus))]
+    )
+    against: Floats = (each.max(axis=0) + each.mean(axis=0)) / 2
+    return against
 
 
 def _unusable(study: Study, judge: str) -> Bools:

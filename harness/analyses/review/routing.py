@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.analyses.figure import Caveat, Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
+from harness.analyses.raters.flags import Reasons
 from harness.analyses.study import Study, matches
 from harness.analyses.verdicts import Verdicts
 from harness.spelling import name_key
@@ -90,7 +91,7 @@ class Risk(NamedTuple):
 
 def review_pool(study: Study) -> str:
     pools, named = study.corpus.pools, study.settings.people.review_pool
-    return {name_key(pool): pool for pool in pools}.get(name_key(named or ""), pools[min(1, len(pools) - 1)])
+    return {name_key(pool): pool for pool in pools}.get(name_key(named or ""), study.settings.primary.pool_among(pools))
 
 
 def analyse(study: Study) -> Outputs:
@@ -110,7 +111,13 @@ def analyse(study: Study) -> Outputs:
                 if row["share"] == HEADLINE_SHARE:
                     yield Figure(REVIEW_GAIN, gain, **key, variant=variant, family=f"review {variant}")
     if points:
-        yield Table(REVIEW_CURVE, pd.DataFrame([row | _band(row, gain) for row, gain in points]))
+        rows = [row | _band(row, gain) | {"signs": _signs(study, row["judge"])} for row, gain in points]
+        yield Table(REVIEW_CURVE, pd.DataFrame(rows))
+
+
+def _signs(study: Study, judge: str) -> Reasons:
+    """The doubts that the judge ever shows, and so that the routing can use."""
+    return Reasons(words for words, values in study.once(doubts, judge).items() if values.any())
 
 
 def estimate_risk(study: Study, judge: str, with_other_pools: bool) -> Risk | None:

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import Outputs, Table
+from harness.analyses.figure import Figure, Outputs, Table, Undefined
 from harness.analyses.keys import Metric, TableKind
+from harness.analyses.pools.within import RAW_AGREEMENT
 from harness.analyses.slices.attributes import Attribute, attributes, left_out
-from harness.analyses.slices.groups import AgreementTest, attribute_groups, contrast_groups
+from harness.analyses.slices.groups import SLICE_GAP, AgreementTest, attribute_groups, contrast_groups
 from harness.analyses.slices.of_judges import Mean, bootstrap_means, judge_means
 from harness.analyses.slices.of_pools import Part, people_figures
 from harness.analyses.slices.of_raters import agreement_tests, label_shifts
@@ -20,6 +21,7 @@ LABEL_SHIFT = Metric("label_shift", "points").means(
 )
 WEAK_SLICES = TableKind("weak_slices", "Slices in which people agree clearly less.")
 _WEAK_GAP = 0.1
+_UNTESTED = Undefined("a test takes two independent items a side and, for a kind of rater, three raters with ids")
 
 
 def analyse(study: Study) -> Outputs:
@@ -34,19 +36,24 @@ def analyse(study: Study) -> Outputs:
                 rest = _narrowed(study, part.pools, attribute.codes != code)
                 tests += agreement_tests(study, part, rest)
                 yield from label_shifts(LABEL_SHIFT, study, part, rest)
-            yield from people_figures(part, {test.pool: test.p for test in tests if test.slice == part.slice})
+            p_values = {test.pool: test.p for test in tests if test.slice == part.slice}
+            for figure in people_figures(part, p_values):
+                yield figure
+                if figure.metric is RAW_AGREEMENT and figure.pool not in p_values:
+                    yield Figure(SLICE_GAP, _UNTESTED, pool=figure.pool, slice=part.slice)
             for judge, verdicts in study.primary.items():
                 means[judge] += judge_means(part, verdicts)
     for judge, verdicts in study.primary.items():
         yield from bootstrap_means(study, verdicts, means[judge])
     if tests:
-        yield Table(WEAK_SLICES, _weak(pd.DataFrame(tests)))
+        adjusted = holm(np.array([test.p for test in tests]))
+        yield from (test.figure(p) for test, p in zip(tests, adjusted.tolist(), strict=True))
+        yield Table(WEAK_SLICES, _weak(pd.DataFrame(tests).assign(p_adjusted=adjusted)))
 
 
 def _weak(tests: pd.DataFrame) -> pd.DataFrame:
-    tests = tests.assign(p_adjusted=holm(tests["p"].to_numpy()))
     weak = tests[(tests["p_adjusted"] <= 0.05) & (tests["elsewhere"] - tests["agreement"] >= _WEAK_GAP)]
-    return weak.sort_values("p", kind="stable", ignore_index=True).drop(columns="p")
+    return weak.sort_values("p", kind="stable", ignore_index=True).drop(columns=["p", "reach"])
 
 
 def _slice(study: Study, attribute: Attribute, code: int) -> Part:

@@ -8,13 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from harness.analyses.keys import Name, Slice
+from harness.analyses.figure import Figure, Measured
+from harness.analyses.keys import Metric, Name, Slice
 from harness.analyses.pools.comparisons import compare, compared_pools
 from harness.analyses.slices.attributes import Attribute, attributes
 from harness.analyses.study import Study
 from harness.stats.arrays import MISSING, Ints
 from harness.stats.contrasts import contrasts
+from harness.stats.statistic import Interval
 
+SLICE_GAP = Metric("slice_gap", "points", better="zero").means(
+    "Raw agreement in a slice minus that elsewhere. The variant `hotspot` is a group that the search for disagreement "
+    "lists; where it lists none, `widest` is the group that could hide the most."
+)
 MOST_CROSSED = 10
 """Attributes that are searched in pairs, whose number grows with the square of this."""
 
@@ -30,6 +36,16 @@ class AgreementTest(NamedTuple):
     items: int
     clusters: int
     p: float
+    reach: float
+    """Half the width of the gap's 95% interval."""
+
+    def figure(self, p_adjusted: float | None = None, variant: str = "") -> Figure:
+        gap = self.agreement - self.elsewhere
+        interval = Interval(max(gap - self.reach, -1), min(gap + self.reach, 1))
+        key: dict[str, Any] = {"pool": self.pool, "slice": self.slice, "variant": variant}
+        return Figure(
+            SLICE_GAP, Measured(gap, self.items, interval, self.clusters), **key, p=self.p, p_adjusted=p_adjusted
+        )
 
 
 class ItemGroups(NamedTuple):
@@ -80,7 +96,7 @@ def contrast_groups(study: Study, groups: ItemGroups, fewest_clusters: int) -> p
         overall = np.average(values, weights=pairs)
         columns = (groups.names, [comparison.name] * len(groups.names), found.inside, found.outside, overall)
         table = pd.DataFrame(
-            dict(zip(AgreementTest._fields, (*columns, found.rows, found.clusters, found.p), strict=True))
+            dict(zip(AgreementTest._fields, (*columns, found.rows, found.clusters, found.p, found.reach), strict=True))
         )
         tables.append(table[np.isfinite(found.p) & (found.clusters >= fewest_clusters)])
     return pd.concat(tables) if tables else pd.DataFrame(columns=AgreementTest._fields)

@@ -10,9 +10,10 @@ from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Un
 from harness.analyses.keys import Metric, Pair, TableKind, having
 from harness.analyses.pools.comparisons import compare, compared_pools, ratings_in_words
 from harness.analyses.pools.systematic import split_disagreement
-from harness.analyses.rows import ALPHA
+from harness.analyses.rows import ALPHA, FEW_CLUSTERS
 from harness.analyses.slices.groups import (
     MOST_CROSSED,
+    AgreementTest,
     ItemGroups,
     attribute_groups,
     contrast_groups,
@@ -63,9 +64,27 @@ def analyse(study: Study) -> Outputs:
     spots = [spot for pools in compared_pools(study) for spot in _distinct(study, pools, searched)]
     spots.sort(key=lambda spot: spot.row["p_adjusted"])
     yield Figure(HOTSPOTS, Measured(len(spots), sum(len(table) for _, table in searched)))
+    yield from (_test(spot.row).figure(spot.row["p_adjusted"], "hotspot") for spot in spots)
+    yield from () if spots else _widest(pd.concat([table for _, table in searched], ignore_index=True))
     yield Table(HOTSPOTS_TABLE, pd.DataFrame([_described(study, spot) for spot in spots], columns=_COLUMNS))
     examples = [row for spot in spots for row in _examples(study, spot, texts)]
-    yield Table(HOTSPOT_EXAMPLES, pd.DataFrame(examples, columns=_EXAMPLE_COLUMNS))
+    yield Table(HOTSPOT_EXAMPLES, pd.DataFrame(examples, columns=[*_EXAMPLE_COLUMNS, *_rated(study, texts)]))
+
+
+def _test(row: dict[Any, Any]) -> AgreementTest:
+    return AgreementTest._make(row[name] for name in AgreementTest._fields)
+
+
+def _widest(tests: pd.DataFrame) -> Iterator[Figure]:
+    """Among the groups that are large enough for a claim, and among the rest."""
+    lowest = tests["agreement"] - tests["elsewhere"] - tests["reach"]
+    for row in tests.loc[lowest.groupby(tests["clusters"] < FEW_CLUSTERS).idxmin()].to_dict("records"):
+        yield _test(row).figure(variant="widest")
+
+
+def _rated(study: Study, texts: "pd.Series[str] | None") -> list[str]:
+    """The columns of the responses, unless the example is one."""
+    return [name for name in study.scale.responses if study.corpus.has(name) and name != getattr(texts, "name", "")]
 
 
 def _distinct(study: Study, pools: Pair, searched: list[tuple[ItemGroups, pd.DataFrame]]) -> Iterator[_Hotspot]:
@@ -115,6 +134,7 @@ def _examples(study: Study, spot: _Hotspot, texts: "pd.Series[str] | None") -> I
                 f"{pool}: {ratings_in_words(study.corpus, pool, item)}" for pool in dict.fromkeys(spot.pools)
             ),
             "example": "" if texts is None else texts.iloc[item][:_EXAMPLE_LENGTH],
+            **{name: study.corpus.items[name].iloc[item][:_EXAMPLE_LENGTH] for name in _rated(study, texts)},
         }
 
 

@@ -1,8 +1,9 @@
-"""Which pool does each judge follow within a slice? Primary conditions only, under the headline rule."""
+"""Which pool does each judge follow within a slice? Primary conditions only, under the main rules."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from harness.analyses.agreement.correlation import CONSTANT, mean_rating
 from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.agreement.measures import measure_of
 from harness.analyses.figure import Figure, Undefined
-from harness.analyses.rater_terms import Contributions, rater_term, to_agreement, to_item_mean
+from harness.analyses.rater_terms import Contributions, rater_term, to_agreement, to_item_mean, to_mean_credit
 from harness.analyses.slices.of_pools import Part
 from harness.analyses.study import Study, labelled_by_both, matches
 from harness.analyses.verdicts import Verdicts
@@ -30,22 +31,44 @@ class Mean(NamedTuple):
     span: Span
 
 
+_Score = Callable[[Study, Verdicts, str, Bools, bool], tuple[Floats, Contributions | None]]
+
+
 def judge_means(part: Part, verdicts: Verdicts) -> Iterator[Mean]:
     study = part.study
     measure = measure_of(study.scale, study.rule)
-    rule, score = (measure.rule, _agreement) if measure.level is AGREEMENT else ("per_rater", _correlation)
-    figure = Figure(measure.level, Undefined(CONSTANT), **verdicts.key, rule=measure.rule, slice=part.slice)
-    least, most = measure.level.span(study.scale)
-    inside = part.items & verdicts.scored
+    level, lean = (
+        Figure(metric, Undefined(CONSTANT), **verdicts.key, slice=part.slice)
+        for metric in (measure.level, measure.lean)
+    )
+    if measure.level is AGREEMENT:
+        for rule in study.main_rules:
+            yield from _levels(part, verdicts, replace(level, rule=rule), partial(_agreement, rule))
+            yield from _leans(part, verdicts, replace(lean, rule=rule), partial(_agreement, rule))
+    else:
+        yield from _levels(part, verdicts, level, _correlation)
+        yield from _leans(part, verdicts, lean, _single_correlation)
+        yield from _leans(part, verdicts, replace(lean, variant="pool_mean"), _correlation)
+
+
+def _levels(part: Part, verdicts: Verdicts, figure: Figure, score: _Score) -> Iterator[Mean]:
+    study = part.study
     for pool in part.pools:
-        if (where := inside & study.labelled(pool, rule)).any():
-            values, _ = score(study, verdicts, pool, where, with_parts=False)
-            yield Mean(replace(figure, pool=pool), np.flatnonzero(where), values[where], (least, most))
+        if (where := part.items & verdicts.scored & study.labelled(pool, figure.rule or "per_rater")).any():
+            values, _ = score(study, verdicts, pool, where, False)
+            yield Mean(
+                replace(figure, pool=pool), np.flatnonzero(where), values[where], figure.metric.span(study.scale)
+            )
+
+
+def _leans(part: Part, verdicts: Verdicts, figure: Figure, score: _Score) -> Iterator[Mean]:
+    study, family = part.study, f"slices {figure.rule} {figure.variant}"
+    least, most = measure_of(study.scale, study.rule).level.span(study.scale)
     for pools in filter(part.cuts, study.pairs):
-        if (where := inside & labelled_by_both(study, pools, rule)).any():
-            (before, less), (after, more) = (score(study, verdicts, pool, where, with_parts=True) for pool in pools)
+        if (where := part.items & verdicts.scored & labelled_by_both(study, pools, figure.rule or "per_rater")).any():
+            (before, less), (after, more) = (score(study, verdicts, pool, where, True) for pool in pools)
             raters = rater_term(study, {pools[0]: -less, pools[1]: more}) if less and more else None
-            lean = replace(figure, metric=measure.lean, pool=pools, raters=raters, family="slices")
+            lean = replace(figure, pool=pools, raters=raters, family=family)
             yield Mean(lean, np.flatnonzero(where), (after - before)[where], (least - most, most - least))
 
 
@@ -95,14 +118,25 @@ def _p_value(value: Statistic) -> float | None:
 
 
 def _agreement(
-    study: Study, verdicts: Verdicts, pool: str, where: Bools, with_parts: bool
+    rule: str, study: Study, verdicts: Verdicts, pool: str, where: Bools, with_parts: bool
 ) -> tuple[Floats, Contributions | None]:
-    values = matches(study, verdicts.label, pool, study.rule)
+    values = matches(study, verdicts.label, pool, rule)
     if not with_parts:
         return values, None
-    return values, to_agreement(
-        study, verdicts.label, pool, study.rule, study.weighted.weights(verdicts.scored) * where
-    )
+    return values, to_agreement(study, verdicts.label, pool, rule, study.weighted.weights(verdicts.scored) * where)
+
+
+def _single_correlation(
+    study: Study, verdicts: Verdicts, pool: str, where: Bools, with_parts: bool
+) -> tuple[Floats, Contributions | None]:
+    """As `_correlation`, over (verdict, rating) pairs, with each of an item's k ratings weighing 1 / k."""
+    said, weights = study.said(pool, "per_rater"), study.weighted.weights(verdicts.scored) * where
+    table = np.zeros((verdicts.label.max() + 1, said.shape[1]))
+    np.add.at(table, verdicts.label[where], (weights[:, None] * said)[where])
+    estimate, judge = float(spearman(table)), rank_scores(table.sum(axis=1))[verdicts.label]
+    credit = influence(judge[:, None], rank_scores(table.sum(axis=0)), estimate)
+    parts = to_mean_credit(study, pool, "per_rater", credit, weights) if with_parts and np.isfinite(estimate) else None
+    return estimate + (said * credit).sum(axis=1), parts
 
 
 def _correlation(

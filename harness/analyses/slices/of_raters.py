@@ -44,9 +44,9 @@ def agreement_tests(whole: Study, part: Part, rest: Study) -> Iterator[Agreement
         of_raters = (of_sides * raters).max() * (1 / raters).sum()
         shares = totals[:, 1::2] / totals[:, ::2]
         clusters = [whole.plain.clusters(side.items) for side in (inside, outside)]
-        p = _p_difference(shares @ [1, -1], of_raters, min(*clusters, *raters))
+        test = _difference(shares @ [1, -1], of_raters, min(*clusters, *raters))
         overall, items = float(np.average(everyone.agreement, weights=everyone.pairs)), int(inside.items.sum())
-        yield AgreementTest(part.slice, inside.name, shares[0, 0], shares[0, 1], overall, items, clusters[0], p)
+        yield AgreementTest(part.slice, inside.name, shares[0, 0], shares[0, 1], overall, items, clusters[0], *test)
 
 
 def _rater_variance(side: Study, pools: Pair, cut: list[str]) -> float:
@@ -78,7 +78,7 @@ def label_shifts(metric: Metric, whole: Study, part: Part, rest: Study) -> Itera
         ):
             term, p = rater_term(whole, {pool: parts}), None
             if not isinstance(term, Undefined) and found.clusters >= 2 and fewest >= 1.5:
-                p = _p_difference(values, term.variance * fewest / (fewest - 1), fewest)
+                p, _ = _difference(values, term.variance * fewest / (fewest - 1), fewest)
             note = "" if p is not None else "not tested: that takes rater ids, two raters a side and two clusters"
             yield jackknifed(metric, part, pool, found, values, SIGNED, subject=label, p=p, family="slices", note=note)
 
@@ -103,9 +103,9 @@ def _raters_worth(side: Study, pool: str, items: Bools) -> float:
     return float(load.sum() ** 2 / max(load @ load, 1))
 
 
-def _p_difference(values: Floats, of_raters: float, fewest: float) -> float:
-    """Student's t, from the jackknife's `values`. A rater variance of zero is itself an estimate, so the `fewest`
-    raters or clusters on a side always bound the degrees of freedom."""
+def _difference(values: Floats, of_raters: float, fewest: float) -> tuple[float, float]:
+    """Student's p and half the interval, from the jackknife's `values`. A rater variance of zero is itself an estimate,
+    so the `fewest` raters or clusters on a side always bound the degrees of freedom."""
     blocks = len(values) - 1
-    variance = max((blocks - 1) * float(values[1:].var()) + of_raters, 1e-12)
-    return float(2 * special.stdtr(min(blocks, fewest) - 1, -abs(values[0]) / variance**0.5))
+    error, freedom = max((blocks - 1) * float(values[1:].var()) + of_raters, 1e-12) ** 0.5, min(blocks, fewest) - 1
+    return float(2 * special.stdtr(freedom, -abs(values[0]) / error)), float(special.stdtrit(freedom, 0.975) * error)

@@ -63,13 +63,13 @@ SECTIONS = [
         "Leaderboards",
         [leaderboards.exhibits],
         "score rank board_tau board_tau_floor models_displaced models_displaced_floor displacement judge_tau",
-        "adjacent_pairs displacement_by_size displacement_projected",
+        "model_groups adjacent_pairs displacement_by_size displacement_projected",
     ),
     Section(
         "Raters",
         [raters.exhibits, slices.exhibits, review.exhibits],
         "rater_flag flagged_share rushed_share rater_repeat_agreement drift label_drift label_shift hotspots "
-        "review_gain",
-        "raters drift weak_slices hotspots hotspot_examples review_curve review",
+        "slice_gap lean_shift review_gain",
+        "raters drift weak_slices hotspots hotspot_examples review_curve",
     ),
 ]

@@ -1,86 +1,109 @@
 """Does the leaderboard depend on who was asked?"""
 
 from collections.abc import Iterator
+from itertools import product
+
+import pandas as pd
 
 from harness.analyses.keys import Pair, TableKind
 from harness.analyses.leaderboards import rankings
+from harness.analyses.raters.without_flagged import WITHOUT_SUSPECT
 from harness.analyses.rows import Row
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.slopes import Board, Place, Slopes
 from harness.report.charts.style import GREEN, MUTED, OTHERS
-from harness.report.claims import Claim
+from harness.report.claims import CORRELATION_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
-from harness.report.exhibit import MOST_PAIRS, Exhibit, Finding, marks, share_axis, too_few
+from harness.report.exhibit import MOST_PAIRS, Exhibit, marks, share_axis
 from harness.report.gauge import correlation_gauge
+from harness.report.sheets import sheet
 from harness.report.topics.pools import pool_effect
 from harness.report.units import NUMBER, PERCENT, Unit
-from harness.report.wording import RULES, joined, judge_label, listed
+from harness.report.wording import RULES, joined, judge_label, listed, sentence
 
+POOL_DECIDES = Kind("leaderboard", CORRELATION_MARGIN, screen_level=0.005)
+JUDGE_BOARD, UNCOMPARED = Kind("judge_leaderboard"), Kind("uncompared_models")
 _UNLIKE = 0.5
 """Below this τ, two boards order more than a quarter of the pairs of models differently."""
 _MOST_JUDGES = 2
+_PLACE = Unit(1, 0)
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     unit, measure = (PERCENT, "win rate") if evidence.scale.paired else (NUMBER, "mean rating")
-    for pair in evidence.pairs:
+    for pair in evidence.pairs if evidence.all(rankings.SCORE) else ():
+        tau = evidence.row(rankings.BOARD_TAU, pool=pair, rule=evidence.board_rule)
         yield Exhibit(
             evidence.exhibit("leaderboards", pair),
             f"Do {' and '.join(pair)} rank the models alike?",
             Slopes(_board(evidence, pair.first), _board(evidence, pair.second), unit)
-            if pair in evidence.pairs[:MOST_PAIRS]
+            if tau.defined and pair in evidence.pairs[:MOST_PAIRS]
             else None,
             f"Models by {measure}, {RULES[evidence.board_rule].manner}. A line joins each model's two places; "
-            "level lines mean that the pools agree.",
-            claims=[
-                _boards(evidence, pair, tau)
-                for tau in evidence.all(rankings.BOARD_TAU, pool=pair, rule=evidence.board_rule)
-            ],
+            "level lines mean that the pools agree."
+            + " A board takes the items that its pool shares with any other, and the score of likeness only those "
+            "that these two share." * (len(evidence.pools) > 2),
+            claims=[_boards(evidence, pair, tau)],
         )
-    yield Exhibit(
-        "scores",
-        "How sure is each model's score?",
-        _scores(evidence, unit, measure),
-        "Each line is a 95% interval. The tables give an interval for each model's rank too."
-        + " A tie counts as half a win." * evidence.scale.paired,
-    )
+    yield _scores(evidence, unit, measure)
     yield _judges(evidence)
     yield from _displacement(evidence, evidence.pairs[0]) if evidence.pairs else ()
 
 
 def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
-    key = {"pool": pair, "rule": tau.rule}
-    likeness = f"Where 1 is the same order and 0 is unrelated, the two rankings score {NUMBER.figure(tau)}"
-    if tau.shaky:
-        return too_few("whether the pools rank the models alike", likeness, 30)
+    """The shuffles behind τ's own test ignore who rated, so a finding takes a pool effect too."""
+    key, pools = {"pool": pair, "rule": tau.rule}, f"the {listed(pair)} pools"
     displaced, swaps, floor = (
-        evidence.one(name, **key)
+        evidence.row(name, **key)
         for name in (rankings.MODELS_DISPLACED, rankings.DISPLACEMENT, rankings.BOARD_TAU_FLOOR)
     )
-    gauge = correlation_gauge(tau, ("reversed", "the same"))
-    more = (
-        f"With the ratings shuffled between the pools, that score (Kendall's τ) would be {NUMBER(floor.estimate)}."
-        if floor
-        else "",
-        _other_rules(evidence, tau),
+    without = evidence.one(rankings.BOARD_TAU, **key, variant=WITHOUT_SUSPECT)
+    p = tau.p if floor.defined else tau.p_against(_UNLIKE, -1) if tau.interval else 1
+    decision = POOL_DECIDES.decide(
+        evidence,
+        tau,
+        against=1,
+        side=-1,
+        among=len(evidence.pairs),
+        p=p if pool_effect(evidence, pair).found else 1,
+        items=evidence.shared_items(pair),
     )
-    if not (displaced and displaced.estimate):
-        steady = (
-            f"With other items like these, some pair would swap {PERCENT(swaps.estimate)} of the time." if swaps else ""
-        )
-        claim = f"The {listed(pair)} pools rank the {tau.n} models in the same order."
-        return Finding(claim, joined(f"{likeness}.", steady), 46, more=more, gauge=gauge)
-    moved = f"{displaced.estimate:.0f} of {tau.n} models change rank between the {listed(pair)} pools"
-    if not pool_effect(evidence, pair).found:
-        claim, weight = f"{moved}, but rater noise could explain it.", 47
-    elif tau.side_of(_UNLIKE) < 0:
-        claim, weight = "The pool decides the leaderboard.", 96
-        likeness = f"{moved}{_fall(evidence, pair)}. {likeness}"
-    else:
-        claim, weight = f"{moved}.", 58
-    return Finding(claim, f"{likeness}.", weight, more=more, gauge=gauge)
+    moved = f"{displaced.estimate:.0f} of {tau.n} models change rank between {pools}"
+    unclear, seen = f"{moved}, but rater noise could explain it.", f"{moved}{_fall(evidence, pair)}."
+    if not displaced.estimate:
+        unclear = f"{sentence(pools)[:-1]} rank the {tau.n} models in the same order, though other items might not."
+        seen = f"Here, all {tau.n} are in the same order."
+    if decision.trusted and not (decision.found or decision.absent):
+        seen, reason = "", f"With other items like these, some pair would swap {PERCENT(swaps.estimate)} of the time."
+        if p <= POOL_DECIDES.level:
+            unclear = f"{moved}, but who was hired could explain it."
+            reason = "Other items would show it too, but these pools are not shown to differ more than any raters do."
+        decision = decision._replace(reason=reason)
+    decides = decision.found and tau.side_of(_UNLIKE) < 0
+    return decision.claim(
+        f"whether {pools} would rank the models alike",
+        "The pool decides the leaderboard."
+        if decides
+        else "The pools rank the models differently, beyond rater noise.",
+        f"{sentence(pools)[:-1]} rank the models alike.",
+        unclear=unclear,
+        figure=joined(
+            seen,
+            f"Where 1 is the same order and 0 is unrelated, the two rankings score {NUMBER.figure(tau)}"
+            + (f", and {NUMBER(without.estimate)} without the suspect ratings." if without else "."),
+        ),
+        weights=Weights(96 if decides else 58, 46, 30 + 16 * decision.trusted),
+        rows=[row for row in (displaced, swaps, floor, without) if row and row.defined],
+        more=(
+            f"With the ratings shuffled between the pools, that score (Kendall's τ) would be {NUMBER(floor.estimate)}."
+            * floor.defined,
+            _other_rules(evidence, tau),
+        ),
+        gauge=correlation_gauge(tau, ("reversed", "the same")),
+        advice=f"Say whose ratings a leaderboard rests on, or give one for each of {pools}.",
+    )
 
 
 def _fall(evidence: Evidence, pair: Pair) -> str:
@@ -102,56 +125,96 @@ def _fall(evidence: Evidence, pair: Pair) -> str:
 
 
 def _other_rules(evidence: Evidence, tau: Row) -> str:
-    furthest = max(evidence.all(rankings.BOARD_TAU, pool=tau.pool), key=lambda row: abs(row.estimate - tau.estimate))
-    if abs(furthest.estimate - tau.estimate) < 0.2:
+    scores = [row.estimate for row in evidence.all(rankings.BOARD_TAU, pool=tau.pool)]
+    if not scores or max(scores) - min(scores) < 0.2:
         return ""
-    manner = RULES[furthest.rule].manner
-    return f"The rule for combining ratings matters: {manner}, the score is {NUMBER.figure(furthest)}."
+    return f"Over the rules for combining ratings, the score runs from {NUMBER(min(scores))} to {NUMBER(max(scores))}."
 
 
 def _board(evidence: Evidence, pool: str) -> Board:
-    scores, ranks = (
-        {str(row.subject): row.estimate for row in evidence.all(name, pool=pool, rule=evidence.board_rule)}
-        for name in (rankings.SCORE, rankings.RANK)
-    )
-    return Board(pool, {model: Place(int(rank), scores[model]) for model, rank in ranks.items()})
+    places = _places(evidence, pool=pool, rule=evidence.board_rule)
+    return Board(pool, {model: Place(int(rank.estimate), score.estimate) for model, (rank, score) in places.items()})
 
 
-def _scores(evidence: Evidence, unit: Unit, measure: str) -> Forest:
-    judges = evidence.real_judges[:_MOST_JUDGES]
-    boards = [evidence.all(rankings.SCORE, pool=pool, rule=evidence.board_rule) for pool in evidence.pools]
-    series = list(series_for(evidence.pools).values())
-    if len(boards[0]) * (len(boards) + len(judges)) <= 36:
-        boards += [evidence.all(rankings.SCORE, **evidence.headline(judge)) for judge in judges]
-        series += series_for(judges, OTHERS).values()
-    by_model = [{str(row.subject): row for row in board} for board in boards]
-    models = dict.fromkeys(str(row.subject) for board in boards for row in sorted(board, key=lambda row: -row.estimate))
-    lines = [
-        Line(model, marks(*zip(series, (board.get(model) for board in by_model), strict=True))) for model in models
+def _places(evidence: Evidence, **key: str) -> dict[str, tuple[Row, Row]]:
+    """Each model's rank and score, from the top down."""
+    ranks = sorted(evidence.all(rankings.RANK, **key), key=lambda row: row.estimate)
+    return {str(rank.subject): (rank, evidence.row(rankings.SCORE, **key, subject=rank.subject)) for rank in ranks}
+
+
+def _scores(evidence: Evidence, unit: Unit, measure: str) -> Exhibit:
+    boards = [
+        (series, _places(evidence, pool=pool, rule=evidence.board_rule))
+        for pool, series in series_for(evidence.pools).items()
     ]
-    return Forest(lines, Axis(measure.capitalize(), unit, unit.tick))
+    judges = series_for(evidence.real_judges[:_MOST_JUDGES], OTHERS)
+    if len(boards[0][1]) * (len(boards) + len(judges)) <= 36:
+        boards += [(series, _places(evidence, **evidence.headline(judge))) for judge, series in judges.items()]
+    pool, groups = _groups(evidence)
+    models = sorted(dict.fromkeys(model for _, board in boards for model in board), key=lambda one: groups.get(one, 0))
+    lines = [
+        Line(
+            model,
+            marks(*((series, board[model][1]) for series, board in boards if model in board)),
+            f"Group {groups[model]}" if model in groups else "",
+        )
+        for model in models
+    ]
+    table = pd.DataFrame({"model": models, "group": [line.group for line in lines]})
+    for (series, board), (index, (name, shown)) in product(boards, enumerate((("rank", _PLACE), (measure, unit)))):
+        table[f"{series.name}: {name}"] = [shown.cell(board[one][index] if one in board else None) for one in models]
+    return Exhibit(
+        "scores",
+        "How sure is each model's score?",
+        Forest(lines, Axis(measure.capitalize(), unit, unit.tick)),
+        f"Each line is a 95% interval, {RULES[evidence.board_rule].manner}."
+        + " A tie counts as half a win." * evidence.scale.paired,
+        sheet=sheet("Ranks and scores", table, "Brackets hold 95% intervals.") if models else None,
+        claims=[_uncompared(evidence, pool, groups)] if groups else (),
+    )
+
+
+def _groups(evidence: Evidence) -> tuple[str, dict[str, int]]:
+    """The first pool whose board falls apart, and each model's group there."""
+    for pool in evidence.pools:
+        if len(rows := evidence.table(rankings.MODEL_GROUPS, pool=pool, rule=evidence.board_rule)):
+            return pool, dict(zip(rows["model"], rows["group"], strict=True))
+    return "", {}
+
+
+def _uncompared(evidence: Evidence, pool: str, groups: dict[str, int]) -> Claim:
+    return UNCOMPARED.observe(
+        evidence.all(rankings.RANK, pool=pool, rule=evidence.board_rule),
+        f"The {len(groups)} models have no joint ranking.",
+        f"On the {pool} pool's board they fall into {max(groups.values())} groups that were never compared with each "
+        "other, so a rank or a win rate holds only within its group.",
+        60,
+        "Have some pairs rated that set a model of one group against a model of another.",
+    )
 
 
 def _judges(evidence: Evidence) -> Exhibit:
-    series = series_for(evidence.pools)
-    lines = [
-        Line(
-            judge_label(evidence, judge),
-            marks(
-                *(
-                    (series[str(row.pool)], row)
-                    for row in evidence.all(rankings.JUDGE_TAU, **evidence.headline(judge), rule=evidence.board_rule)
+    series, claims, lines = series_for(evidence.pools), [], []
+    for judge in evidence.judges:
+        rows = evidence.all(rankings.JUDGE_TAU, **evidence.headline(judge), rule=evidence.board_rule)
+        lines.append(Line(judge_label(evidence, judge), marks(*((series[str(row.pool)], row) for row in rows))))
+        if rows and judge in evidence.real_judges:
+            scores = listed([NUMBER.figure(row, f"against the {row.pool} pool's") for row in rows if not row.shaky])
+            main = min(rows, key=lambda row: row.shaky)
+            claims.append(
+                JUDGE_BOARD.describe(evidence, main).claim(
+                    f"how like the people's {judge}'s leaderboard is",
+                    f"{judge}'s leaderboard scores {scores}.",
+                    rows=[row for row in rows if row is not main],
                 )
-            ),
-        )
-        for judge in evidence.judges
-    ]
+            )
     return Exhibit(
         "judge-boards",
         "Would a judge's leaderboard match the people's?",
         Forest(lines, Axis("Likeness of the two leaderboards (τ)", NUMBER, NUMBER.tick, (0, 1), 0)),
         "At 1 the judge ranks the models in the pool's order, at 0 the two orders are unrelated, and at −1 they are "
         "reversed.",
+        claims=claims,
     )
 
 

@@ -1,90 +1,195 @@
 """Which raters are a problem?"""
 
 from collections.abc import Iterator
-from operator import attrgetter
 
+import numpy as np
 import pandas as pd
 
 from harness.analyses.agreement.correlation import CORRELATION, CORRELATION_LEAN
 from harness.analyses.agreement.lean import LEAN
 from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.keys import Pair
+from harness.analyses.leaderboards.rankings import BOARD_TAU
+from harness.analyses.pools.coefficients import LABEL_SHARE
 from harness.analyses.pools.divergence import POOLS_DIFFER
 from harness.analyses.pools.gap import POOL_GAP
 from harness.analyses.pools.within import ALPHA_WITHIN
 from harness.analyses.raters.drift import DRIFT, DRIFT_TABLE, LABEL_DRIFT
-from harness.analyses.raters.flags import FLAGGED_SHARE, RATER_FLAG, RATERS_TABLE
+from harness.analyses.raters.flags import FALSE_DISCOVERY_RATE, FLAGGED_SHARE, RATER_FLAG, RATERS_TABLE
+from harness.analyses.raters.without_flagged import LEAN_SHIFT, WITHOUT_FLAGGED, WITHOUT_SUSPECT
+from harness.analyses.rows import Row
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.style import INK
-from harness.report.claims import Claim
+from harness.report.claims import (
+    AGREEMENT_MARGIN,
+    CORRELATION_MARGIN,
+    VERDICT_MARGIN,
+    Claim,
+    Decision,
+    Kind,
+    Weights,
+    strongest,
+)
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, share_axis
+from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
-from harness.report.sheets import Sheet, excerpt, sheet
+from harness.report.sheets import Sheet, sheet
 from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, SIGNED_NUMBER, SIGNED_POINTS
+from harness.report.wording import count, joined, listed
 
-_MOST_DOTS = 400
+STANDING_OUT = Kind("rater", level=FALSE_DISCOVERY_RATE, screen_level=0.003)
+"""It has no margin: no test of a few habits clears a rater."""
+LEFT_OUT = Kind("lean_shift", VERDICT_MARGIN)
+DISAGREEMENT_DRIFT = Kind("drift", AGREEMENT_MARGIN, if_copied=False)
+POOL_DRIFT = Kind("label_drift", VERDICT_MARGIN, if_copied=False)
+_MOST_DOTS, _MOST_FLAGGED, _MOST_NEXT = 400, 12, 3
+_FEW_RATERS = 6
+"""Fewer show the spread of honest raters so poorly that even a gross fault passes the test."""
+_LEFT_OUT = {WITHOUT_FLAGGED: "the raters who stand out", WITHOUT_SUSPECT: "the ratings that look copied"}
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield _raters(evidence).answered(_flagged(evidence))
-    without = Exhibit("without-flagged", "What changes without those raters?", sheet=_without_flagged(evidence))
-    yield without.answered(_leans_without(evidence))
-    yield _drift(evidence).answered(_trends(evidence))
+    for variant, words in _LEFT_OUT.items():
+        yield Exhibit(
+            variant.replace("_", "-"),
+            f"What changes without {words}?",
+            sheet=_without(evidence, variant),
+            claims=list(_lean_shifts(evidence, variant)),
+        )
+    yield _drift(evidence).answered((*_trends(evidence), *_label_trends(evidence)))
 
 
 def _flagged(evidence: Evidence) -> Iterator[Claim]:
-    for row in evidence.all(FLAGGED_SHARE):
-        if flags := evidence.all(RATER_FLAG, pool=row.pool):
-            busiest = evidence.table(RATERS_TABLE, pool=row.pool, rater=max(flags, key=attrgetter("estimate")).subject)
-            flagged, reason = len(flags), busiest["reason"].iloc[0][0]
-            verb = "stands" if flagged == 1 else "stand"
-            yield Finding(
-                f"{flagged:,} of the {row.n:,} {row.pool} raters tested {verb} out from the rest.",
-                f"That covers {FINE_PERCENT(row.estimate)} of the pool's ratings, which the main figures keep. "
-                f"One reason: {reason}.",
-                44 + 40 * row.estimate,
-            )
-        else:
-            yield Finding(f"No {row.pool} rater stands out, among the {row.n:,} with enough ratings to test.", "")
+    for pool in evidence.pools:
+        raters, row = evidence.table(RATERS_TABLE, pool=pool), evidence.row(FLAGGED_SHARE, pool=pool)
+        if raters.empty or not (row.defined or raters["one_choice"].any()):
+            continue
+        flagged, few = raters[raters["flagged"]], row.n < _FEW_RATERS
+        first, following = _named(flagged, "reason"), _named(_next(raters), "concern")
+        unclear = joined(
+            f"The most unusual is {first or following}" * bool(first or following),
+            "There are too few raters to test one against the rest."
+            if few
+            else f"The test of {count(row.n, 'rater')} singles out nobody." * flagged.empty,
+        )
+        yield STANDING_OUT.test(evidence, row, raters["p_adjusted"].min(), unclear).claim(
+            f"whether any {pool} rater is a problem",
+            f"{len(flagged):,} of the {row.n:,} {pool} raters tested {'stands' if len(flagged) == 1 else 'stand'} out "
+            "from the rest.",
+            figure=f"That covers {FINE_PERCENT(row.estimate)} of the pool's ratings, which the main figures keep. "
+            f"The clearest is {first}" * bool(first),
+            weights=Weights(44 + 40 * np.nan_to_num(row.estimate), 0, 50 * bool(few and raters["one_choice"].any())),
+            rows=evidence.all(RATER_FLAG, pool=pool),
+            more=[f"Next, just short of the test, comes {following}" * bool(first and following)],
+            advice=f"Read some ratings by the {pool} raters who stand out, whom tables/raters.csv lists first, before "
+            "you retrain or replace anyone.",
+        )
 
 
-def _leans_without(evidence: Evidence) -> Iterator[Claim]:
-    unit = SIGNED_NUMBER if evidence.scale.measure == "correlation" else SIGNED_POINTS
-    for pair, main, rows in evidence.leans(variant="without_flagged"):
-        for without in (row for row in rows if not (row.shaky or main.shaky)):
-            verb, weight = ("holds", 0) if main.sign == without.sign else ("changes", 66)
-            yield Finding(
-                f"Without the raters who stand out, the finding on {main.judge}'s lean {verb}.",
-                f"Toward {pair.second} and away from {pair.first}, it is {unit.figure(without, 'without them')}, "
-                f"and {unit(main.estimate)} with them.",
-                weight,
-                main.judge,
-            )
+def _next(raters: pd.DataFrame) -> pd.DataFrame:
+    return raters[~raters["flagged"] & (raters["concern"] != "")].head(_MOST_NEXT)
+
+
+def _named(raters: pd.DataFrame, column: str) -> str:
+    for row in raters.head(1).to_dict("records"):
+        return f"{row['rater']}: {row[column][0] if column == 'reason' else row[column]}."
+    return ""
+
+
+def _lean_shifts(evidence: Evidence, variant: str) -> Iterator[Claim]:
+    ordinal, words = evidence.scale.measure == "correlation", _LEFT_OUT[variant]
+    unit, margin = (SIGNED_NUMBER, CORRELATION_MARGIN) if ordinal else (SIGNED_POINTS, VERDICT_MARGIN)
+    shifts = [row for row in evidence.all(LEAN_SHIFT, variant=None) if row.judge in evidence.real_judges]
+    for shift in (row for row in shifts if row.variant == variant):
+        assert isinstance(shift.pool, Pair)
+        key = {"judge": shift.judge, "pool": shift.pool, "condition": shift.condition, "rule": shift.rule}
+        main, without = (evidence.row(evidence.measure.lean, **key, variant=each) for each in ("", variant))
+        decision = LEFT_OUT.decide(evidence, shift, among=len(shifts), margin=margin)
+        yield decision.claim(
+            f"whether {shift.judge}'s lean depends on {words}",
+            f"Without {words}, {shift.judge}'s lean moves toward the {shift.pool.favoured(decision.sign).first} pool.",
+            f"{shift.judge}'s lean is much the same without {words}.",
+            figure=f"Toward {shift.pool.second} and away from {shift.pool.first}, it is {unit(without.estimate)} "
+            f"without them and {unit(main.estimate)} with them: a change of {unit.figure(shift)}.",
+            weights=Weights(66 * (abs(shift.estimate) >= margin)),
+            rows=(main, without),
+            advice=f"Quote {shift.judge}'s lean both with and without {words}.",
+        )
+
+
+def _trend(evidence: Evidence, kind: Kind, row: Row, among: int) -> Decision:
+    """The analysis's own test is the more careful where raters are few, and the interval's reaches further."""
+    p = max(row.p_against(0), row.p * row.covers_raters) if row.interval and row.p >= 0 else None
+    return kind.decide(evidence, row, among=among, p=p)
 
 
 def _trends(evidence: Evidence) -> Iterator[Claim]:
-    for row in evidence.all(DRIFT):
-        detail = f"From its first rating to its last, disagreement moves by {SIGNED_POINTS.figure(row)}."
-        if row.found:
-            claim = f"The {row.pool} raters disagree with others {'more' if row.sign > 0 else 'less'} as time goes on."
-            detail += " The raters may have changed, or the later items may be of another kind."
-            yield Finding(claim, detail, 30, gauge=difference_gauge(row, SIGNED_POINTS))
-        elif not row.shaky:
-            yield Finding(f"The {row.pool} pool shows no clear drift over time.", detail)
-    for pool in evidence.pools:
-        if rows := [row for row in evidence.all(LABEL_DRIFT, pool=pool) if row.found]:
-            row = max(rows, key=lambda row: abs(row.estimate))
-            claim = f"The {pool} pool says “{row.subject}” {'more' if row.sign > 0 else 'less'} often as time goes on."
-            yield Finding(claim, f"Against the other pools, its share moves by {SIGNED_POINTS.figure(row)}.", 48)
+    for row in (rows := evidence.all(DRIFT)):
+        decision = _trend(evidence, DISAGREEMENT_DRIFT, row, len(rows))
+        yield decision.claim(
+            f"whether disagreement with the {row.pool} pool changes over time",
+            f"Disagreement with the {row.pool} pool's ratings {'grows' if decision.sign > 0 else 'falls'} over time.",
+            f"Disagreement with the {row.pool} pool's ratings stays level over time.",
+            figure=f"From its first rating to its last, that moves by {SIGNED_POINTS.figure(row)}.",
+            weights=Weights(30),
+            more=["Its raters, those whom they meet, or the items may have changed." * decision.found],
+            gauge=difference_gauge(row, SIGNED_POINTS),
+            advice=f"Have the {row.pool} raters label some early items again, to tell a change in them from one in the "
+            "items." * (decision.sign > 0),
+        )
+
+
+def _label_trends(evidence: Evidence) -> Iterator[Claim]:
+    """A pool that drifts gives the steady one the opposite trend against it, so a pool is named by its own rate."""
+    rows = evidence.all(LABEL_DRIFT)
+    decisions = [_trend(evidence, POOL_DRIFT, row, len(rows)) for row in rows]
+
+    def own(decision: Decision) -> Row:
+        return evidence.row(LABEL_DRIFT, pool=decision.row.pool, subject=decision.row.subject, variant="own")
+
+    def moved(decision: Decision) -> bool:
+        alone = _trend(evidence, POOL_DRIFT, own(decision), len(evidence.pools))
+        return decision.found and alone.found and alone.sign == decision.sign
+
+    if not (decision := strongest(list(filter(moved, decisions)) or decisions)):
+        return
+    row, label = decision.row, f"“{decision.row.subject}”"
+    others = listed([pool for pool in evidence.pools if pool != row.pool])
+    which = "These data do not show which pool moved." * decision.found
+    if moved(decision):
+        which = f"The {row.pool} pool's own share moves by {SIGNED_POINTS.figure(own(decision))}."
+    yield decision.claim(
+        "whether the pools move apart over time",
+        f"The pools move {'together' if _converges(evidence, row) else 'apart'} over time"
+        + (f": {row.pool} says {label} {'more' if decision.sign > 0 else 'less'} often." if moved(decision) else "."),
+        "The pools keep in step over time, on every label.",
+        figure=joined(
+            f"From its first rating to its last, the {row.pool} pool's share of {label} moves by "
+            f"{SIGNED_POINTS.figure(row, f'against {others}')}.",
+            which,
+        ),
+        weights=Weights(48),
+        rows=[own(decision)],
+        gauge=difference_gauge(row, SIGNED_POINTS),
+        advice=f"Check whether the guidance on {label}, or who rates, changed while the work went on.",
+    )
+
+
+def _converges(evidence: Evidence, trend: Row) -> bool:
+    """Whether the pool's gap from the others, on either side of them, is clearly smaller at the end of the work."""
+    shares = {row.pool: row.estimate for row in evidence.all(LABEL_SHARE, subject=trend.subject)}
+    middle = shares.pop(trend.pool) - float(np.mean(list(shares.values())))
+    return middle * trend.estimate < 0 and abs(middle) > abs(trend.estimate) / 4
 
 
 def _raters(evidence: Evidence) -> Exhibit:
     table, question = evidence.table(RATERS_TABLE), "Do any raters stand out?"
     tested = table[table["p"].notna()] if len(table) else table
     if tested.empty:
-        return Exhibit("raters", question)
-    flagged = tested[tested["flagged"]].sort_values("p_adjusted", kind="stable")
+        return Exhibit("raters", question, sheet=_concerns(table))
+    flagged = tested[tested["flagged"]]
     column, up = "ratings", Axis("Ratings given", str, "{:,.0f}".format, (0,), whole=True)
     if tested["ratings"].max() < 1.5 * tested["ratings"].min() and tested["agreement_own_pool"].notna().any():
         column, up = "agreement_own_pool", share_axis("Agreement with their own pool")
@@ -109,15 +214,28 @@ def _raters(evidence: Evidence) -> Exhibit:
         ),
         "Each mark is a rater with enough ratings to test; one near zero does not track the others at all. Standing "
         "out is a reason to look, not proof of bad work." + " Large pools are thinned." * (len(tested) >= _MOST_DOTS),
-        sheet=excerpt(flagged, "Raters who stand out", ["pool", "rater", "reason"], RATERS_TABLE),
+        sheet=_concerns(table),
     )
 
 
-def _without_flagged(evidence: Evidence) -> Sheet | None:
+def _concerns(raters: pd.DataFrame) -> Sheet | None:
+    rows = []
+    for pool, own in raters.groupby("pool", sort=False) if len(raters) else ():
+        unflagged = "too few raters to test" if own["p"].count() < _FEW_RATERS else "short of the test"
+        for row in pd.concat([own[own["flagged"]].head(_MOST_FLAGGED), _next(own)]).to_dict("records"):
+            outcome, why = ("stands out", str(row["reason"])) if row["flagged"] else (unflagged, row["concern"])
+            rows.append((pool, row["rater"], outcome, why))
+    table = pd.DataFrame(rows, columns=["pool", "rater", "outcome", "why"])
+    note = "tables/raters.csv has every rater, in order of concern."
+    return sheet("Raters who stand out, and who comes next", table, note) if rows else None
+
+
+def _without(evidence: Evidence, variant: str) -> Sheet | None:
     ordinal, rows = evidence.scale.measure == "correlation", []
     headlines = {
         ALPHA_WITHIN: ("Agreement beyond chance (α)", NUMBER, ""),
         POOL_GAP: ("Gap between the pools, in points", SIGNED_POINTS, ""),
+        BOARD_TAU: ("Likeness of the leaderboards (τ)", NUMBER, evidence.board_rule),
         POOLS_DIFFER: ("Items with different labels", PERCENT, evidence.majority),
     }
     if ordinal:
@@ -128,12 +246,16 @@ def _without_flagged(evidence: Evidence) -> Sheet | None:
             LEAN: ("Lean, in points", SIGNED_POINTS, evidence.rule),
         }
     for metric, (title, unit, rule) in headlines.items():
-        for row in evidence.all(metric, rule=rule, variant="without_flagged"):
+        for row in evidence.all(metric, rule=rule, variant=variant):
             if row.condition == evidence.results.primary.get(str(row.judge), ""):
                 main = evidence.one(metric, judge=row.judge, pool=row.pool, condition=row.condition, rule=rule)
                 rows.append((title, row.judge, str(row.pool), unit.cell(main), unit.cell(row)))
-    table = pd.DataFrame(rows, columns=["figure", "judge", "pool", "with everyone", "without them"])
-    note = "Brackets hold 95% intervals." + " A lean above zero is toward the second pool." * bool(evidence.judges)
+    table = pd.DataFrame(rows, columns=["figure", "judge", "pool", "with them", "without them"])
+    note = joined(
+        "Brackets hold 95% intervals.",
+        "A lean above zero is toward the second pool." * bool(evidence.judges and evidence.pairs),
+        "What is left out was picked by its agreement, so agreement changes partly by construction.",
+    )
     return sheet("The headline figures", table, note) if rows else None
 
 

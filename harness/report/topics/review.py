@@ -2,35 +2,53 @@
 
 from collections.abc import Iterator
 
+from harness.analyses.review.queue import REVIEW_TABLE
 from harness.analyses.review.routing import REVIEW_CURVE, REVIEW_GAIN
 from harness.report.charts.canvas import Axis, Series, series_for
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.style import MUTED, OTHERS
-from harness.report.claims import Claim
+from harness.report.claims import AGREEMENT_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, share_axis
+from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
+from harness.report.sheets import sheet
 from harness.report.units import PERCENT, SIGNED_POINTS
 from harness.report.wording import RULES
+
+ROUTING = Kind("review_gain", AGREEMENT_MARGIN)
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield _curves(evidence).answered(_gains(evidence))
+    queue = evidence.table(REVIEW_TABLE)
+    yield Exhibit(
+        "review-queue",
+        "Which items deserve a second look?",
+        sheet=sheet("The top of review.csv", queue[["item", "reason"]], file="review.csv", most=5)
+        if len(queue)
+        else None,
+    )
 
 
 def _gains(evidence: Evidence) -> Iterator[Claim]:
-    for judge in evidence.real_judges:
-        for row in evidence.all(REVIEW_GAIN, judge=judge):
-            if not row.shaky:
-                verdict = "beats" if row.sign > 0 else "does not clearly beat"
-                yield Finding(
-                    f"Sending {judge}'s most doubtful verdicts to people {verdict} sending a random set.",
-                    f"With a fifth of the items reviewed, choosing them so moves agreement with the {row.pool} pool by "
-                    f"{SIGNED_POINTS.figure(row)}.",
-                    32 * (row.sign > 0),
-                    judge,
-                    gauge=difference_gauge(row, SIGNED_POINTS),
-                )
+    rows = [row for judge in evidence.real_judges for row in evidence.all(REVIEW_GAIN, judge=judge)]
+    for row in rows:
+        signs = evidence.table(REVIEW_CURVE, judge=row.judge)["signs"].iloc[0]
+        used = (
+            f"They were picked by the label given, and by whether the judge {' or '.join(signs)}."
+            if signs
+            else "They were picked by the label given alone, since the judge showed no sign of doubt."
+        )
+        picking = f"{row.judge}'s likeliest errors"
+        yield ROUTING.decide(evidence, row, side=1, among=len(rows)).claim(
+            f"whether a review of {picking} beats a random one",
+            f"A review of {picking} beats a random one.",
+            f"A review of {picking} does little better than a random one, if at all.",
+            figure=f"Sending people that fifth of the items, in place of a random fifth, moves agreement with the "
+            f"{row.pool} pool by {SIGNED_POINTS.figure(row)}. {used}",
+            weights=Weights(32),
+            gauge=difference_gauge(row, SIGNED_POINTS),
+        )
 
 
 def _curves(evidence: Evidence) -> Exhibit:
@@ -51,5 +69,5 @@ def _curves(evidence: Evidence) -> Exhibit:
             Axis(f"Agreement with the {pool} pool", PERCENT, PERCENT.tick),
         ),
         f"The items on which the judge is likeliest to be wrong go first, and a reviewed item counts as right. Labels "
-        f"are {RULES[rule].manner}. The file review.csv lists the items most worth an expert's time.",
+        f"are {RULES[rule].manner}.",
     )

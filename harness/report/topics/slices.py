@@ -1,113 +1,215 @@
 """On which kinds of item, or of rater, do things differ?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import pandas as pd
 
 from harness.analyses.keys import Name, Pair
 from harness.analyses.pools.within import RAW_AGREEMENT
-from harness.analyses.slices.differences import LABEL_SHIFT, WEAK_SLICES
+from harness.analyses.rows import ALPHA, Row
+from harness.analyses.slices.differences import LABEL_SHIFT
+from harness.analyses.slices.groups import SLICE_GAP
 from harness.analyses.slices.hotspots import HOTSPOT_EXAMPLES, HOTSPOTS, HOTSPOTS_TABLE
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import INK
-from harness.report.claims import Claim
+from harness.report.claims import CORRELATION_MARGIN, SLICE_MARGIN, Claim, Decision, Kind, Weights, strongest
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, marks
+from harness.report.exhibit import Exhibit, marks
 from harness.report.gauge import difference_gauge, share_gauge
-from harness.report.sheets import excerpt
-from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_POINTS
-from harness.report.wording import count, listed, slice_name
+from harness.report.sheets import Sheet, excerpt
+from harness.report.units import PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
+from harness.report.wording import count, joined, listed, slice_name
 
+# These two keep the level of their tables, so that a sentence and its table name the same groups.
+WEAK_SLICE = Kind("weak_slice", SLICE_MARGIN, level=ALPHA, screen_level=0.003, if_copied=False)
+HOTSPOT = Kind("hotspot", SLICE_MARGIN, level=ALPHA, if_copied=False)
+RATER_GROUP = Kind("label_shift", SLICE_MARGIN, if_copied=False)
+SLICE_LEAN = Kind("slice_lean", SLICE_MARGIN, if_copied=False)
 _MOST_SLICES = 12
+_MARGIN = f"{POINTS.tick(SLICE_MARGIN)} points"
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
-    yield _slices(evidence).answered((*_weak_slices(evidence), *_rater_groups(evidence), *_slice_leans(evidence)))
-    examples = excerpt(evidence.table(HOTSPOT_EXAMPLES), "Examples", ["slice", "example", "ratings"], HOTSPOT_EXAMPLES)
-    yield Exhibit("hotspots", "Where does disagreement cluster?", sheet=examples).answered(_hotspots(evidence))
+    gaps = [_low(evidence, WEAK_SLICE, row) for row in evidence.every(SLICE_GAP, slice=None)]
+    weak = [_weak_slice(evidence, gaps)] if any(gap.row.defined for gap in gaps) else []
+    yield _slices(evidence, weak).answered((*weak, *_rater_groups(evidence), *_slice_leans(evidence)))
+    yield _hotspots(evidence)
 
 
-def _weak_slices(evidence: Evidence) -> Iterator[Claim]:
-    weak = evidence.table(WEAK_SLICES).to_dict("records")
-    if not weak and any(row.slice for row in evidence.all(RAW_AGREEMENT, slice=None)):
-        yield Finding("No slice of the data has clearly lower agreement than the rest.", "")
-    for worst in weak[:1]:
-        row = evidence.one(RAW_AGREEMENT, pool=worst["pool"], slice=worst["slice"])
-        interval = f" (95% interval {PERCENT.span(row)})" if row and row.interval else ""
-        yield Finding(
-            f"Overall agreement hides a weak spot: “{slice_name(worst['slice'])}”.",
-            f"There, {_two_raters(worst['pool'])} agree {PERCENT(worst['agreement'])} of the time"
-            f"{interval}, against {PERCENT(worst['elsewhere'])} elsewhere."
-            + f" The tables list {count(len(weak) - 1, 'more such spot')}."
-            * (len(weak) > 1),
-            45 * bool(row and not row.shaky),
-            gauge=share_gauge(row) if row else None,
-        )
+def _low(evidence: Evidence, kind: Kind, gap: Row) -> Decision:
+    return kind.decide(evidence, gap, side=-1, p=gap.p_adjusted if gap.p_adjusted >= 0 else 1)
+
+
+def _lowest(decisions: Sequence[Decision]) -> Decision:
+    """A group that agrees more than the rest speaks for the search only where no other leaves it open."""
+    low = [each for each in decisions if each.row.estimate < 0 and not each.absent]
+    chosen = strongest(low or decisions)
+    assert chosen
+    return chosen
+
+
+def _weak_slice(evidence: Evidence, gaps: Sequence[Decision]) -> Claim:
+    decision = _lowest(gaps)
+    gap, name = decision.row, _quoted(decision.row)
+    level = evidence.row(RAW_AGREEMENT, pool=gap.pool, slice=gap.slice)
+    others = [each.row for each in gaps if each.found and each is not decision]
+    there = (
+        f"There, {_two_raters(gap.pool)} agree {PERCENT(level.estimate)} of the time, against "
+        f"{PERCENT(level.estimate - gap.estimate)} elsewhere: a gap of {SIGNED_POINTS.figure(gap)}."
+    )
+    return decision.claim(
+        f"whether agreement is lower in some slice, such as {name}",
+        f"Overall agreement hides a weak spot: {name}.",
+        f"In no slice is agreement {_MARGIN} or more below the rest.",
+        figure=f"Each of the {count(len(gaps), 'comparison')} rules that out." if decision.absent else there,
+        weights=Weights(45 * (gap.estimate <= -SLICE_MARGIN)),
+        rows=(level, *others),
+        more=[f"It is also lower for {listed([f'{_quoted(row)} ({row.pool})' for row in others], 4)}." * bool(others)],
+        gauge=None if decision.absent else share_gauge(level),
+        advice=f"Read the disputed items of {name}, and say in the guidelines how such items are to be rated.",
+    )
 
 
 def _rater_groups(evidence: Evidence) -> Iterator[Claim]:
-    found = [row for row in evidence.all(LABEL_SHIFT, slice=None) if row.found]
-    for row in sorted(found, key=lambda row: -abs(row.estimate))[:1]:
-        more = "more" if row.sign > 0 else "less"
-        yield Finding(
-            f"The {row.pool} raters with “{slice_name(row.slice)}” say “{row.subject}” {more} often than the others.",
-            f"On the same items, they differ by {POINTS.figure(row.toward(row.sign))}.",
-            53,
+    rows = evidence.all(LABEL_SHIFT, slice=None)
+    decisions = (
+        RATER_GROUP.decide(evidence, row, among=len(rows), p=row.p, obstacle=_of_few_raters(row)) for row in rows
+    )
+    if decision := strongest(decisions):
+        row, more = decision.row, "more" if decision.sign > 0 else "less"
+        raters = f"{row.pool} raters with {_quoted(row)}"
+        yield decision.claim(
+            f"whether some kind of rater labels differently, such as the {raters}",
+            f"The {raters} say “{row.subject}” {more} often than the others.",
+            f"No kind of rater gives a label {_MARGIN} more or less often than the rest of their pool.",
+            figure=f"On the same items, the share of “{row.subject}” differs by {SIGNED_POINTS.figure(row)}"
+            + f" for the {raters}, and less for any other kind" * decision.absent
+            + ".",
+            weights=Weights(53),
             gauge=difference_gauge(row, SIGNED_POINTS),
+            advice=f"Decide whose view of “{row.subject}” you want, and give each item raters of both kinds.",
         )
+
+
+def _of_few_raters(shift: Row) -> str:
+    """Its interval is for these raters, and its p for others like them. More items would not close that gap."""
+    if not shift.p >= 0:
+        return "a test takes rater ids, and two raters on each side"
+    return "with so few raters, who was hired could explain it" * bool(
+        shift.p > ALPHA and shift.sign and abs(shift.estimate) >= SLICE_MARGIN / 2
+    )
 
 
 def _two_raters(pool: Name) -> str:
     return f"{listed(pool)} raters" if isinstance(pool, Pair) else f"two {pool} raters"
 
 
+def _quoted(row: Row) -> str:
+    return f"“{slice_name(row.slice)}”"
+
+
 def _slice_leans(evidence: Evidence) -> Iterator[Claim]:
-    """Only those that the overall lean would not lead a reader to expect."""
-    unit = NUMBER if evidence.scale.measure == "correlation" else POINTS
-    for pair, overall, rows in evidence.leans(slice=None):
-        unexpected = [row for row in rows if row.slice and row.found and row.sign != overall.sign]
-        for row in sorted(unexpected, key=lambda row: -abs(row.estimate))[:1]:
-            near, size = pair.favoured(row.sign).first, unit.figure(row.toward(row.sign))
-            claim = f"On “{slice_name(row.slice)}”, {row.judge} leans to the {near} pool, as it does not overall."
-            gauge = difference_gauge(row, unit, pair)
-            yield Finding(claim, f"There the lean is {size}.", 52, row.judge, gauge=gauge)
-
-
-def _hotspots(evidence: Evidence) -> Iterator[Claim]:
-    for row in evidence.all(HOTSPOTS):
-        groups = evidence.table(HOTSPOTS_TABLE).to_dict("records")
-        if not groups:
-            detail = f"The search made {count(row.n, 'comparison')}, and allowed for their number."
-            yield Finding("No group of items has more disagreement than chance allows.", detail)
-            continue
-        first, names = groups[0], list(dict.fromkeys(f"“{slice_name(group['slice'])}”" for group in groups))
-        yield Finding(
-            f"Disagreement clusters in {listed(names, 3)}.",
-            f"On {names[0]}, {_two_raters(first['pool'])} disagree {PERCENT(first['disagreement'])} of the "
-            f"time, against {PERCENT(first['elsewhere'])} elsewhere. That is beyond chance, even among the "
-            f"{count(row.n, 'comparison')} made.",
-            36,
+    """Against the overall lean, and on single ratings, since a majority's floor differs from slice to slice."""
+    ordinal, metric, searches = evidence.scale.measure == "correlation", evidence.measure.lean, []
+    unit, margin = (SIGNED_NUMBER, CORRELATION_MARGIN) if ordinal else (SIGNED_POINTS, SLICE_MARGIN)
+    for judge, pair in product(evidence.real_judges, evidence.pairs):
+        key = {**evidence.headline(judge), "pool": pair, "rule": "" if ordinal else "per_rater"}
+        if (overall := evidence.one(metric, **key)) and not evidence.only_label(**evidence.headline(judge)):
+            searches.append((pair, overall, [row for row in evidence.every(metric, **key, slice=None) if row.slice]))
+    among = sum(len(rows) for _, _, rows in searches)
+    for pair, overall, rows in searches:
+        decisions = (
+            SLICE_LEAN.decide(evidence, row, against=overall.estimate, among=among, margin=margin) for row in rows
         )
+        if decision := strongest(decisions):
+            row, judge, near = decision.row, str(overall.judge), pair.favoured(decision.sign).first
+            between = f" between {listed(pair)}" * (len(evidence.pairs) > 1)
+            yield decision.claim(
+                f"whether {judge}'s lean{between} differs in some slice, such as {_quoted(row)}",
+                f"On {_quoted(row)}, {judge}'s lean{between} shifts toward the {near} pool.",
+                f"{judge}'s lean{between} is much the same in every slice.",
+                figure=f"Toward {pair.second} and away from {pair.first}, it is "
+                f"{unit.figure(row, f'on {_quoted(row)}' if decision.absent else 'there')}, and "
+                f"{unit(overall.estimate)} overall.",
+                weights=Weights(52),
+                rows=[overall],
+                gauge=difference_gauge(row, unit, pair),
+                advice=f"Give {judge}'s figures for {_quoted(row)} separately.",
+            )
 
 
-def _slices(evidence: Evidence) -> Exhibit:
-    weakest = [row["pool"] for row in evidence.table(WEAK_SLICES).head(1).to_dict("records")]
-    names = [*weakest, *evidence.pairs[:1], *evidence.pools]
-    pool, rows = next(
-        ((name, rows) for name in names if len(rows := evidence.all(RAW_AGREEMENT, pool=name, slice=None)) > 1),
-        ("", []),
+def _hotspots(evidence: Evidence) -> Exhibit:
+    question, search = "Where does disagreement cluster?", evidence.row(HOTSPOTS)
+    rows = [row for variant in ("hotspot", "widest") for row in evidence.all(SLICE_GAP, slice=None, variant=variant)]
+    if not rows:
+        return Exhibit("hotspots", question)
+    decisions = [_low(evidence, HOTSPOT, row) for row in rows]
+    decision, found = _lowest(decisions), [each.row for each in decisions if each.found]
+    gap, comparisons = decision.row, count(search.n, "comparison")
+    if not search.estimate:
+        figure = f"Of the search's {comparisons}, none is beyond chance."
+        if not decision.absent and not evidence.copied(gap):
+            hidden = "Most groups are too small, though, to rule out a weak spot."
+            decision = decision._replace(reason=hidden if decision.trusted else joined(figure, hidden))
+    else:
+        spot = evidence.table(HOTSPOTS_TABLE, slice=gap.slice, pool=gap.pool).iloc[0]
+        figure = (
+            f"On {_quoted(gap)}, {_two_raters(gap.pool)} disagree {PERCENT(spot['disagreement'])} of the time, against "
+            f"{PERCENT(spot['elsewhere'])} elsewhere. The search allowed for its {comparisons}."
+        )
+    # The weak spot's own claim has the first screen, and the advice, for what is one attribute's value.
+    news = not evidence.all(SLICE_GAP, slice=gap.slice) and gap.estimate <= -SLICE_MARGIN
+    claim = decision.claim(
+        f"whether disagreement clusters in {_quoted(gap) if search.estimate else 'some group of items'}",
+        f"Disagreement clusters in {listed(list(dict.fromkeys(map(_quoted, (gap, *found)))), 3)}.",
+        f"No group of items has {_MARGIN} more disagreement than the rest.",
+        figure=figure,
+        weights=Weights(36 * news),
+        rows=(search, *found),
+        advice=f"Read the disputed items of {_quoted(gap)}, and say in the guidelines how to rate them." * news,
     )
-    sliced = sorted((row for row in rows if row.slice), key=lambda row: row.estimate)
-    overall = evidence.one(RAW_AGREEMENT, pool=pool)
-    lines = [Line(slice_name(row.slice), marks((Series("", INK), row))) for row in sliced[:_MOST_SLICES]]
-    who = f"two {pool} raters" if pool in evidence.pools else "raters of different pools"
+    return Exhibit("hotspots", question, sheet=_examples(evidence, [gap, *found] * claim.found), claims=[claim])
+
+
+def _examples(evidence: Evidence, spots: Sequence[Row]) -> Sheet | None:
+    groups = dict.fromkeys((spot.slice, spot.pool) for spot in spots)
+    if not groups:
+        return None
+    table = pd.concat([evidence.table(HOTSPOT_EXAMPLES, slice=part, pool=pool) for part, pool in groups])
+    table = table.assign(slice=table["slice"].map(slice_name))
+    columns = ["slice", "item", "example", *evidence.scale.responses, "ratings"]
+    return excerpt(table, "The most disputed items", columns, HOTSPOT_EXAMPLES)
+
+
+def _slices(evidence: Evidence, weak: Sequence[Claim]) -> Exhibit:
+    """The comparison that the claim is about, with the slices that it names among those drawn."""
+    question = "Where do people agree least?"
+    if not weak:
+        return Exhibit("slices", question)
+    gap, named = weak[0].rows[0], {row.slice for row in weak[0].rows}
+    sliced = [row for row in evidence.all(RAW_AGREEMENT, pool=gap.pool, slice=None) if row.slice]
+    shown = sorted(sliced, key=lambda row: (row.slice not in named, row.estimate))[:_MOST_SLICES]
+    overall = evidence.one(RAW_AGREEMENT, pool=gap.pool)
     return Exhibit(
         "slices",
-        "Where do people agree least?",
+        question,
         Forest(
-            lines,
-            Axis(f"How often {who} agree", PERCENT, PERCENT.tick, reference=overall.estimate if overall else None),
+            [
+                Line(slice_name(row.slice), marks((Series("", INK), row)))
+                for row in sorted(shown, key=lambda row: row.estimate)
+            ],
+            Axis(
+                f"How often {_two_raters(gap.pool)} agree",
+                PERCENT,
+                PERCENT.tick,
+                reference=overall.estimate if overall else None,
+            ),
         ),
-        (f"The {_MOST_SLICES} lowest of {len(sliced):,} slices of the data. " if len(sliced) > _MOST_SLICES else "")
-        + "The upright line is all items together. Among many slices, some are low by chance, so trust only those "
-        "that a finding names.",
+        joined(
+            f"The lowest of {len(sliced):,} slices of the data." * (len(sliced) > _MOST_SLICES),
+            "The upright line is all items together. Among many slices, some are low by chance.",
+            evidence.copied(gap),
+        ),
     )

@@ -47,7 +47,8 @@ def test_a_slices_lean_is_weighted_back_to_the_corpus():
     simulation = with_attributes(1)
     simulation.items["all"] = "yes"
     study = judged(simulation, sample={"items": 150}, people={"slices": ["all"]})
-    ours, whole = Found(study, differences)("lean", slice="all=yes"), Found(study, lean)("lean", rule="per_rater")
+    ours = Found(study, differences)("lean", slice="all=yes", rule="per_rater")
+    whole = Found(study, lean)("lean", rule="per_rater")
     assert ours["estimate"] == pytest.approx(whole["estimate"])
     ends = ["low", "high", "rater_low", "rater_high"]
     wider = (ours[ends] - ours["estimate"]) / (whole[ends] - whole["estimate"])
@@ -59,7 +60,7 @@ def test_a_judges_intervals_cover_in_slices_of_six_clusters():
     simulation.items["cluster"] //= 5
     simulation.items["part"] = (simulation.items["cluster"] // 6).map("part {}".format)
     figures = Found(judged(simulation, people={"slices": ["part"]}), differences).figures
-    rows = figures[figures["metric"].isin(["agreement", "lean"])]
+    rows = figures[figures["metric"].isin(["agreement", "lean"]) & (figures["rule"] == "per_rater")]
     truth = rows.groupby("pool")["estimate"].transform("mean")
     assert len(rows) == 300
     assert truth.between(rows["low"], rows["high"]).mean() > 0.92
@@ -71,7 +72,7 @@ def test_a_slice_with_a_shared_bias_is_found_although_its_raters_agree():
     found = Found(judged(simulation), differences, hotspots)
     assert found("raw_agreement", pool="crowd", slice="category=Maths")["estimate"] == 1
     assert found("disagreement_systematic", slice="category=Maths")["low"] > 0.2
-    assert found("lean", slice="category=Maths")["p_adjusted"] < 0.05
+    assert found("lean", slice="category=Maths", rule="per_rater")["p_adjusted"] < 0.05
     for name in ("weak_slices", "hotspots"):
         between = found.tables[name].query("pool == 'crowd vs expert'")
         assert between["slice"].tolist() == ["category=Maths"]
