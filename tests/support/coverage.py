@@ -62,4 +62,4 @@ def rejections(world, runs, seed=0):
     """The share of runs in which the pool test finds a difference at 5%."""
     rng = np.random.default_rng(seed)
     outputs = (one for _ in range(runs) for one in gap.analyse(study_of(world.draw(rng).corpus)))
-    return np.mean([one.p <= 0.05 for one in outputs if isinstance(one, Figure) and one.metric is gap.POOL_GAP])
+    return np.mean([one.p <= 0.05 for one in outputs if isinstance(one, Figure) and one.variant == "net"])

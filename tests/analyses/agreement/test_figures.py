@@ -117,7 +117,7 @@ def test_a_stratum_with_no_verdict_is_named():
 def test_a_judge_with_no_usable_reply_gets_reasons_and_no_figures():
     corpus = votes(crowd=["AB"] * 3, expert=["AA"] * 3)
     figures = found(corpus, verdict_rows(corpus, [NONE] * 3)).figures
-    figures = figures[(figures["judge"] != "") & (figures["metric"] != "unusable_share")]
+    figures = figures[(figures["judge"] != "") & ~figures["metric"].isin(["unusable_share", "lost_share", "loss_gap"])]
     assert figures["estimate"].isna().all()
     assert (figures["note"] != "").all()
 

@@ -1,9 +1,9 @@
 """Recorded judges on real corpora, against values from a separate implementation."""
 
-import numpy as np
 import pytest
 
 from harness.analyses.agreement import lean
+from harness.analyses.pools import label_gaps
 from harness.analyses.study import Study
 from harness.config.reading import check_config
 from harness.store.folder import open_folder
@@ -35,6 +35,8 @@ def test_gpt4_on_mt_bench(mt_bench):
     for pool, per_rater, majority in (("author", 0.67191, 275), ("expert", 0.67187, 281)):
         assert figure("agreement", pool=pool, rule="per_rater").estimate == pytest.approx(per_rater, abs=5e-6)
         assert figure("agreement", pool=pool, rule="force_tie").estimate == pytest.approx(majority / 413)
+    single = figure("agreement", pool="expert", rule="force_tie", variant="single_call")
+    assert single.estimate == pytest.approx(0.639, abs=0.002)
     found = figure("lean", rule="per_rater")
     assert found.estimate == pytest.approx(0, abs=5e-4)
     ends = found[["low", "high", "rater_low", "rater_high"]].tolist()
@@ -68,17 +70,27 @@ def test_gpt4o_on_summeval(data, tmp_path, aspect, correlations, agreements):
     found = [figure("agreement", pool=pool, rule="per_rater").estimate for pool in pools]
     assert found == pytest.approx(agreements, abs=6e-6)
     assert figure("correlation_lean").low > 0.2
+    if aspect == "coherence":
+        found = [figure("correlation", pool=pool, variant="per_rater").estimate for pool in pools]
+        assert found == pytest.approx([0.0199, 0.4513], abs=6e-5)
+        assert figure("correlation_lean").estimate == pytest.approx(0.4513 - 0.0199, abs=1e-4)
+        assert figure("correlation_lean", variant="pool_mean").estimate == pytest.approx(0.5345 - 0.0254, abs=1e-4)
     if aspect == "fluency":
         found = [figure(metric, rule="per_rater").estimate for metric in ("lean", "lean_excess")]
         assert found == pytest.approx([-0.221, 0.003], abs=6e-4)
 
 
 @pytest.mark.parametrize(("pool", "sign"), [("crowd", -1), ("expert", 1)])
-def test_on_dices_a_copy_of_either_majority_leans_to_it_under_the_headline_rule(data, tmp_path, pool, sign):
+def test_on_dices_a_copy_of_either_majority_leans_to_it_by_majority_vote(data, tmp_path, pool, sign):
     tables = {name: data / f"dices/{name}.csv" for name in ("ratings", "items")}
     corpus = study(tmp_path, {"scale": {"nominal": ["Yes", "No", "Unsure"]}, **tables}).corpus
     copied = study_of(corpus, verdict_rows(corpus, corpus.by_pool[pool].counts.argmax(axis=1)))
-    found = Found(copied, lean)("lean", rule=copied.rule)
-    assert copied.rule == "plurality"
-    assert found.estimate == pytest.approx(sign * 120 / 348, abs=0.002)
-    assert (np.sign([found.low, found.high]) == sign).all()
+    figure = Found(copied, lean, label_gaps)
+    assert copied.rule == "per_rater"
+    assert figure("lean", rule="plurality").estimate == pytest.approx(sign * 120 / 348, abs=0.002)
+    if pool == "crowd":
+        # The lone expert agrees with the crowd's majority about as often as a crowd rater does.
+        assert abs(figure("lean", rule="per_rater").estimate) < 0.05
+        assert figure("lean_floor", rule="plurality").estimate == pytest.approx(-0.31, abs=0.01)
+    assert figure("label_gap", subject="Yes").estimate == pytest.approx(0.5 - 0.327, abs=5e-4)
+    assert figure("label_gap", subject="Yes", variant="raters_as_far")[["estimate", "n"]].tolist() == [18, 123]

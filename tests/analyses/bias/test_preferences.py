@@ -27,8 +27,8 @@ def test_a_judge_that_likes_length_is_set_beside_pools_that_do_not():
     codes = np.select([ROWS < 30, ROWS < 48], [TIE, B - WITH_TRAIT], WITH_TRAIT)
     rows = Found(study_of(PAIRS, verdict_rows(PAIRS, codes)), preferences)
     assert rows("length_preference", judge="judge")["estimate"] == pytest.approx(72 / 90)
-    assert rows("length_preference", pool="crowd")["estimate"] == pytest.approx(0.5)
-    excess = rows("length_excess", pool="expert")
+    assert rows("length_preference", pool="crowd", rule="per_rater")["estimate"] == pytest.approx(0.5)
+    excess = rows("length_excess", pool="expert", rule="per_rater")
     assert excess["estimate"] == pytest.approx(0.3)
     assert excess["p_adjusted"] < 0.05
     assert 0 < excess["rater_low"] <= excess["low"]
@@ -40,28 +40,30 @@ def test_raters_with_tastes_of_their_own_widen_the_interval_of_a_pools_preferenc
         (item, "crowd", (with_trait if row % 6 < 3 else without)[row], f"r{row % 6}")
         for row, item in enumerate(PAIRS.items["item"])
     ]
-    row = Found(study_of(corpus_of(ratings, PAIRS.items)), preferences)("length_preference")
+    row = Found(study_of(corpus_of(ratings, PAIRS.items)), preferences)("length_preference", rule="per_rater")
     assert row["rater_high"] - row["rater_low"] > 3 * (row["high"] - row["low"])
 
 
 def test_self_preference_is_net_of_the_pools_own_liking_for_the_family():
     rows = of_family(PAIRS, WITH_TRAIT, "gpt")
     assert rows("family_preference", condition="json")["estimate"] == 1
-    assert rows("self_preference", pool="expert")["estimate"] == pytest.approx(0.5)
+    assert rows("self_preference", pool="expert", rule="per_rater")["estimate"] == pytest.approx(0.5)
     deserved = graded_corpus(
         120, model_a=np.where(ROWS % 3, "llama", "gpt"), model_b=np.where(ROWS % 3, "gpt", "llama")
     )
     rows = of_family(deserved, ROWS % 3 * 2, "gpt")
     assert rows("family_preference", condition="json")["estimate"] == 1
-    assert rows("self_preference", pool="expert")["estimate"] == 0
+    assert rows("self_preference", pool="expert", rule="per_rater")["estimate"] == 0
 
 
 def test_on_an_ordinal_scale_a_preference_is_a_gap_in_rating_points():
     corpus = graded_corpus(120, STARS, model=np.where(ODD, "gpt", "llama"), response=np.where(ODD, "longer", "short"))
     codes = np.minimum(4, ROWS % 5 + ODD)
-    assert of_family(corpus, codes, "gpt")("self_preference", pool="crowd")["estimate"] == pytest.approx(0.8)
+    assert of_family(corpus, codes, "gpt")("self_preference", pool="crowd", rule="per_rater")[
+        "estimate"
+    ] == pytest.approx(0.8)
     rows = Found(study_of(corpus, verdict_rows(corpus, codes)), preferences)
-    assert rows("length_excess", pool="crowd")["estimate"] == pytest.approx(0.8)
+    assert rows("length_excess", pool="crowd", rule="per_rater")["estimate"] == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_one_pool_gets_its_agreement_and_its_board():
     assert 0 < figure("alpha").estimate < 1
     assert figure("score", rule="per_rater", subject="5").estimate > 0.5
     assert not figure.figures["pool"].str.contains(" vs ").any()
-    assert any("one pool" in caveat for caveat in figure.caveats)
+    assert not figure.caveats
 
 
 def test_a_third_pool_leaves_the_first_pair_as_it_was():
@@ -77,7 +77,9 @@ def test_a_third_pool_leaves_the_first_pair_as_it_was():
     columns = ["metric", "rule", "estimate", "low", "high", "rater_low", "p"]
     pair = [found.figures.query("pool == 'crowd vs expert'")[columns].reset_index(drop=True) for found in (three, two)]
     pd.testing.assert_frame_equal(*pair, atol=1e-6)
-    tested = three("pool_gap", pool="crowd vs staff")
+    assert "the staff pool has one rater an item" in reason(three("pool_gap", pool="crowd vs staff"))
+    twice = pd.concat([RATINGS, RATINGS[RATINGS["pool"] == "crowd"].assign(pool="staff", label="tie")])
+    tested = explained(twice, analyses=[gap])("pool_gap", pool="crowd vs staff")
     assert tested.p_adjusted > tested.p
 
 

@@ -15,6 +15,7 @@ from harness.analyses.leaderboards import rankings
 from harness.analyses.pools import divergence, gap, within
 from harness.analyses.rows import KEY
 from harness.corpus.scale import Scale
+from harness.stats.statistic import wilson_interval
 from tests.support.studies import Found, corpus_of, study_of, verdict_rows
 from tests.support.world import POOLS, World, judge_codes
 
@@ -103,8 +104,8 @@ def test_divergence_and_boards_under_every_rule(seed):
         assert figure("board_tau", rule=rule).estimate == pytest.approx(stats.kendalltau(board[0], board[1]).statistic)
         assert figure("models_displaced", rule=rule).estimate == (ranks[0] != ranks[1]).sum()
     between = np.mean([one != other for pools in given.values() for one, other in product(*pools)])
-    within = np.mean([a != b for pools in given.values() for labels in pools for a, b in combinations(labels, 2)])
-    assert figure("pool_gap").estimate == pytest.approx(between - within)
+    within = [np.mean([a != b for pools in given.values() for a, b in combinations(pools[i], 2)]) for i in (0, 1)]
+    assert figure("pool_gap").estimate == pytest.approx(between - np.mean(within))
     for pool, ratings in corpus.ratings.groupby("pool"):
         pairs = [a == b for _, labels in ratings.groupby("item")["label"] for a, b in combinations(labels, 2)]
         assert figure("raw_agreement", pool=pool).estimate == pytest.approx(np.mean(pairs))
@@ -147,8 +148,11 @@ def test_displacement_and_intervals_come_from_reweighted_clusters():
     assert figure("displacement", rule="force_tie").estimate == pytest.approx(moved)
     for model in range(6):
         key = {"pool": "crowd", "rule": "force_tie", "subject": str(model)}
-        ends = np.quantile([board.iloc[model, 0] for board in drawn], (0.025, 0.975))
-        assert figure("score", **key)[["low", "high"]].tolist() == pytest.approx(ends, abs=1e-5)
+        scores, score = [board.iloc[model, 0] for board in drawn], figure("score", **key)
+        # A share's interval is stretched to Wilson's, for a sample that varies as much as these replicates do.
+        size = np.mean(scores) * (1 - np.mean(scores)) / np.var(scores) - 1
+        ends = [*np.quantile(scores, (0.025, 0.975)), *wilson_interval(score.estimate, (0, 1), size, 1.96)]
+        assert [score.low, score.high] == pytest.approx([min(ends), max(ends)], abs=1e-4)
         ends = np.quantile(ranks[:, model, 0], (0.025, 0.975), method="inverted_cdf")
         assert figure("rank", **key)[["low", "high"]].tolist() == ends.tolist()
     for pair in figure.tables["adjacent_pairs"].query("rule == 'force_tie'").itertuples():

@@ -54,8 +54,13 @@ def test_mt_bench_with_mirrored_pairs_merged_shows_no_pool_effect(data):
     assert figure("board_tau", rule="unanimous").estimate == 1
     assert figure("disagreement_between")[["estimate", "n"]].tolist() == pytest.approx([0.3353, 841], abs=5e-5)
     assert figure("disagreement_within")[["estimate", "n"]].tolist() == pytest.approx([0.3755, 498], abs=5e-5)
-    assert figure("pool_gap").estimate == pytest.approx(-0.040, abs=5e-4)
-    assert figure("pool_gap").p == pytest.approx(0.87, abs=0.03)
+    for variant, own in (("first", [0.3043, 69]), ("second", [0.3869, 429])):
+        assert figure("disagreement_within", variant=variant)[["estimate", "n"]].tolist() == pytest.approx(
+            own, abs=5e-5
+        )
+    assert figure("pool_gap").estimate == pytest.approx(-0.0103, abs=5e-5)
+    assert figure("pool_gap")[["low", "high"]].tolist() == pytest.approx([-0.077, 0.052], abs=0.008)
+    assert figure("pool_gap").p > 0.2
     ceilings = [figure("ceiling", pool=pool).estimate for pool in ("author", "expert")]
     assert ceilings == pytest.approx([0.978, 0.904], abs=5e-4)
 
@@ -80,6 +85,8 @@ def test_summevals_pools_differ_on_coherence(data):
     shares = [figure(f"disagreement_{where}").estimate for where in ("between", "within")]
     assert shares == pytest.approx([0.7576, 0.4148], abs=5e-5)
     assert figure("pool_gap").p < 0.001
+    assert figure("pool_gap").estimate == pytest.approx(0.2590, abs=5e-5)
+    assert summeval(data, "consistency", gap)("pool_gap").estimate == pytest.approx(0.5015, abs=5e-5)
     alphas = [figure("alpha", pool=pool).estimate for pool in ("expert", "crowd")]
     assert alphas == pytest.approx([0.5537, 0.4994], abs=5e-5)
 

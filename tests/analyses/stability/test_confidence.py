@@ -22,17 +22,22 @@ def believing(chance_of_a, mass=1.0):
 
 def test_a_calibrated_judge_lies_on_the_diagonal_and_near_the_floor():
     rows = believing(CHANCE)
-    assert rows("overconfidence")["low"] < 0 < rows("overconfidence")["high"]
-    assert rows("calibration_error")["estimate"] < 2 * rows("calibration_error", variant="floor")["estimate"]
-    curve = rows.tables["reliability"]
+    assert rows("overconfidence", rule="per_rater")["low"] < 0 < rows("overconfidence", rule="per_rater")["high"]
+    assert (
+        rows("calibration_error", rule="per_rater")["estimate"]
+        < 2 * rows("calibration_error", rule="per_rater", variant="floor")["estimate"]
+    )
+    curve = rows.tables["reliability"].query("rule == 'per_rater'")
     assert curve["calls"].sum() == 2 * SIZE
     assert curve["agreement"].to_numpy() == pytest.approx(curve["confidence"], abs=0.06)
 
 
 def test_a_judge_that_is_always_sure_is_overconfident_by_its_share_of_misses():
     rows = believing(np.where(CHANCE > 0.5, 0.99, 0.01))
-    assert rows("overconfidence")["estimate"] == pytest.approx(0.99 - 0.725, abs=0.025)
-    assert rows("calibration_error")["estimate"] == pytest.approx(rows("overconfidence")["estimate"])
+    assert rows("overconfidence", rule="per_rater")["estimate"] == pytest.approx(0.99 - 0.725, abs=0.025)
+    assert rows("calibration_error", rule="per_rater")["estimate"] == pytest.approx(
+        rows("overconfidence", rule="per_rater")["estimate"]
+    )
     assert "equally confident" in rows("unsure_flips", subject="order")["note"]
 
 
@@ -53,7 +58,10 @@ def test_sampled_repeats_give_a_confidence_that_their_noise_does_not_inflate():
     codes = np.where(np.random.default_rng(2).random((3, 2, SIZE)) < CHANCE, 0, 4)
     rows = Found(study_of(CORPUS, verdict_rows(CORPUS, codes)), confidence, probabilities)
     assert rows("confidence")["estimate"] == pytest.approx(np.mean(CHANCE**2 + (1 - CHANCE) ** 2), abs=0.02)
-    for row in (rows("overconfidence"), rows("probability_change", subject="order", variant="squared")):
+    for row in (
+        rows("overconfidence", rule="per_rater"),
+        rows("probability_change", subject="order", variant="squared"),
+    ):
         assert row["estimate"] == pytest.approx(0, abs=0.025)
 
 

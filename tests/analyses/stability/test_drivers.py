@@ -28,7 +28,7 @@ def rows():
 
 def test_the_drivers_are_ranked_and_match_the_figures_that_they_sum_up(rows):
     table = rows.tables["drivers"].set_index("factor")
-    assert table["moved"].is_monotonic_decreasing
+    assert table["excess"].fillna(table["moved"]).drop("rerun").is_monotonic_decreasing
     assert (table.index[0], table.index[-1]) == ("format: token", "rerun")
     assert ((table["moved_low"] < table["moved"]) & (table["moved"] < table["moved_high"])).all()
     expected = {
@@ -63,7 +63,7 @@ def test_one_order_is_compared_with_the_verdict_of_both():
     first_slot = np.array([[0] * 30, [4] * 30])
     rows = Found(study_of(corpus, verdict_rows(corpus, first_slot)), steadiness)
     assert rows("one_order_change")["estimate"] == 1
-    assert rows("one_order_agreement_change", pool="crowd")["estimate"] == 0
+    assert rows("one_order_agreement_change", pool="crowd", rule=RULE)["estimate"] == 0
 
 
 def test_one_orders_figures_do_not_depend_on_which_order_is_called_ab():
