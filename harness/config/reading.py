@@ -1,5 +1,6 @@
 """A file or a mapping -> Config, or an error that names the line, the key and the fix."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,14 @@ from pydantic import ValidationError
 
 from harness.config.faults import correct_case, explain, key_path
 from harness.config.root import Config
+from harness.config.secrets import HIDDEN, SECRET_NAME, may_hold_key
 from harness.config.yaml_file import KeyPath, read_yaml
 from harness.errors import InputError
 
 _FAULTS_SHOWN = 10
 _CORRECTIONS = 200
+_TAKE_KEYS = ("headers", "extra_body", "api_key_env", "base_url")
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""")
 
 
 def read_config(file: Path) -> Config:
@@ -44,7 +48,9 @@ def _validate(given: Any, file: Path, lines: Mapping[KeyPath, int]) -> Config:
             config._file = file
             return config
     faults = sorted(explain(errors, faulty), key=lambda fault: lines.get(fault[0], 0))
-    told = [f"{_place(file, path, lines)}: {sentence}" for path, sentence in faults[:_FAULTS_SHOWN]]
+    told = [
+        f"{_place(file, path, lines)}: {_without_keys(sentence, path)}" for path, sentence in faults[:_FAULTS_SHOWN]
+    ]
     more = [f"And {len(faults) - _FAULTS_SHOWN} more."] if len(faults) > _FAULTS_SHOWN else []
     raise InputError("\n".join(told + more))
 
@@ -52,4 +58,21 @@ def _validate(given: Any, file: Path, lines: Mapping[KeyPath, int]) -> Config:
 def _place(file: Path, path: KeyPath, lines: Mapping[KeyPath, int]) -> str:
     if not path:
         return str(file)
-    return f"{file}, line {lines[path]}: {key_path(path)}" if path in lines else f"{file}: {key_path(path)}"
+    shown = key_path(tuple(_without_value(part) if isinstance(part, str) else part for part in path))
+    return f"{file}, line {lines[path]}: {shown}" if path in lines else f"{file}: {shown}"
+
+
+def _without_value(name: str) -> str:
+    """Without a space after the colon, a value is part of the name."""
+    if not may_hold_key(name):
+        return name
+    first = re.split(r"[:=\s]", name)[0]
+    if not re.fullmatch(r"[A-Za-z_-]{1,24}", first) or (may_hold_key(first) and not SECRET_NAME.search(first)):
+        return HIDDEN
+    return first if first == name else f"{first}:{HIDDEN}"
+
+
+def _without_keys(sentence: str, path: KeyPath) -> str:
+    if any(part in _TAKE_KEYS for part in path):
+        return re.sub(r"^found (['\"].*['\"]|\d+)(?=\. )", f"found {HIDDEN}", sentence)
+    return _QUOTED.sub(lambda found: HIDDEN if may_hold_key(found[0][1:-1]) else found[0], sentence)

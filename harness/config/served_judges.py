@@ -7,11 +7,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, JsonValue, field_serializer
 
 from harness.config.judge import LiveJudgeConfig
+from harness.config.secrets import HIDDEN, SECRET_NAME
 from harness.config.section import Text
-
-HIDDEN = "[hidden]"
-SECRET_NAME = re.compile(r"auth|cookie|credential|password|secret|signature|(?:key|token|^sig|^code)$", re.IGNORECASE)
-"""Matches the names of headers, query parameters and request fields that hold a key."""
 
 
 class HttpJudgeConfig(LiveJudgeConfig):

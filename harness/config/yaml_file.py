@@ -12,6 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.tokens import ScalarToken
 
 from harness import limits
+from harness.config.secrets import HIDDEN, may_hold_key
 from harness.decoding import decode, read_bytes
 from harness.errors import InputError
 
@@ -75,7 +76,9 @@ class Document:
         if depth > limits.NESTING:
             raise self._error(node, _TOO_DEEP)
         if not str(node.tag).startswith(_CORE) or "python" in str(node.tag):
-            raise self._error(node, f"the tag {node.tag} is not supported. Remove it, or put the text in quotes.")
+            raise self._error(
+                node, "a tag, which starts with !, is not supported. Remove it, or put the text in quotes."
+            )
         self.lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, SequenceNode):
             return [self._build(entry, (*path, index), depth + 1) for index, entry in enumerate(node.value)]
@@ -90,7 +93,8 @@ class Document:
                 raise self._error(key, "a key must be text. Put it in quotes if it starts with [ or {.")
             name = key.value.strip()
             if name in lines:
-                raise self._error(key, f"'{name}' is already set on line {lines[name]}. Keep one of the two.")
+                shown = HIDDEN if may_hold_key(name) else name
+                raise self._error(key, f"'{shown}' is already set on line {lines[name]}. Keep one of the two.")
             if key.tag != f"{_CORE}merge":
                 self.lines[(*path, name)] = lines[name] = key.start_mark.line + 1
                 own[name] = self._build(value, (*path, name), depth)
@@ -165,4 +169,9 @@ def _syntax_error(file: Path, text: str, error: YAMLError) -> InputError:
     usual = "Close the bracket or quote that opens here." if opened else "Check the indentation, colons and quotes."
     at, advice = next(found, (marks[-1] if opened else marks[0], usual))
     problem = str(error.problem).removeprefix("but ")
-    return InputError(f"{file}, line {at + 1}: this is not valid YAML: {problem}.\n  {lines[at][:200]}\n{advice}")
+    quote = f"\n  {lines[at][:200]}\n"
+    # Where the syntax is broken, nothing tells which line holds the key.
+    if may_hold_key(text):
+        problem = re.sub(r"(?<=alias ).*|(?<=handle ).*", HIDDEN, problem)
+        quote = " The line is not shown, since the file may hold a key. "
+    return InputError(f"{file}, line {at + 1}: this is not valid YAML: {problem}.{quote}{advice}")

@@ -2,6 +2,7 @@ import pytest
 
 from harness import limits
 from harness.config.reading import read_config
+from harness.errors import InputError
 from tests.support.files import refused
 from tests.support.projects import command
 
@@ -97,6 +98,42 @@ def test_aliases_share_settings_between_judges(read):
 def test_a_mistake_is_named_with_its_place_and_fix(read, text, words):
     with refused("judges.yaml", *words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'headers: {Authorization: "Bearer 5ecret}',
+        "headers:\n    X-Mine: 5ecret: more",
+        "headers:\n\tX-Mine: 5ecret",
+        "headers: {x-api-key: *5ecret}",
+        "headers: {x-api-key: !5ecret }",
+        "headers: {x-api-key: !5ecret!x }",
+        "headers: {Authorization:Bearer 5ecret}",
+        "headers: {Authorization:5ecret}",
+        "headers: X-Mine 5ecret",
+        "extra_body: 5ecret",
+        "api_key: @5ecret",
+        "api_key:5ecret\n  retries: 1",
+        "api_key_env: [5ecret",
+        "base_url: 'https://me:5ecret@example.test/v1",
+        "base_url: https://example.test/v1?code=5ecret: 1",
+        "retries: 1\n    api_key:5ecret",
+        "price: {input: 1, output: 1, api_key:5ecret}",
+        "price: {input: 1, output: 1, sk-5ecret}",
+        "timeout: sk-5ecret",
+    ],
+)
+def test_a_mistake_beside_a_key_is_told_by_its_line_without_the_key(read, lines):
+    with pytest.raises(InputError, match=r"line \d") as raised:
+        read(f"{START}judges:\n- name: j\n  backend: openai\n  model: m\n  {lines}\n")
+    assert "5ecret" not in str(raised.value)
+
+
+def test_a_line_is_quoted_where_keys_are_named_but_not_given(read):
+    judge = "{name: j, backend: openai, model: m, api_key_env: MY_KEY, max_tokens: 9}"
+    with refused("Decide: which"):
+        read(f"{START}judges: [{judge}]\nquestion: Decide: which is better?")
 
 
 def test_several_mistakes_are_told_at_once_with_status_2(folder):

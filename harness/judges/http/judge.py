@@ -10,7 +10,7 @@ import httpx
 from anyio.from_thread import start_blocking_portal
 
 from harness.config.root import Config
-from harness.config.served_judges import SECRET_NAME
+from harness.config.secrets import SECRET_NAME
 from harness.errors import JudgeError
 from harness.judges.batches import NO_BATCH_API
 from harness.judges.http.caller import Caller, Line

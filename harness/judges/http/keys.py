@@ -10,7 +10,8 @@ from typing import Any
 
 import httpx
 
-from harness.config.served_judges import HIDDEN, SECRET_NAME, HttpJudgeConfig
+from harness.config.secrets import HIDDEN, SECRET_NAME
+from harness.config.served_judges import HttpJudgeConfig
 from harness.errors import JudgeError
 from harness.judges.http.dialect import Dialect
 

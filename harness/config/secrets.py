@@ -1,0 +1,19 @@
+"""Telling which parts of a config may be a key, so that no message quotes them."""
+
+import re
+
+HIDDEN = "[hidden]"
+SECRET_NAME = re.compile(r"auth|cookie|credential|password|secret|signature|(?:key|token|^sig|^code)$", re.IGNORECASE)
+"""Matches the names of headers, query parameters and request fields that hold a key."""
+
+_SIGN = re.compile(
+    r"(?:auth(?!or(?!iz))[\w-]*|cookie|credentials?|password|secret[\w-]*|signature|key|token|headers?|extra_body)"
+    r"""['"]?\s*[:=]|\bbearer\s|api[_-]?key(?!_env)|api_key_env(?!['"]?:\s*['"]?(?-i:[A-Z_]+)\b|$)"""
+    r"|//[^/\s]*@|://\S*\?(?!api-version=[\w-]*(?![\w&-]))|\b(?:sk|gsk|hf|xai)[-_]|(?=[a-z]{0,24}\d)[a-z\d]{24}",
+    re.IGNORECASE,
+)
+
+
+def may_hold_key(text: str) -> bool:
+    """Whether it has the name of a setting that takes one, or something that looks like one."""
+    return bool(_SIGN.search(text))
