@@ -11,6 +11,7 @@ from harness.comparison.differences import differences
 from harness.comparison.pairing import common_ground, differences_of_corpus, pair_up, unseen_strata
 from harness.gates import GateOutcome, apply_gates
 from harness.report.data_files import write_csv
+from harness.report.replacing import replacing
 from harness.store.folder import open_existing
 from harness.store.verdicts import read_verdicts
 
@@ -45,8 +46,8 @@ def compare_runs(a: Path, b: Path) -> Differences:
         for judge in run.manifest.judges
         if judge.stopped
     ]
-    with open_existing(b):
-        write_csv(figures, b / "compare.csv")
+    with open_existing(b), replacing(b, "compare") as draft:
+        write_csv(figures, draft / "compare.csv")
     warnings = (*differences_of_corpus(earlier, later), *unseen_strata(study, pairs), *unfinished)
     return Differences(a, b, rows, figures, later.rule, warnings, apply_gates(later.settings.compare_gates, rows))
 

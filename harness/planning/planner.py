@@ -1,6 +1,7 @@
 """judges.yaml -> the pool's ratings -> simulated studies -> plan.csv and plan/."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,13 +22,13 @@ from harness.planning.lean import plan_lean
 from harness.planning.plan import Plan
 from harness.planning.schemes import Source, UnsupportedError, source_for
 from harness.report.data_files import write_csv
+from harness.report.replacing import replacing
 from harness.spelling import name_key
 from harness.stats.arrays import Floats
 from harness.store.folder import Snapshot
 from harness.store.manifest import FORMAT_VERSION, Manifest
 
 _MOST_DRAWN_TWICE = 0.1
-_FILES = ("grid.csv", "cheapest.csv", "lean.csv", "lean.svg", "power-S1.svg", "power-S2.svg", "power-S3.svg")
 
 
 def make_plan(config: Config) -> Plan:
@@ -43,7 +44,8 @@ def make_plan(config: Config) -> Plan:
     notes = [*corpus.about.warnings, *notes, *_warnings(_per_item(ratings, min(cuts)), grid)]
     plan = Plan(settings, pool, config.run_folder, grid, cheapest, lean, tuple(notes), corpus.about.title)
     try:
-        _write(plan)
+        with replacing(plan.folder, "plan", ["plan/*.csv", "plan/*.svg"]) as draft:
+            _write(plan, draft)
     except OSError as error:
         raise InputError(
             f"{error.filename or plan.folder}: {error.strerror or error}. "
@@ -117,12 +119,9 @@ def _warnings(per_item: Floats, grid: pd.DataFrame) -> Iterator[str]:
         yield f"Designs of more than {len(per_item):,} items assume that new items would be like these."
 
 
-def _write(plan: Plan) -> None:
-    folder = plan.folder / "plan"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in _FILES:
-        (folder / name).unlink(missing_ok=True)
-    write_csv(plan.table, plan.folder / "plan.csv")
+def _write(plan: Plan, draft: Path) -> None:
+    (folder := draft / "plan").mkdir()
+    write_csv(plan.table, draft / "plan.csv")
     write_csv(plan.grid, folder / "grid.csv")
     write_csv(plan.cheapest, folder / "cheapest.csv")
     for scheme in plan.grid["scheme"].unique():

@@ -34,7 +34,5 @@ def write_data_files(results: Results, folder: Path) -> None:
     results.all_verdicts.to_parquet(folder / "verdicts.parquet", index=False, compression="zstd")
     tables = folder / "tables"
     tables.mkdir(exist_ok=True)
-    for stale in (*tables.glob("*.csv"), *(folder / f"{name}.csv" for name in _BESIDE_THE_REPORT)):
-        stale.unlink(missing_ok=True)
     for name, table in results.tables.items():
         write_csv(table, (folder if name in _BESIDE_THE_REPORT else tables) / f"{name}.csv")

@@ -11,14 +11,19 @@ from harness.report.evidence import Evidence
 from harness.report.markdown import summary_markdown
 from harness.report.page import Page
 from harness.report.redaction import redact
+from harness.report.replacing import replacing
+
+_FILES = ("report.html", "summary.md", "review.csv", "results.csv", "results.json", "charts/*.svg", "tables/*.csv")
 
 
 def publish(results: Results, gates: Sequence[GateOutcome], folder: Path) -> None:
     """Redaction covers what is made to be passed on: report.html, summary.md and charts/."""
+    with replacing(folder, "report", _FILES) as draft:
+        _write(results, gates, draft)
+
+
+def _write(results: Results, gates: Sequence[GateOutcome], folder: Path) -> None:
     charts = folder / "charts"
-    # Should this fail halfway, no earlier page may be left to pass for the new, perhaps redacted, one.
-    for stale in (folder / "report.html", folder / "summary.md", *charts.glob("*.svg")):
-        stale.unlink(missing_ok=True)
     write_data_files(results, folder)
     summary = brief(evidence := Evidence(results), gates)
     write_csv(summary.claims(), folder / "tables/claims.csv")

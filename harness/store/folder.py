@@ -45,7 +45,7 @@ class RunFolder:
         files[0].parent.mkdir(exist_ok=True)
         for table, draft in zip(tables, drafts, strict=False):
             table.to_parquet(draft, index=False, compression="zstd")
-        hashes = {name: _sha256(draft) for name, draft in zip(_TABLES, drafts, strict=False)}
+        hashes = {name: sha256(draft) for name, draft in zip(_TABLES, drafts, strict=False)}
         drafts[-1].write_bytes(_MANIFEST.dump_json(replace(snapshot.manifest, data_hashes=hashes), indent=2))
         for draft, file in zip(drafts, files, strict=True):
             draft.replace(file)
@@ -54,7 +54,7 @@ class RunFolder:
         manifest = read_manifest(self.path)
         for name in _TABLES:
             file = self._table(name)
-            if not file.is_file() or _sha256(file) != manifest.data_hashes[name]:
+            if not file.is_file() or sha256(file) != manifest.data_hashes[name]:
                 raise InputError(f"{file} is missing or has changed. `harness run` writes it anew.")
         items, ratings, sample, trials = (pd.read_parquet(self._table(name)) for name in _TABLES)
         self._check_replies(manifest, trials)
@@ -129,6 +129,6 @@ def open_existing(path: Path) -> AbstractContextManager[RunFolder]:
     return open_folder(path)
 
 
-def _sha256(file: Path) -> str:
+def sha256(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
