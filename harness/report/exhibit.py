@@ -12,6 +12,7 @@ from harness.report.charts.forest import Mark
 from harness.report.claims import Claim, Kind, Outcome
 from harness.report.evidence import Numbered
 from harness.report.gauge import Gauge
+from harness.report.links import Link
 from harness.report.sheets import Sheet
 from harness.report.units import PERCENT, Unit
 
@@ -55,6 +56,8 @@ class Exhibit:
     claims: Sequence[Claim] = ()
     steps: tuple[str, ...] = ()
     """Things to do, as a list."""
+    links: Sequence[Link] = ()
+    """To the items behind it."""
 
     def answered(self, claims: Iterable[Claim]) -> "Exhibit":
         return replace(self, claims=list(claims))

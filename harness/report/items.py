@@ -12,7 +12,7 @@ from harness.corpus.sample import SPLIT
 from harness.escaping import printable
 from harness.report.evidence import Evidence
 from harness.report.wording import count, joined, judge_label
-from harness.stats.arrays import MISSING, Bools, Ints
+from harness.stats.arrays import MISSING, Bools, Floats, Ints, row_shares
 from harness.trials.reading import CAUSES
 
 TEXT_BYTES, ITEM_BYTES = 8_000_000, 4_000_000
@@ -26,21 +26,39 @@ class Browser:
     left_out: str
 
 
-def browser(evidence: Evidence) -> Browser:
+def browser(evidence: Evidence, linked: set[str]) -> Browser:
+    """The sample's items, and the `linked` ones, which are the last to be left out."""
     flags, entries, texts = _flags(evidence), _Entries(evidence), _Texts()
-    drawn = evidence.results.sample.in_turn()
-    interest = 2 * (evidence.results.sample.stratum == SPLIT) + sum(flag.any(axis=0) for flag in flags.values())
-    written, size, with_text = [], 0, 0
-    for item in drawn[np.argsort(-interest[drawn], kind="stable")].tolist():
+    sample, pinned = evidence.results.sample, evidence.corpus.items["item"].isin(linked).to_numpy()
+    drawn = np.concatenate([sample.in_turn(), np.flatnonzero(pinned & ~sample.drawn)])
+    interest = _division(evidence) + 0.02 * sum(flag.any(axis=0) for flag in flags.values())
+    ranked = drawn[np.argsort(-interest[drawn].round(9), kind="stable")]
+    kept, size, with_text = {}, 0, 0
+    for item in ranked[np.argsort(~pinned[ranked], kind="stable")].tolist():
         entry = entries.bare(item) | {name: np.flatnonzero(flag[:, item]).tolist() for name, flag in flags.items()}
+        entry |= {} if sample.drawn[item] else {"outside": 1}
         if texts.size < TEXT_BYTES:
             entry |= entries.texts(item, texts)
             with_text += 1
-        written.append(_json(entry))
-        if (size := size + len(written[-1].encode())) > ITEM_BYTES:
+        kept[item] = _json(entry)
+        if (size := size + len(kept[item].encode())) > ITEM_BYTES:
             break
+    written = [kept[item] for item in ranked.tolist() if item in kept]
     data = f'{{"about":{_json(entries.about())},"texts":[{",".join(texts.written)}],"items":[{",".join(written)}]}}'
     return Browser(data, _left_out(len(drawn), len(written), with_text))
+
+
+def _division(evidence: Evidence) -> Floats:
+    """How far the judges' verdicts lie from the ratings, and at half that weight the ratings from each other."""
+    credit, apart = evidence.scale.credit, 1 - np.eye(len(evidence.scale.labels))
+    if credit is not None:
+        apart *= (1 + np.abs(credit[:, None] - credit) / np.ptp(credit)) / 2
+    people = row_shares(np.sum([row_shares(ratings.counts) for ratings in evidence.corpus.by_pool.values()], axis=0))
+    distance, items = people @ apart, np.arange(len(people))
+    judged = [evidence.verdicts(**evidence.headline(judge)) for judge in evidence.real_judges]
+    against = [np.where(verdicts.scored, distance[items, verdicts.label], 0.25) for verdicts in judged]
+    division: Floats = (distance * people).sum(axis=1) / 2 + np.sum(against, axis=0) / max(len(against), 1)
+    return division
 
 
 def _left_out(drawn: int, listed: int, with_text: int) -> str:
@@ -123,8 +141,9 @@ class _Entries:
             "runs": [
                 {
                     "judge": judge_label(evidence, judge),
+                    "name": judge,
                     "condition": condition,
-                    "headline": judge in evidence.real_judges and condition == evidence.results.primary[judge],
+                    "headline": condition == evidence.results.primary[judge],
                     "calls": [
                         {"column": column, "repeat": int(call[2]), "order": call[3]}
                         for column, call in enumerate(self.calls)

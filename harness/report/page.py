@@ -20,6 +20,7 @@ from harness.report.citation import citations
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
 from harness.report.items import browser
+from harness.report.links import Link
 from harness.report.sheets import Sheet, metric_sheets, table_sheets
 from harness.report.topics import Section
 from harness.report.wording import RULES, corpus_name, listed
@@ -68,7 +69,7 @@ class Page:
                 manifest=results.manifest,
                 redacted=results.manifest.settings.report.redact,
                 notes=[caveat.text for caveat in results.caveats if not caveat.serious],
-                browser=browser(evidence),
+                browser=browser(evidence, self._linked()),
                 citations=citations(evidence),
                 inputs=provenance.input_sheets(evidence),
                 judges=provenance.judge_facts(evidence),
@@ -87,6 +88,14 @@ class Page:
                 script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             )
         )
+
+    def _linked(self) -> set[str]:
+        """The items that a table links to."""
+        sheets = [*self._tables.values()]
+        for part in self.parts:
+            sheets += [*part.sheets, *filter(None, (shown.exhibit.sheet for shown in part.exhibits))]
+        cells = (cell for sheet in sheets for row in sheet.rows for cell in row)
+        return {cell.item for cell in cells if isinstance(cell, Link)}
 
     def _part(self, section: Section, asked: list[Exhibit]) -> Part | None:
         """A section takes its sheets only if it is shown. Those that none takes are shown at the page's end."""

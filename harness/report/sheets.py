@@ -1,6 +1,7 @@
 """Tables as the page shows them: values written out, and long ones cut."""
 
 import numbers
+import re
 import textwrap
 from dataclasses import dataclass
 
@@ -11,9 +12,11 @@ from harness.analyses.keys import TableKind, spelt
 from harness.analyses.results import Results, metrics
 from harness.analyses.review.queue import REVIEW_TABLE
 from harness.analyses.rows import KEY
+from harness.report.links import Link, item_link
 
 MOST_ROWS = 40
 _LONGEST_CELL = 300
+_FIGURE = re.compile(r"(?:[+−]?\d[\d,.e−]*%?(?: \(.*\))?|–)?")
 
 
 @dataclass(frozen=True)
@@ -21,24 +24,33 @@ class Sheet:
     title: str
     header: list[str]
     numeric: list[bool]
-    rows: list[list[str]]
+    rows: list[list[str | Link]]
     note: str = ""
     left_out: str = ""
 
 
 def sheet(title: str, table: pd.DataFrame, note: str = "", file: str = "", most: int = MOST_ROWS) -> Sheet:
-    """A table that is also in a `file` is cut. Columns that are empty throughout are left out."""
+    """A table that is also in a `file` is cut. Columns that are empty throughout are left out.
+
+    A cell may be a `Link`, and those of the column `item` become one.
+    """
     shown = table.head(most) if file else table
     columns = {name: [_write(value) for value in column.tolist()] for name, column in shown.items()}
+    if "item" in columns:
+        columns["item"] = [item_link(str(item)) for item in shown["item"]]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     return Sheet(
         title,
         [str(name) for name in columns],
-        [pd.api.types.is_numeric_dtype(table[name]) for name in columns],
+        [name != "item" and _figures(cells) for name, cells in columns.items()],
         [list(row) for row in zip(*columns.values(), strict=True)],
         note,
         f"The first {len(shown)} of {len(table):,} rows. All are in {file}." if len(shown) < len(table) else "",
     )
+
+
+def _figures(cells: list[str | Link]) -> bool:
+    return all(_FIGURE.fullmatch(cell.text if isinstance(cell, Link) else cell) for cell in cells)
 
 
 def excerpt(table: pd.DataFrame, title: str, columns: list[str], kind: TableKind) -> Sheet | None:
@@ -64,7 +76,9 @@ def table_sheets(results: Results) -> dict[str, Sheet]:
     return {name: sheet(f"tables/{name}.csv", table, file=f"tables/{name}.csv") for name, table in tables.items()}
 
 
-def _write(value: object) -> str:
+def _write(value: object) -> str | Link:
+    if isinstance(value, Link):
+        return value
     if isinstance(value, str):
         return (
             value

@@ -5,9 +5,11 @@ import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from harness.corpus.rules import said
 from harness.report.evidence import Evidence
+from harness.report.links import items_link
 from tests.support.reports import HOSTILE
 from tests.support.studies import figure
 
@@ -33,7 +35,7 @@ def page(context, hostile_folder):
     page.goto(address)
     yield page
     assert page.evaluate("window.pwned") is None
-    assert (events, requests) == ([], [address])
+    assert (events, set(requests)) == ([], {address})
     page.close()
 
 
@@ -73,7 +75,7 @@ def test_an_item_shows_its_texts_ratings_and_replies_as_text(page, hostile):
 
 def test_every_finding_links_to_its_evidence(page):
     assert page.locator(".findings li").count() == page.locator(".findings a").count() == 6
-    targets = page.eval_on_selector_all("a:not([href='#'])", "links => links.map(link => link.hash)")
+    targets = page.eval_on_selector_all("a:not([href='#'], [href^='#items?'])", "links => links.map(link => link.hash)")
     assert [target for target in targets if page.locator(target).count() != 1] == []
 
 
@@ -92,3 +94,52 @@ def test_dark_mode_reaches_the_page_and_its_charts(page):
     assert brightness("body", "backgroundColor") > 200 > brightness(".chart text", "fill")
     page.emulate_media(color_scheme="dark")
     assert brightness("body", "backgroundColor") < 50 < 150 < brightness(".chart text", "fill")
+
+
+def shown(page):
+    return page.locator(".item .id").all_inner_texts()
+
+
+def test_a_reload_keeps_the_filter_the_search_and_the_open_item(page):
+    page.click("[data-filter=order]")
+    page.fill("#item-search", "secret")
+    page.select_option("#item-label", "tie")
+    first, count = shown(page), page.inner_text("#item-count")
+    page.click("#item-more")
+    page.locator(".item summary").nth(12).click()
+    opened = shown(page)[12]
+    page.reload()
+    assert page.locator(".item[open] .id").all_inner_texts() == [opened]
+    assert (shown(page), page.inner_text("#item-count")) == ([opened, *first[:9]], count)
+    assert page.input_value("#item-search") == "secret"
+
+
+@pytest.mark.parametrize("rule", ["per_rater", "force_tie"])
+def test_a_link_leads_to_the_items_with_a_pools_label_and_a_judges_verdict(page, hostile, rule):
+    pool, judge = HOSTILE[2], HOSTILE[1]
+    given = said(hostile.corpus, pool, rule)[:, 0] > 0
+    expected = hostile.corpus.items["item"][given & (Evidence(hostile).verdicts(judge, "json").label == 1)]
+    page.goto(page.url + items_link("", pool=pool, label="A", judge=judge, verdict="tie", rule=rule).address)
+    page.wait_for_selector("#item-clear")
+    page.evaluate("const more = document.getElementById('item-more'); while (!more.hidden) more.click()")
+    assert sorted(shown(page)) == sorted(expected) != []
+
+
+def test_a_tables_item_opens_in_the_browser_each_time(page):
+    link = page.locator("#review-queue td a").last
+    for _ in range(2):
+        link.click()
+        expect(page.locator(".item[open] .id")).to_have_text(link.inner_text())
+        expect(page.locator(".item[open] summary")).to_be_in_viewport()
+
+
+def test_show_more_moves_the_focus_to_the_new_items(page):
+    page.press("#item-more", "Enter")
+    expect(page.locator(".item summary").nth(10)).to_be_focused()
+
+
+def test_an_id_or_a_heading_finds_its_item_first(page):
+    page.fill("#item-search", "0000007")
+    assert shown(page) == ["0000007"]
+    page.fill("#item-search", page.inner_text(".item summary > bdi"))
+    assert sorted(shown(page)) == ["0000006", "0000007"]

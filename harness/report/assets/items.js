@@ -12,7 +12,11 @@
   const ORDERS = about.paired
     ? { ab: "A shown first", ba: "B shown first", combined: "Both orders" }
     : { ab: "Options in order", ba: "Options reversed", combined: "Both orders" };
-  const state = { filter: "all", shown: 0, matches: [] };
+  const CONTROLS = [...document.querySelectorAll("#items [name]")];
+  const chosen = (name) => byId(`item-${name}`).value;
+  const state = { filter: "all", item: "", shown: 0, matches: [] };
+  const headlines = about.runs.map((run, index) => ({ ...run, index })).filter((run) => run.headline);
+  const real = headlines.filter((run) => about.judges.includes(run.name));
 
   function make(tag, className, ...children) {
     const node = document.createElement(tag);
@@ -29,22 +33,55 @@
   const label = (index) => about.labels[index] ?? "none";
   const field = (item, name) => texts[item.fields?.[about.fields.indexOf(name)]] ?? "";
 
+  const flat = (text) => text.replace(/\s+/g, " ").trim();
+  const folded = [];
+  const searchable = (index) => (folded[index] ??= flat(texts[index]).toLowerCase());
+
   function has(item, flag) {
     if (flag === "all") return true;
     if (flag === "split") return item.split === 1;
-    const judge = byId("item-judge").value;
-    return judge === "" ? item[flag].length > 0 : item[flag].includes(Number(judge));
+    return chosen("judge") ? item[flag].includes(about.judges.indexOf(chosen("judge"))) : item[flag].length > 0;
+  }
+
+  /** The test of an item that the menus ask for. */
+  function menus() {
+    const [given, verdict] = ["label", "verdict"].map((name) => about.labels.indexOf(chosen(name)));
+    const pools = about.pools.flatMap((pool, index) => (["", pool.name].includes(chosen("pool")) ? [index] : []));
+    const runs = chosen("judge") ? headlines.filter((run) => run.name === chosen("judge")) : real;
+    const gave = chosen("majority") ? (item, pool) => item.said[pool] === given : (item, pool) => item.ratings[pool][0].includes(given);
+    return (item) =>
+      pools.some((pool) => (given < 0 ? item.ratings[pool][0].length : gave(item, pool))) &&
+      (verdict < 0 || runs.some((run) => item.verdicts[run.index] === verdict));
+  }
+
+  /** The item with this id first, then those whose id or text begins so, then the rest that hold the words. */
+  function search(words) {
+    if (!words) return items.filter((item) => !item.outside);
+    const ranks = [[], [], []];
+    for (const item of items) {
+      const own = [item.id.toLowerCase(), ...(item.fields ?? []).map(searchable)];
+      if ([own[0], `item ${own[0]}`].includes(words)) ranks[0].push(item);
+      else if (item.outside) continue;
+      else if (own.some((text) => text.startsWith(words))) ranks[1].push(item);
+      else if (own.some((text) => text.includes(words))) ranks[2].push(item);
+    }
+    return ranks.flat();
   }
 
   function heading(item) {
-    const text = (field(item, "prompt") || field(item, "response")).replace(/\s+/g, " ");
-    const said = [
-      ...about.pools.map((pool, index) => [pool.name, item.said[index]]),
-      ...about.runs.flatMap((run, index) => (run.headline ? [[run.judge, item.verdicts[index]]] : [])),
-    ].map(([who, index]) => make("span", "", `${who} `, make("b", "", label(index))));
+    const people = (pool, index) => {
+      const labels = item.ratings[index][0];
+      const most = item.said[index] < 0 ? "no majority" : label(item.said[index]);
+      return labels.length ? [[pool.name, most]] : [];
+    };
+    const judged = item.outside ? [] : real.map((run) => [run.judge, label(item.verdicts[run.index])]);
+    const said = [...about.pools.flatMap(people), ...judged].map(([who, what]) => make("span", "", `${who} `, make("b", "", what)));
     const tags = Object.keys(FLAGS).filter((flag) => has(item, flag)).map((flag) => make("span", "tag", FLAGS[flag]));
-    const title = text.length > 140 ? `${text.slice(0, 140)}…` : text || `Item ${item.id}`;
-    return make("summary", "", make("bdi", "", title), make("span", "said", ...said, ...tags));
+    const [title, answer] = ["prompt", "response"].map((name) => flat(field(item, name).slice(0, 1000))).filter(Boolean)
+      .map((text) => (text.length > 140 ? `${text.slice(0, 140)}…` : text));
+    const second = answer ? make("bdi", "answered", answer) : "";
+    const id = title ? make("bdi", "id", item.id) : "";
+    return make("summary", "", make("bdi", "", title ?? `Item ${item.id}`), second, make("span", "said", ...said, ...tags, id));
   }
 
   function passages(item) {
@@ -105,21 +142,26 @@
     const details = make("details", "item", heading(item));
     const fill = () => details.append(make("div", "body", attributes(item), passages(item), ...ratings(item), ...verdicts(item)));
     details.addEventListener("toggle", fill, { once: true });
+    details.open = item.id === state.item;
+    details.firstChild.addEventListener("click", () => {
+      if (!details.open || state.item === item.id) state.item = details.open ? "" : item.id;
+      remember();
+    });
     return details;
   }
 
   function showMore() {
-    byId("item-list").append(...state.matches.slice(state.shown, state.shown + PAGE).map(entry));
-    state.shown = Math.min(state.shown + PAGE, state.matches.length);
+    const added = state.matches.slice(state.shown, state.shown + PAGE).map(entry);
+    byId("item-list").append(...added);
+    state.shown += added.length;
     byId("item-more").hidden = state.shown === state.matches.length;
     const total = state.matches.length.toLocaleString("en");
     byId("item-count").textContent = state.shown ? `Showing ${state.shown} of ${total}.` : "No item matches.";
+    return added;
   }
 
   function refresh() {
-    const words = byId("item-search").value.trim().toLowerCase();
-    const holds = (text) => text.toLowerCase().includes(words);
-    const found = words ? items.filter((item) => holds(item.id) || item.fields?.some((index) => holds(texts[index]))) : items;
+    const found = search(flat(chosen("search")).toLowerCase().replace(/ ?…$/, "")).filter(menus());
     for (const button of byId("item-filters").children) {
       const flag = button.dataset.filter;
       const number = found.filter((item) => has(item, flag)).length.toLocaleString("en");
@@ -127,25 +169,69 @@
       button.setAttribute("aria-pressed", flag === state.filter);
     }
     state.matches = found.filter((item) => has(item, state.filter));
+    const open = items.find((item) => item.id === state.item);
+    if (open && !state.matches.slice(0, PAGE).includes(open)) state.matches = [open, ...state.matches.filter((item) => item !== open)];
     state.shown = 0;
     byId("item-list").replaceChildren();
     showMore();
+    if (state.item && !open) byId("item-count").prepend(`This report does not hold the item “${state.item}”. `);
+    byId("item-clear").hidden = state.filter === "all" && !CONTROLS.some((control) => control.value);
   }
 
-  byId("item-judge").append(new Option("any", ""), ...about.judges.map((judge, index) => new Option(judge, index)));
-  byId("item-judge-label").hidden = about.judges.length < 2;
+  // links.py writes the same names.
+  function remember() {
+    const parts = [...CONTROLS.map((control) => [control.name, control.value]), ["only", state.filter.replace("all", "")], ["item", state.item]];
+    const query = String(new URLSearchParams(parts.filter(([, value]) => value)));
+    history.replaceState(null, "", `#items${query && "?"}${query}`);
+  }
+
+  function change(filter = state.filter) {
+    Object.assign(state, { filter, item: "" });
+    refresh();
+    remember();
+  }
+
+  function follow() {
+    if (!location.hash.startsWith("#items?")) return false;
+    const query = new URLSearchParams(location.hash.slice("#items?".length));
+    for (const control of CONTROLS) {
+      control.value = query.get(control.name) ?? "";
+      if (control.selectedIndex < 0) control.value = "";
+    }
+    state.filter = Object.hasOwn(FLAGS, query.get("only")) ? query.get("only") : "all";
+    state.item = query.get("item") ?? "";
+    refresh();
+    const open = document.querySelector(".item[open] > summary");
+    (open ?? byId("items")).scrollIntoView();
+    (open ?? byId("item-count")).focus({ preventScroll: true });
+    return true;
+  }
+
+  function offer(name, any, values) {
+    byId(`item-${name}`).append(new Option(any, ""), ...values.map((value) => new Option(value, value)));
+  }
+
+  offer("pool", about.pools.length > 1 ? "Any pool" : "An item", about.pools.map((pool) => pool.name));
+  offer("judge", "Any judge", headlines.map((run) => run.name));
+  offer("label", "any label", about.labels);
+  offer("verdict", "anything", about.labels);
+  byId("item-judged").hidden = !headlines.length;
   for (const flag of ["all", ...Object.keys(FLAGS)].filter((flag) => items.some((item) => has(item, flag)))) {
     const button = make("button");
     button.type = "button";
     button.dataset.filter = flag;
-    button.addEventListener("click", () => {
-      state.filter = flag;
-      refresh();
-    });
+    button.addEventListener("click", () => change(flag));
     byId("item-filters").append(button);
   }
-  byId("item-judge").addEventListener("change", refresh);
-  byId("item-search").addEventListener("input", refresh);
-  byId("item-more").addEventListener("click", showMore);
-  refresh();
+  for (const control of CONTROLS) control.addEventListener("input", () => change());
+  byId("item-clear").addEventListener("click", () => {
+    for (const control of CONTROLS) control.value = "";
+    change("all");
+    byId("item-search").focus();
+  });
+  byId("item-more").addEventListener("click", () => showMore()[0].firstChild.focus());
+  addEventListener("hashchange", follow);
+  // A link to the present address changes nothing, and so raises no event of its own.
+  addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow());
+  if (!follow()) refresh();
 })();

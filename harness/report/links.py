@@ -1,0 +1,34 @@
+"""Links into the item browser. assets/items.js reads the same names from the address."""
+
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from harness.escaping import printable
+
+
+class Link(NamedTuple):
+    """A cell of a `Sheet`, or one of an `Exhibit`'s links."""
+
+    text: str
+    address: str
+    item: str = ""
+    """The one item that it opens, which the browser must then hold."""
+
+
+def item_link(item: str) -> Link:
+    return Link(item, _address(item=printable(item)), item)
+
+
+def items_link(
+    text: str, *, pool: str = "", label: str = "", judge: str = "", verdict: str = "", rule: str = "per_rater"
+) -> Link:
+    """To the items to which this pool gave this label, and this judge this verdict under its headline condition.
+
+    Under `per_rater` one rating with the label is enough, and under any other rule it takes the pool's majority.
+    """
+    majority = "1" * bool(label and rule != "per_rater")
+    return Link(text, _address(pool=pool, label=label, majority=majority, judge=judge, verdict=verdict))
+
+
+def _address(**state: str) -> str:
+    return "#items?" + urlencode({name: value for name, value in state.items() if value}, errors="replace")
