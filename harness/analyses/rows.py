@@ -126,7 +126,11 @@ class Row(NamedTuple):
 
 def rows_of(figures: Iterable[Figure]) -> list[Row]:
     figures, families = list(figures), dict[tuple[Metric, str], list[int]]()
-    rows = [Row(**_row(figure)) for figure in figures]
+    # Sentences are built with `text * condition`, which NumPy's own booleans refuse.
+    rows = [
+        Row(**{part: value.item() if isinstance(value, np.generic) else value for part, value in _row(figure).items()})
+        for figure in figures
+    ]
     for index, (figure, row) in enumerate(zip(figures, rows, strict=True)):
         if figure.family and not math.isnan(row.p) and math.isnan(row.p_adjusted):
             families.setdefault((figure.metric, figure.family), []).append(index)

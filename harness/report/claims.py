@@ -117,7 +117,8 @@ class Kind:
         unclear = untrusted._replace(trusted=True)
         if obstacle:
             return unclear._replace(reason=sentence(obstacle))
-        items, level = items or row.n, self.level / among / evidence.criteria
+        # Some figures count ratings or calls.
+        items, level = min(items or row.n, len(evidence.corpus) or row.n), self.level / among / evidence.criteria
         threshold = against + side * margin * self.beyond_margin
         p = row.p_against(threshold, side) if p is None else p
         lift = max(against - row.estimate, 0) * self.never_negative
@@ -250,6 +251,6 @@ def _to_settle(row: Row, against: float, threshold: float, side: int, margin: fl
         return ""
     needed = float(f"{1.05 * items * growth:.2g}")
     of_items = ((row.high - row.low) / (below + above)) ** 2
-    raters = f", and {growth:.2g} times as many raters," * (of_items < 0.75)
-    where = " in that slice" * bool(row.slice)
-    return f"If the estimate held, about {count(needed, 'item')}{where}{raters} would settle it."
+    raters = f", with {float(f'{growth:.2g}'):g} times the raters," * (of_items < 0.75)
+    more = f"{count(needed, 'item')}{' in that slice' * bool(row.slice)} in place of these {items:,}"
+    return f"If the estimate held, about {more}{raters} would settle it."

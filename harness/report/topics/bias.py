@@ -15,7 +15,6 @@ from harness.report.exhibit import Exhibit, difference_axis, marks
 from harness.report.gauge import difference_gauge
 from harness.report.topics.stability.probes import push_of
 from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
-from harness.report.wording import joined
 
 _LIKINGS = {
     LENGTH_EXCESS: (Kind("length", VERDICT_MARGIN), LENGTH_PREFERENCE, "longer responses"),
@@ -34,32 +33,23 @@ def _liking(evidence: Evidence, judge: str, metric: Metric) -> Iterator[Claim]:
     """Such traits go with quality, so a judge that ignores them but is less noisy than a rater shows an excess too."""
     (kind, own_metric, liked), key, paired = _LIKINGS[metric], evidence.headline(judge), evidence.scale.paired
     rows, own = evidence.all(metric, **key, rule=evidence.rule), evidence.one(own_metric, **key)
-    margin, among = (
-        kind.margin * (1 if paired else float(np.ptp(np.asarray(evidence.scale.credit)))),
-        len(rows) * len(evidence.real_judges),
-    )
-    decision = strongest(kind.decide(evidence, row, among=among, margin=margin) for row in rows)
-    if not (decision and own):
+    if not (rows and own):
         return
+    margin = kind.margin * (1 if paired else float(np.ptp(np.asarray(evidence.scale.credit))))
+    among = len(rows) * len(evidence.real_judges)
+    decision = strongest(kind.decide(evidence, row, among=among, margin=margin) for row in rows)
+    assert decision
     row, unit = decision.row, POINTS if paired else NUMBER
     theirs = evidence.row(own_metric, judge=judge * (metric is SELF_PREFERENCE), pool=row.pool, rule=row.rule)
     more, level = "more" if decision.sign > 0 else "less", PERCENT if paired else SIGNED_NUMBER
     same_items = abs(own.estimate - theirs.estimate - row.estimate) < 0.005
-    figure = joined(
-        f"They win {level(own.estimate)} of its decisions"
-        if paired
-        else f"Their edge in its ratings is {level(own.estimate)}",
-        f"and {level(theirs.estimate)} of"
-        if paired and same_items
-        else f"and {level(theirs.estimate)} in"
-        if same_items
-        else "",
-    )
-    figure += (
-        f" the {row.pool} pool's: "
-        if same_items
-        else f". On the items that it and the {row.pool} pool both labelled, there is "
-    )
+    figure = f"They win {level(own.estimate)} of its decisions"
+    if not paired:
+        figure = f"Their edge in its ratings is {level(own.estimate)}"
+    if same_items:
+        figure += f" and {level(theirs.estimate)} {'of' if paired else 'in'} the {row.pool} pool's: "
+    else:
+        figure += f". On the items that it and the {row.pool} pool both labelled, there is "
     figure += f"a difference of {unit.figure(row.toward(decision.sign))}."
     does = f"picks {liked} {more} often" if paired else f"rates {liked} {'higher' if decision.sign > 0 else 'lower'}"
     found = f"{judge} {does} than the {row.pool} pool does, which may reflect quality."

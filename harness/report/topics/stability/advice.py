@@ -87,7 +87,7 @@ def _reruns(evidence: Evidence, judge: str) -> Iterator[Claim]:
     recorded = evidence.records[judge].backend == "recorded"
     yield RERUNS.decide(evidence, rerun, side=1, among=len(evidence.real_judges), items=max(rerun.n // 2, 1)).claim(
         f"whether a single call to {judge} can be relied on",
-        f"{judge}'s recorded repeats differ." if recorded else f"Do not rely on a single call to {judge}.",
+        f"{judge}'s answers are not the same each time." if recorded else f"Do not rely on a single call to {judge}.",
         f"{judge}'s repeats give the same answer over 95% of the time.",
         figure=f"{asking_again(evidence, judge)} {PERCENT.figure(rerun, 'of its answers')}.",
         weights=Weights((45 + 40 * rerun.estimate) * (not recorded)),

@@ -24,7 +24,8 @@ FORMAT = Kind("format", VERDICT_MARGIN, never_negative=True)
 FACTOR = Kind("format_factor", VERDICT_MARGIN, never_negative=True)
 PROBE = Kind("probe", VERDICT_MARGIN, screen_level=0.002, never_negative=True)
 _NEARLY_ALL = 0.95
-"""Rerun noise on fewer of the items than this is given, but not set against a change on them all."""
+"""A table's repeats on fewer of the items than this may be the hard ones. Their noise is given, but not set
+against a change on them all."""
 
 
 class Cause(NamedTuple):
@@ -88,7 +89,8 @@ def _cause(evidence: Evidence, kind: Kind, name: str, moved: Row, among: int) ->
     judge, key = str(moved.judge), {"judge": moved.judge, "condition": moved.condition, "subject": moved.subject}
     rerun, excess = (evidence.one(moved.metric, **key, variant=variant) for variant in ("rerun", "excess"))
     decide = partial(kind.decide, evidence, side=1, among=among, items=_items(evidence, moved))
-    if rerun and excess and excess.n >= _NEARLY_ALL * moved.n:
+    live = evidence.records[judge].backend != "recorded"
+    if rerun and excess and (excess.n >= _NEARLY_ALL * moved.n or (live and not excess.shaky)):
         size = PERCENT(rerun.estimate) if rerun.estimate else "none"
         return Cause(name, decide(excess), moved, rerun, f"{asking_again(evidence, judge)} {size}.")
     plain = decide(moved)
@@ -97,7 +99,7 @@ def _cause(evidence: Evidence, kind: Kind, name: str, moved: Row, among: int) ->
     ceiling = _noise_ceiling(evidence, judge)
     noise = "" if ceiling <= VERDICT_MARGIN else "Some of that may be rerun noise, which was not measured."
     if rerun and not rerun.shaky:
-        noise = f"On the {count(rerun.n, 'item' if kind is ORDER else 'call')} that have repeats: "
+        noise = f"On the {count(rerun.n, 'item' if kind is ORDER else 'call')} that have repeats, "
         noise += f"{asking_again(evidence, judge).lower()} {PERCENT(rerun.estimate)}."
     # The order is changed in every run, and what it changes matters to users whatever the cause.
     if plain.absent or kind is ORDER:

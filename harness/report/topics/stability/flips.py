@@ -61,7 +61,7 @@ def _order(evidence: Evidence, judge: str, cause: Cause) -> Iterator[Claim]:
         f"{judge} changes its verdict on {PERCENT(change.estimate)} of items {when}.",
         f"The order changes under 5% of {judge}'s verdicts{cause.beyond}.",
         wins * bool(slot and slot.sure and not evidence.only_label(**key)),
-        weights=Weights(55 + 40 * cause.excess, 42, 40),
+        weights=Weights(55 + 40 * cause.excess if cause.excess >= ORDER.margin else 40, 42, 40),
         more=[
             f"The winner reverses on {PERCENT.figure(reversal, 'of items')}." if reversal and reversal.estimate else ""
         ],
