@@ -60,6 +60,8 @@ class Courier:
         return (
             f"{which} of {sum(batch.calls for batch in out):,} calls {'is' if len(out) == 1 else 'are'} out since "
             f"{out[0].since}{f', with {answered:,} answered' * bool(answered)}."
+            + " The provider has not confirmed every submission."
+            * any(not batch.id for batch in out)
         )
 
     def collect(self) -> None:
@@ -178,10 +180,8 @@ class Courier:
             return False
         except Outage as error:
             announce(f"{self._name}: {error} Looking for the batch at the provider…")
-            found = self._search(batch)
-            if not found and (vain := _vain(batch, str(error))):
-                raise JudgeError(vain) from None
-            return bool(found)
+            # A provider that gave no answer may still be at work, so only a later search gives the batch up.
+            return bool(self._search(batch))
         if remote.state == QUEUE_FULL:
             self._drop(batch, QUEUE_FULL)
             return False
@@ -201,17 +201,17 @@ class Courier:
         return found
 
     def _search(self, batch: Batch) -> list[Remote]:
-        """Like `_look`, but a batch that does not turn up in good time is taken for never created."""
+        """Like `_look`, but a new batch is given time to be listed."""
         lag = LISTING_LAG * (1 + batch.calls / 10_000) * (time.time() - batch.created < _HOUR)
         deadline = time.monotonic() + lag
         while not (found := self._look(batch)) and time.monotonic() < deadline:
             time.sleep(lag / 5)
-        if not found:
-            self._drop(batch, _NOT_CREATED)
         return found
 
     def _collect(self, batch: Batch) -> str:
-        while ended := [remote for remote in self._search(batch) if remote.ended]:
+        while candidates := self._search(batch):
+            if not (ended := [remote for remote in candidates if remote.ended]):
+                return ""
             calls = dict(awaited(self._log, batch))
             with tempfile.TemporaryFile(dir=self._log.file.parent) as file:
                 found = self._fetch(ended[0], file)
@@ -220,7 +220,8 @@ class Courier:
                     return self._store(batch, ended[0], file, calls)
             batch.others.append(ended[0].id)
             save_batch(self._log, batch)
-        return ""
+        self._drop(batch, _NOT_CREATED)
+        return _vain(batch, "The provider did not answer when the last was submitted, and does not list it.")
 
     def _fetch(self, remote: Remote, file: IO[bytes]) -> set[str]:
         """The keys in the results. A line that is paid for is worth a second download."""

@@ -173,6 +173,24 @@ def test_after_a_lost_answer_a_batch_is_bought_again_only_if_the_provider_has_no
     assert len(server.jobs) == 1
 
 
+@BOTH
+def test_a_batch_that_the_provider_creates_long_after_the_answer_was_lost_is_not_bought_again(tmp_path, kind):
+    late = []
+    with kind(polls=2) as server:
+        server.sabotage = once("create", lambda act: (late.append(act), error(504, "Timed out"))[-1])
+        assert "has not confirmed" in run(tmp_path, server).judge.stopped
+        late.pop()()
+        assert_whole_and_bought_once(run(tmp_path, server, wait=True), server)
+    assert len(server.jobs) == 1
+
+
+def test_waiting_ends_where_no_batch_is_ever_created(tmp_path):
+    with OpenAIBatchServer() as server:
+        server.sabotage = lambda name, act: error(500, "Oops") if name == "create" else act()
+        result = run(tmp_path, server, wait=True, price=PRICE)
+    assert "4 batches in a row" in result.judge.stopped and result.snapshot.manifest.spent.possible == 0
+
+
 @pytest.mark.parametrize("created", [True, False])
 def test_someone_elses_batch_of_the_same_size_is_neither_taken_for_ours_nor_cancelled(tmp_path, created):
     params = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Theirs"}]}
