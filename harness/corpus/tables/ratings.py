@@ -19,6 +19,9 @@ from harness.corpus.tables.times import read_seconds, read_times
 from harness.spelling import column_key, label_key
 from harness.stats.arrays import MISSING, Ints
 
+MISSED_RATERS = "Some columns hold what could be labels, but are not among `rater_columns`: "
+"""A redacted report leaves out the names that follow it."""
+
 
 def check_ratings(table: Table, options: RatingOptions, scale: Scale, labels: Mapping[str, str | None]) -> Table:
     """`labels` are the meanings that the table's format gives to labels of its own."""
@@ -73,7 +76,7 @@ def _doubt_other_columns(table: Table) -> Table:
     found = {c: set(map(label_key, table[c].unique()[:200])) - {""} for c in table.frame.columns if c not in OURS}
     enough = max(len(labels) / 2, 1)
     if missed := [table.header(c) for c, values in found.items() if len(values) > enough and values <= labels]:
-        warning = f"Some columns hold what could be labels, but are not among `rater_columns`: {listed(missed)}."
+        warning = f"{MISSED_RATERS}{listed(missed)}."
         return replace(table, warnings=(*table.warnings, f"{warning} If they are raters, add them."))
     return table
 
