@@ -22,6 +22,7 @@ from harness.report.exhibit import Exhibit
 from harness.report.items import browser
 from harness.report.links import Link
 from harness.report.sheets import Sheet, metric_sheets, table_sheets
+from harness.report.spending import spending
 from harness.report.topics import Section
 from harness.report.wording import RULES, corpus_name, listed
 
@@ -72,6 +73,7 @@ class Page:
                 browser=browser(evidence, self._linked()),
                 citations=citations(evidence),
                 inputs=provenance.input_sheets(evidence),
+                spending=spending(results),
                 judges=provenance.judge_facts(evidence),
                 judge_sheets=[self._tables[name] for name in _OF_JUDGES if name in self._tables],
                 other_sheets=[

@@ -16,6 +16,7 @@ from harness.gates import GateOutcome
 from harness.report.brief import Brief, brief
 from harness.report.evidence import Evidence
 from harness.report.scorecard import Scorecard
+from harness.report.spending import spending
 
 _WIDEST, _WIDEST_CELL = 110, 24
 
@@ -28,6 +29,8 @@ def print_summary(console: Console, results: Results, gates: Sequence[GateOutcom
             console.print()
             console.print(block, width=width)
     console.print()
+    if cost := spending(results):
+        console.print(terminal_text(one_line(cost)), width=width)
     if gates:
         console.print(terminal_text(summary.gate_tally, "red" if summary.failed_gates else "green"))
     console.print(terminal_text(f"Report: {folder / 'report.html'}", "bold"), soft_wrap=True)

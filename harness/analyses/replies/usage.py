@@ -40,11 +40,13 @@ def analyse(study: Study) -> Outputs:
 
 
 def _usage(judge: JudgeRecord, calls: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """A count that the backend does not give stays empty, and so does its cost."""
+    """A count that the backend does not give stays empty."""
     for condition, some in calls.groupby("condition", sort=False):
         tokens = [int(some[name].astype("Int64").sum()) if some[name].notna().any() else None for name in _TOKENS]
         seconds = {"median_seconds": some["seconds"].quantile(0.5), "p95_seconds": some["seconds"].quantile(0.95)}
-        yield _row(judge, str(condition), len(some), *tokens) | seconds
+        # The sweep knows which replies came at the batch price, and guesses the counts that are lacking.
+        cost = {"cost": judge.costs[str(condition)]} if condition in judge.costs else {}
+        yield _row(judge, str(condition), len(some), *tokens) | seconds | cost
     probes, prompt, written = judge.preflight
     if probes:
         yield _row(judge, PREFLIGHT, probes, prompt or None, None, written or None)

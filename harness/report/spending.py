@@ -1,0 +1,26 @@
+"""What the results cost, and what their folder has spent in all."""
+
+from harness.analyses.replies.usage import USAGE
+from harness.analyses.results import Results
+from harness.report.wording import listed
+from harness.sweep.money import amount, in_words
+
+_SOLD = ("openai", "anthropic")
+
+
+def spending(results: Results) -> str:
+    """Nothing, if no call had a price."""
+    judges, spent, usage = results.manifest.judges, results.manifest.spent, results.typed_tables.get(USAGE)
+    # Judges with the same calls share their replies, which were bought once.
+    priced = {judge.prompts_hash: judge.name for judge in judges if judge.price}.values()
+    rows = None if usage is None else usage[usage["judge"].isin(priced)]
+    sentences = []
+    if rows is not None and rows["cost"].notna().any():
+        cost = rows["cost"].sum()
+        guessed = ", guessed from the length of the texts" * bool(rows["prompt_tokens"].isna().any())
+        unpriced = [judge.name for judge in judges if judge.backend in _SOLD and not judge.price]
+        sentences.append(f"The calls behind these results cost {amount(cost)}{guessed}.")
+        sentences += [f"That leaves out {listed(unpriced)}, for want of a `price`."] * bool(unpriced)
+    if spent and (spent.known or spent.possible):
+        sentences.append(f"In all, this folder has spent {in_words(spent)}.")
+    return " ".join(sentences)
