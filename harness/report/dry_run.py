@@ -3,36 +3,44 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
+from harness.analyses.replies.reading import Replies, as_shown, readings, warnings_on
 from harness.corpus.corpus import Account, Corpus
 from harness.corpus.sample import stratum_names
 from harness.escaping import terminal_text
 from harness.gates import doomed_gates
 from harness.judges.judge import Given, Judge
 from harness.sweep.design import Design
-from harness.sweep.estimate import ConditionEstimate, Estimate, JudgeEstimate, estimate
+from harness.sweep.estimate import ConditionEstimate, Estimate, JudgeEstimate, estimate, given_replies
 from harness.sweep.money import amount, in_words
 from harness.sweep.schedule import shortfalls
+from harness.trials.condition import Condition
 
 
 def print_dry_run(console: Console, design: Design) -> None:
     found = estimate(design)
     _print_corpus(console, design.corpus)
     _print_sample(console, design)
+    misread = list[str]()
     for name, judge in design.judges.items():
         if isinstance(judge, Given):
             _print_given(console, name, judge, design)
         else:
             _print_live(console, judge, found.judges[name])
+        replies = _replies(design, name, found)
+        _print_readings(console, readings(replies, design.corpus.scale))
+        misread += warnings_on(replies, design.corpus.scale)
     _print_prompt(console, design)
     _heading(console, "In all")
     print_lines(console, _totals(design, found))
-    of_prompts = design.prompter.warnings if design.prompter else ()
-    warnings = (*design.corpus.about.warnings, *of_prompts, *found.warnings, *_gaps(design), *doomed_gates(design))
+    of_prompts = (*design.prompter.warnings, *design.prompter.unseen) if design.prompter else ()
+    of_judges = (*found.warnings, *_gaps(design), *misread)
+    warnings = (*design.corpus.about.warnings, *of_prompts, *of_judges, *doomed_gates(design))
     print_lines(console, (f"Warning: {warning}" for warning in warnings), "yellow")
     outcome = "can run, with the warnings above" if warnings else "are in order"
     console.print(f"\nThe config and the data {outcome}. Nothing was sent or written.", highlight=False)
@@ -114,6 +122,27 @@ def _print_live(console: Console, judge: Judge, found: JudgeEstimate) -> None:
         )
 
 
+def _replies(design: Design, name: str, found: Estimate) -> list[Replies]:
+    judge, backend = design.judges[name], next(one.backend for one in design.config.judges if one.name == name)
+    if not isinstance(judge, Given):
+        rows, conditions = found.judges[name].replies, list(design.conditions)
+    elif judge.members:
+        return []
+    else:
+        rows = given_replies(design, name, judge)
+        conditions = [Condition(one, judge.reading) for one in rows["condition"].unique()]
+    every = (Replies(name, backend, one, rows[rows["condition"] == one.name]) for one in conditions)
+    return [replies for replies in every if len(replies.rows)]
+
+
+def _print_readings(console: Console, table: pd.DataFrame) -> None:
+    for condition, rows in table.groupby("condition", sort=False):
+        print_lines(console, [f"Its {rows['replies'].sum():,} replies under {condition} are read as:"])
+        shown = as_shown(rows).drop(columns=["judge", "condition", "example"])
+        texts = ("read as", "its reply", "the part that decided")
+        print_table(console, list(shown.columns), shown.astype("str").to_numpy().tolist(), texts)
+
+
 def _figures(conditions: Sequence[ConditionEstimate], judge: Judge) -> list[str]:
     counts = [(one.calls, one.stored, one.prompt_tokens, one.reply_tokens) for one in conditions]
     totals = [f"{total:,.0f}" for total in np.reshape(counts, (-1, 4)).sum(axis=0)]
@@ -171,10 +200,12 @@ def print_lines(console: Console, lines: Iterable[str], style: str = "") -> None
         console.print(Padding.indent(terminal_text(line, style), 2))
 
 
-def print_table(console: Console, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(
+    console: Console, header: Sequence[str], rows: Iterable[Sequence[str]], texts: Sequence[str] = ()
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, name in enumerate(header):
-        table.add_column(name, justify="right" if place else "left", overflow="fold")
+        table.add_column(name, justify="right" if place and name not in texts else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(terminal_text, row))
     console.print(Padding.indent(table, 2))

@@ -91,6 +91,14 @@ def _finished(manifest: Manifest) -> list[str]:
     return [judge.name for judge in manifest.judges if judge.prompts_hash and not judge.stopped]
 
 
+def last_table(folder: Path, name: str) -> pd.DataFrame | None:
+    """One table of the last run's snapshot, if it is there and whole."""
+    try:
+        return pd.read_parquet(folder / "snapshot" / f"{name}.parquet")
+    except (OSError, ValueError):
+        return None
+
+
 def read_manifest(folder: Path) -> Manifest:
     file = folder / "manifest.json"
     if not file.is_file():

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import pandas as pd
+
 from harness.config.judge import Price
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus
@@ -37,6 +39,10 @@ class Design:
         """Those of the judges that make no calls."""
         given = (judge for judge in self.judges.values() if isinstance(judge, Given))
         return [name for judge in given for name in judge.rows["condition"].unique()]
+
+    def given_rows(self, judge: Given) -> pd.DataFrame:
+        """Its verdicts on the sample."""
+        return judge.rows[self.sample.drawn[self.corpus.positions(judge.rows["item"])]]
 
     def prices(self, identities: Mapping[str, str]) -> dict[str, Price]:
         """By the identity of each live judge that has one."""

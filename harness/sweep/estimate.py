@@ -3,17 +3,23 @@
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
-from harness.judges.judge import Judge
+import pandas as pd
+
+from harness.judges.judge import Given, Judge
 from harness.judges.support import Support
 from harness.judges.tokens import likely_tokens
 from harness.store.batches import awaited_keys
 from harness.store.calls import CallLog
 from harness.store.manifest import Spent
+from harness.store.verdicts import read_replies
+from harness.sweep.again import bought_again
 from harness.sweep.design import Design
 from harness.sweep.identity import identities, twins
 from harness.sweep.money import Budget
 from harness.sweep.schedule import Schedule
+from harness.sweep.send import as_trials
 from harness.trials.exchange import Request
+from harness.trials.reading import Reading
 
 _BARE_CODE, _SMALL_OBJECT, _SHORT_FORMAT = 2, 9, 32
 _REPLIES_LOOKED_AT = 500
@@ -42,6 +48,10 @@ class JudgeEstimate:
     conditions: dict[str, ConditionEstimate]
     probed: bool
     """Whether an earlier run has found out what the backend can do."""
+    replies: pd.DataFrame
+    """The stored ones, as they are read."""
+    again: tuple[str, ...]
+    """Which calls are bought a second time, and why."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ def estimate(design: Design) -> Estimate:
         live = ((name, judge) for name, judge in design.judges.items() if isinstance(judge, Judge))
         judges = {name: _of_judge(design, judge, names[name], log) for name, judge in live}
         spent = Budget(None, log, design.prices(names)).spent if log else Spent(0, 0)
-        return Estimate(judges, spent, tuple(twins(names)))
+        return Estimate(judges, spent, (*twins(names), *(text for one in judges.values() for text in one.again)))
 
 
 def _of_judge(design: Design, judge: Judge, identity: str, log: CallLog | None) -> JudgeEstimate:
@@ -68,7 +78,9 @@ def _of_judge(design: Design, judge: Judge, identity: str, log: CallLog | None) 
     awaited = awaited_keys(log, identity) if log else set()
     schedule = Schedule(design, identity, known or judge.declared())
     conditions = {name: ConditionEstimate(support) for name, support in schedule.support().items()}
+    ids, rows = design.corpus.items["item"].tolist(), []
     for trial in schedule:
+        rows.append((trial.condition, ids[trial.item], trial.order, trial.repeat, trial.call.key))
         found, request = conditions[trial.condition], trial.call.request
         found.calls += 1
         if trial.call.key in awaited:
@@ -84,7 +96,24 @@ def _of_judge(design: Design, judge: Judge, identity: str, log: CallLog | None) 
     if log:
         for found in conditions.values():
             _calibrate(found, log)
-    return JudgeEstimate(conditions, known is not None)
+    name, trials = judge.settings.name, pd.DataFrame(rows, columns=["condition", "item", "order", "repeat", "key"])
+    answered = trials.loc[[key in stored for key in trials["key"].tolist()]]
+    replies = _read(design, name, answered, {one.name: one.reading for one in design.conditions}, log)
+    again = tuple(bought_again(design, name, trials, stored | awaited))
+    return JudgeEstimate(conditions, known is not None, replies, again)
+
+
+def given_replies(design: Design, name: str, judge: Given) -> pd.DataFrame:
+    """Those of a judge that makes no calls, as they are read."""
+    rows = design.given_rows(judge)
+    return _read(design, name, rows, dict.fromkeys(rows["condition"].unique(), judge.reading), None)
+
+
+def _read(
+    design: Design, name: str, trials: pd.DataFrame, readings: dict[str, Reading], log: CallLog | None
+) -> pd.DataFrame:
+    whole = as_trials(trials.assign(judge=name)).reset_index(drop=True)
+    return read_replies(whole, {(name, one): reading for one, reading in readings.items()}, log, design.corpus.scale)
 
 
 def _likely_reply(request: Request) -> float:

@@ -19,6 +19,7 @@ from harness.store.batches import awaited_keys, batches_in
 from harness.store.calls import CallLog, digest
 from harness.store.folder import Snapshot
 from harness.store.manifest import FORMAT_VERSION, JudgeRecord, Manifest, library_versions
+from harness.sweep.again import bought_again
 from harness.sweep.batches import courier_of, wait_for_news
 from harness.sweep.design import Design
 from harness.sweep.identity import identities, remember_replicas, twins
@@ -75,7 +76,7 @@ def _round(design: Design, log: CallLog, recheck: bool) -> Snapshot:
                 outcomes.append(_Turn(judge, design, names[settings.name], budget).take(record, recheck))
             if (last := outcomes[-1].record).stopped and not last.waiting and settings is not design.config.judges[-1]:
                 announce(f"{settings.name} stopped, and the other judges go on. {last.stopped}")
-    tables = [_complete(outcome.trials.assign(judge=outcome.record.name)) for outcome in outcomes]
+    tables = [as_trials(outcome.trials.assign(judge=outcome.record.name)) for outcome in outcomes]
     noticed = (text for one in outcomes for text in one.warnings)
     manifest = Manifest(
         FORMAT_VERSION,
@@ -87,7 +88,7 @@ def _round(design: Design, log: CallLog, recheck: bool) -> Snapshot:
         versions=library_versions(),
         spent=budget.spent if budget.prices else None,
     )
-    trials = pd.concat(tables, ignore_index=True) if tables else _complete(pd.DataFrame(columns=list(_COLUMNS)))
+    trials = pd.concat(tables, ignore_index=True) if tables else as_trials(pd.DataFrame(columns=list(_COLUMNS)))
     return Snapshot(manifest, design.corpus, design.sample, trials)
 
 
@@ -104,13 +105,14 @@ def _record(settings: AnyJudgeConfig) -> JudgeRecord:
     return JudgeRecord(settings.name, settings.backend, (), family=tuple(family))
 
 
-def _complete(trials: pd.DataFrame) -> pd.DataFrame:
+def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
+    """With all the columns of `Snapshot.trials`."""
     absent = {name: value for name, value in _UNLESS_GIVEN.items() if name not in trials}
     return trials.assign(**absent)[list(_COLUMNS)].astype(_COLUMNS).fillna({"reply": ""})
 
 
 def _given(judge: Given, record: JudgeRecord, design: Design) -> _Outcome:
-    rows = judge.rows[design.sample.drawn[design.corpus.positions(judge.rows["item"])]]
+    rows = design.given_rows(judge)
     listed = [condition.name for condition in design.conditions]
     found = set(judge.rows["condition"].unique())
     names = [name for name in listed if name in found] + sorted(found - set(listed))
@@ -159,6 +161,8 @@ class _Turn:
                 self._stored = log.keys(self._identity)
         awaited = awaited_keys(log, self._identity)
         batching = courier if judge.batched else None
+        for reason in bought_again(self._schedule.design, self._name, self._trials, self._stored | awaited):
+            announce(reason)
         if recheck or (self._missing(awaited) and (not batching or batching.has_room())):
             self._preflight(recheck)
         remember_replicas(judge, self._identity, log)

@@ -67,7 +67,7 @@ class Prompter:
         """Those of the config, with what only the corpus and the templates can tell about them."""
         seen = {name: self._seen(layout, conditions[name]) for name, layout in layouts.items()}
         found = (text for name in layouts for text in omissions(layouts[name], seen[name], corpus, sample.drawn))
-        shown = set[str]().union(*seen.values())
+        self.shown = shown = set[str]().union(*seen.values())
         self.warnings = [
             *dict.fromkeys(found),
             *self._clipping([conditions[name] for name in layouts], shown, drawn),

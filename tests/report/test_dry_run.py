@@ -1,6 +1,7 @@
 import io
 import re
 
+import pandas as pd
 import pytest
 from rich.console import Console
 
@@ -8,7 +9,7 @@ from harness.report.dry_run import print_dry_run
 from harness.sweep.design import design_run
 from harness.sweep.estimate import estimate
 from tests.support.server import ChatServer
-from tests.support.sweeps import config_of, pairs, swept
+from tests.support.sweeps import JSON_ONLY, config_of, pairs, swept
 
 PRICE = {"input": 1000, "output": 4000}
 
@@ -66,3 +67,43 @@ def test_it_warns_of_items_that_a_recorded_judge_lacks(tmp_path):
     (tmp_path / "v.csv").write_text("item,order,label\ni000,ab,A\ni000,ba,B\ni001,ab,A\n")
     text = " ".join(dry_run(tmp_path, [{"name": "j", "backend": "recorded", "path": "v.csv"}], 3).split())
     assert "on 2 of the 3 items" in text and "are in order" not in text
+
+
+def test_it_shows_how_recorded_replies_are_read_and_proposes_the_line_that_settles_them(tmp_path):
+    replies = ['{"why": "[[A]] errs.", "winner": "[[B]]"}'] * 3 + ['{"winner": "[[A]]"}', "No idea."]
+    pd.DataFrame({"item": [f"i00{n}" for n in range(5)], "reply": replies}).to_csv(tmp_path / "v.csv", index=False)
+    text = dry_run(tmp_path, [{"name": "j", "backend": "recorded", "path": "v.csv"}], 5)
+    for line in (r"A +1 +0 .*«\[\[A\]\]»", r"B +3 +3 ", r"unusable: unreadable +1 +0 +No idea"):
+        assert re.search(line, text), line
+    assert re.search("3 of 5 replies hold markers that conflict.* `field: winner`", " ".join(text.split()))
+
+
+def test_stored_replies_are_read_by_a_new_pattern_at_no_cost(tmp_path):
+    (tmp_path / "t.j2").write_text("{{ prompt }} {{ response_a }} {{ response_b }}")
+    judge = {"name": "j", "function": lambda messages: "Winner: B", "version": "1"}
+    own = {"name": "own", "template": "t.j2"}
+    swept(tmp_path, judge, conditions={"formats": [own | {"verdicts": {"<A>": "A", "<B>": "B"}}]})
+    text = dry_run(tmp_path, [judge], conditions={"formats": [own | {"pattern": r"Winner: (\w)"}]})
+    assert re.search(r"B +4 +Winner: B +Winner: B", text) and " 0 calls to make" in text and "again" not in text
+
+
+def test_it_names_the_texts_that_no_judge_sees(tmp_path):
+    items = [pairs(1)[0] | {"context": "Paris", "reference": "It is Paris.", "topic": "travel"}]
+    text = dry_run(tmp_path, [{"name": "j", "function": lambda messages: "1"}], items)
+    assert "No template shows `context` or `reference`," in text
+
+
+def test_it_and_the_run_say_how_many_calls_are_bought_again_and_why_before_any_is_sent(tmp_path, capsys):
+    said, items = [], pairs(3)
+    judge = {"name": "j", "function": lambda messages: said.append(capsys.readouterr().err) or "1", "version": "1"}
+    swept(tmp_path, judge, items[:2], conditions=JSON_ONLY)
+    assert "again" not in dry_run(tmp_path, [judge], items, conditions=JSON_ONLY)
+    reworded = dry_run(tmp_path, [judge], items, conditions=JSON_ONLY, question="Which is kinder?")
+    assert "j: 4 calls that have a stored reply are made again, because the template, question" in reworded
+
+    items[0]["response_a"] += '\n{"name": "search", "arguments": "{}"}'
+    text = " ".join(dry_run(tmp_path, [judge], items, conditions=JSON_ONLY).split())
+    said.clear()
+    swept(tmp_path, judge, items, conditions=JSON_ONLY)
+    for words in ("j: 2 calls that have a stored reply", "in `response_a`. A transcript now shows every call"):
+        assert words in text and words in said[0]

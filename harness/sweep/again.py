@@ -1,0 +1,50 @@
+"""Which calls were paid for once and must be again, because their prompts are no longer the same."""
+
+from collections.abc import Iterator, Set
+
+import pandas as pd
+
+from harness.corpus.files.table import listed
+from harness.corpus.tables.messages import STEP
+from harness.store.folder import last_table
+from harness.sweep.design import Design
+
+_TRIAL = ["condition", "item", "order", "repeat"]
+
+
+def bought_again(design: Design, name: str, trials: pd.DataFrame, had: Set[str]) -> Iterator[str]:
+    """How many and why. `trials` are the judge's, each with its call's `key`, and `had` the calls not to be made."""
+    missing = trials.loc[[key not in had for key in trials["key"].tolist()]]
+    if not (had and len(missing)) or (last := last_table(design.config.run_folder, "trials")) is None:
+        return
+    last = last[last["judge"] == name]
+    again = missing[_TRIAL].merge(last.loc[[key in had for key in last["key"].tolist()], _TRIAL])
+    if not len(again):
+        return
+    changed, with_steps = _changed_texts(design, again["item"].drop_duplicates())
+    of_texts = again["item"].isin(changed.index[changed.any(axis=1)])
+    if calls := int(of_texts.sum()):
+        columns = listed((f"`{column}`" for column in changed.columns[changed.any()]), 4)
+        steps = " A transcript now shows every call and result, and a placeholder for what is not text." * with_steps
+        yield (
+            f"{name}: {calls:,} calls that have a stored reply are made again, because the prompts of "
+            f"{changed.any(axis=1).sum():,} items have changed since the last run, in {columns}.{steps}"
+        )
+    if calls := int((~of_texts).sum()):
+        yield (
+            f"{name}: {calls:,} calls that have a stored reply are made again, because the template, question or "
+            f"settings of {listed(again['condition'][~of_texts].unique(), 4)} have changed since the last run."
+        )
+
+
+def _changed_texts(design: Design, ids: "pd.Series[str]") -> tuple[pd.DataFrame, bool]:
+    """Items × the columns that a prompt shows, and whether a changed text holds an agent's steps."""
+    assert design.prompter
+    last, items = last_table(design.config.run_folder, "items"), design.corpus.items
+    columns = [column for column in items.columns if column in design.prompter.shown and column != "item"]
+    now, then = (
+        table.set_index("item").reindex(index=ids, columns=columns).fillna("").astype("str")
+        for table in (items, items if last is None else last)
+    )
+    changed = now != then
+    return changed, any(map(STEP.search, now.to_numpy()[changed.to_numpy()]))
