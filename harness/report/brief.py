@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,6 +20,8 @@ from harness.report.topics.stability.advice import ADVICE
 from harness.report.wording import corpus_name, count, joined, listed
 
 _MOST_FAILURES, _MOST_FINDINGS = 3, 6
+_SURE_OF_A_PLACE, _MOST_WORDS = 4, 240
+"""Findings after the first few are shown only while all of them together stay this short."""
 _REPETITION = 0.8
 """Each further finding on one subject counts this much less, so that many judges cannot crowd out the rest."""
 
@@ -95,7 +98,9 @@ def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
         subject = name.name if isinstance(name, Numbered) else name
         ranked.append(((yardstick, -finding.weight * _REPETITION ** seen[subject]), placed))
         seen[subject] += not yardstick
-    return [placed for _, placed in sorted(ranked, key=lambda entry: entry[0])[:_MOST_FINDINGS]]
+    first = [placed for _, placed in sorted(ranked, key=lambda entry: entry[0])[:_MOST_FINDINGS]]
+    words = accumulate(len(finding.text.split()) for finding, _ in first)
+    return first[: max(_SURE_OF_A_PLACE, sum(total <= _MOST_WORDS for total in words))]
 
 
 def why_failed(gate: GateOutcome) -> str:

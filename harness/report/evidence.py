@@ -38,6 +38,9 @@ class Evidence:
         """How many audits share the first screen, and so its allowance for false claims."""
         self.results, self.corpus, self.scale = results, results.corpus, results.corpus.scale
         self.rule, self.pools = results.rule, results.corpus.pools
+        primary = results.manifest.settings.primary
+        self.pool, self.failure = primary.pool_among(self.pools) if self.pools else "", primary.failure
+        """The pool by whose labels a judge is chosen, and the label that matters to catch."""
         self.pairs = [Pair(*pools) for pools in results.corpus.pool_pairs]
         self.records = {record.name: record for record in results.manifest.judges}
         self.judges = sorted(results.primary, key=self.is_baseline)

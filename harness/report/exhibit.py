@@ -5,32 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from harness.analyses.keys import Name
 from harness.analyses.rows import Row
 from harness.report.charts.canvas import Axis, Canvas, Series
 from harness.report.charts.forest import Mark
-from harness.report.claims import Claim, Kind, Outcome
+from harness.report.claims import Claim
 from harness.report.evidence import Numbered
-from harness.report.gauge import Gauge
 from harness.report.links import Link
 from harness.report.sheets import Sheet
 from harness.report.units import PERCENT, Unit
 
 MOST_PAIRS = 6
 """Further pairs of pools get their sentences and tables, but no charts of their own."""
-
-
-def Finding(
-    claim: str, detail: str, weight: float = 0, judge: Name = "", more: tuple[str, ...] = (), gauge: Gauge | None = None
-) -> Claim:
-    """A sentence that no `Kind` decides yet."""
-    return Claim(Kind(""), Outcome.FOUND, (), claim, detail, weight, judge, more, gauge)
-
-
-def too_few(question: str, figure: str, weight: float = 0, judge: Name = "") -> Claim:
-    """In place of a claim whose figure is shaky. `question` follows "to say"."""
-    detail = f"{figure}, but that rests on too few independent items to be trusted."
-    return Finding(f"There is too little data to say {question}.", detail, weight, judge)
 
 
 class Drawing(Protocol):

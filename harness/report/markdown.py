@@ -25,7 +25,7 @@ def _blocks(summary: Brief) -> Iterator[str]:
     if summary.scorecard.judges:
         yield "## Scorecard"
         yield _scorecard(summary.scorecard)
-        yield f"Brackets hold 95% intervals. {summary.scorecard.key}"
+        yield f"Brackets hold 95% intervals. {summary.scorecard.key}".rstrip()
     if summary.gates:
         yield "## Gates"
         yield summary.gate_tally

@@ -84,6 +84,7 @@ class Page:
                 rules={rule: words for rule, words in RULES.items() if rule in rules},
                 glossary=dict(sorted({(row.metric.name, row.metric.meaning) for row in results.rows})),
                 covers_raters=results.figures["rater_low"].notna().any(),
+                several_pools=bool(evidence.pairs),
                 why_failed=why_failed,
                 style=Markup(_assets(_STYLES) + CHART_CSS),
                 script=Markup(script),

@@ -7,15 +7,22 @@ from typing import NamedTuple
 
 from harness.analyses.agreement.correlation import CORRELATION
 from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.agreement.scores import AUC
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.replies.unusable import UNUSABLE_SHARE
 from harness.analyses.rows import Row
 from harness.analyses.stability.order import ORDER_CHANGE
+from harness.analyses.trust.chance import JUDGE_KAPPA
+from harness.analyses.trust.totals import OFFSET
 from harness.report.evidence import Evidence
-from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, Unit
+from harness.report.topics.agreement.labels import recalls, unsettled
+from harness.report.topics.agreement.lean import lean_decision
+from harness.report.topics.trust.ranking import merit_of, merit_row, ranked
+from harness.report.topics.trust.standing import in_brief
+from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, SIGNED_NUMBER, Unit
 from harness.report.wording import RULES, judge_label
 
-_MOST_PAIRS = 3
+_MOST_PAIRS, _MOST_LABELS = 3, 3
 
 
 class Cell(NamedTuple):
@@ -23,6 +30,10 @@ class Cell(NamedTuple):
     interval: str = ""
     clear: bool = False
     """A lean that the findings claim."""
+
+
+_Column = tuple[str, str, Callable[[str], Cell]]
+"""Its title, its note, and each judge's cell."""
 
 
 class Column(NamedTuple):
@@ -44,66 +55,109 @@ class Scorecard:
 
 
 def scorecard(evidence: Evidence) -> Scorecard:
-    """A column that no judge has a figure for is left out."""
-    columns = [
-        Column(title, note, [cell(judge) for judge in evidence.judges]) for title, note, cell in _columns(evidence)
-    ]
+    """The best judge first. A column that no judge has a figure for is left out."""
+    judges = evidence.once(ranked)
+    columns = [Column(title, note, [cell(judge) for judge in judges]) for title, note, cell in _columns(evidence)]
     columns = [column for column in columns if any(cell != Cell() for cell in column.cells)]
-    leans = "A lean names the pool that the judge is closer to; where none is clear, “at most” is the largest that "
-    leans += "the data could have missed. "
+    leans = "A lean names the pool that the judge is closer to; “at most” is the largest that could have been missed. "
     return Scorecard(
-        [judge_label(evidence, judge) for judge in evidence.judges],
-        [evidence.results.primary[judge] for judge in evidence.judges],
+        [judge_label(evidence, judge) for judge in judges],
+        [evidence.results.primary[judge] for judge in judges],
         columns,
         (
-            leans * any(column.title.startswith("Lean") for column in columns)
+            f"Sorted by {merit_of(evidence).name}{f' with {evidence.pool}' * bool(evidence.pairs)}. "
+            * (len(evidence.real_judges) > 1 and bool(evidence.pools))
+            + leans * any(column.title.startswith("Lean") for column in columns)
             + "A yardstick is a fixed rule, for comparison. " * (evidence.judges != evidence.real_judges)
             + "A dash means not measured." * any(cell == Cell() for column in columns for cell in column.cells)
         ).strip(),
     )
 
 
-def _columns(evidence: Evidence) -> Iterator[tuple[str, str, Callable[[str], Cell]]]:
-    def of(metric: Metric, unit: Unit, **key: str) -> Callable[[str], Cell]:
-        return lambda judge: _cell(evidence.one(metric, **evidence.headline(judge), **key), unit)
+def _columns(evidence: Evidence) -> Iterator[_Column]:
+    if evidence.pools and evidence.real_judges:
+        yield "Standing", f"by {evidence.pool}" * bool(evidence.pairs), partial(_standing, evidence)
+    if evidence.pools:
+        yield from _of_pools(evidence) if evidence.pairs else _of_one_pool(evidence)
+    yield "Changes with order", "", _of(evidence, ORDER_CHANGE, PERCENT)
+    yield "Changes with format", "the largest", partial(_format_change, evidence)
+    yield "Changes on a rerun", "", lambda judge: _cell(evidence.rerun_change(**evidence.headline(judge)), PERCENT)
+    if any(
+        row.estimate for judge in evidence.judges for row in evidence.all(UNUSABLE_SHARE, **evidence.headline(judge))
+    ):
+        yield "Unusable replies", "", _of(evidence, UNUSABLE_SHARE, PERCENT)
 
+
+def _of_one_pool(evidence: Evidence) -> Iterator[_Column]:
+    labels, pool = evidence.scale.labels, evidence.pool
+    if evidence.scale.graded:
+        yield "Correlation", "", _of(evidence, CORRELATION, NUMBER, pool=pool)
+        yield "Offset", "of the mean rating", _of(evidence, OFFSET, SIGNED_NUMBER, pool=pool)
+        return
+    for label in sorted(labels, key=lambda label: label != evidence.failure) * evidence.scale.categorical:
+        if label == evidence.failure or len(labels) <= _MOST_LABELS:
+            yield f"Recall of “{label}”", "", partial(_recall, evidence, label)
+    yield "Kappa", "", _of(evidence, JUDGE_KAPPA, NUMBER, pool=pool, rule="per_rater")
+    yield "AUC", "", _of(evidence, AUC, NUMBER, pool=pool)
+    yield from _agreements(evidence, pool)
+
+
+def _of_pools(evidence: Evidence) -> Iterator[_Column]:
     ordinal = not evidence.measure.rule
     for pool in evidence.pools:
         if ordinal:
-            yield f"Correlation with {pool}", "", of(CORRELATION, NUMBER, pool=pool)
+            yield f"Correlation with {pool}", "", _of(evidence, CORRELATION, NUMBER, pool=pool)
         else:
-            agreement = of(AGREEMENT, FINE_PERCENT, pool=pool, rule=evidence.rule)
-            yield f"Agrees with {pool}", RULES[evidence.rule].name, agreement
+            yield from _agreements(evidence, pool)
+    if evidence.scale.categorical and len(evidence.real_judges) > 1:
+        yield "Kappa", f"with {evidence.pool}", lambda judge: _cell(merit_row(evidence, judge), NUMBER)
     for pair in evidence.pairs[:_MOST_PAIRS]:
         title = "Lean" if len(evidence.pairs) == 1 else f"Lean, {pair}"
-        for rule in ("",) if ordinal else evidence.rules if len(evidence.pairs) == 1 else evidence.rules[:1]:
-            note = f"points, {RULES[rule].name}" if rule else "in correlation"
-            yield title, note, partial(_lean, evidence, pair, rule)
-    yield "Changes with order", "", of(ORDER_CHANGE, PERCENT)
-    yield "Changes with format", "the largest", partial(_format_change, evidence)
-    yield "Changes on a rerun", "", lambda judge: _cell(evidence.rerun_change(**evidence.headline(judge)), PERCENT)
-    yield "Unusable replies", "", of(UNUSABLE_SHARE, PERCENT)
+        yield title, "in correlation" if ordinal else "points", partial(_lean, evidence, pair)
+
+
+def _agreements(evidence: Evidence, pool: str) -> Iterator[_Column]:
+    """For the primary pool, also by majority, which people quote, and in one call, by which pairs are ranked."""
+    title, primary = f"Agrees with {pool}" if evidence.pairs else "Agreement", pool == evidence.pool
+    several = evidence.corpus.by_pool[pool].overlaps
+    for rule in dict.fromkeys((evidence.rule, evidence.majority if several and primary else evidence.rule)):
+        note = RULES[rule].name * (several or bool(evidence.pairs))
+        yield title, note, _of(evidence, AGREEMENT, FINE_PERCENT, pool=pool, rule=rule)
+    if evidence.scale.paired and primary and len(evidence.real_judges) > 1:
+        note = f"with {pool}" * bool(evidence.pairs)
+        yield "Agrees in one call", note, lambda judge: _cell(merit_row(evidence, judge), FINE_PERCENT)
+
+
+def _of(evidence: Evidence, metric: Metric, unit: Unit, **key: str) -> Callable[[str], Cell]:
+    return lambda judge: _cell(evidence.one(metric, **evidence.headline(judge), **key), unit)
 
 
 def _cell(row: Row | None, unit: Unit) -> Cell:
-    return Cell(unit(row.estimate), unit.span(row)) if row else Cell()
+    return Cell(unit(row.estimate), unit.span(row)) if row and row.defined else Cell()
+
+
+def _standing(evidence: Evidence, judge: str) -> Cell:
+    return Cell("" if evidence.is_baseline(judge) else in_brief(evidence, judge))
+
+
+def _recall(evidence: Evidence, label: str, judge: str) -> Cell:
+    row = next(iter(recalls(evidence, judge, pool=evidence.pool, subject=label)), None)
+    return Cell(unsettled(row), "some have no verdict") if row and unsettled(row) else _cell(row, PERCENT)
 
 
 def _format_change(evidence: Evidence, judge: str) -> Cell:
     return _cell(max(evidence.format_changes(judge).values(), key=lambda row: row.estimate, default=None), PERCENT)
 
 
-def _lean(evidence: Evidence, pair: Pair, rule: str, judge: str) -> Cell:
-    key, unit = evidence.headline(judge), POINTS if rule else NUMBER
-    row = evidence.one(evidence.measure.lean, **key, pool=pair, rule=rule)
-    if row is None:
+def _lean(evidence: Evidence, pair: Pair, judge: str) -> Cell:
+    decision, unit = lean_decision(evidence, judge, pair), POINTS if evidence.measure.rule else NUMBER
+    if not decision.row.defined:
         return Cell()
-    if evidence.only_label(**key):
+    if evidence.only_label(**evidence.headline(judge)):
         return Cell("none", "its verdict never varies")
-    if row.shaky:
+    if not decision.trusted:
         return Cell("too little data")
-    if not row.sign:
-        return Cell("none clear", f"at most {unit(max(map(abs, row.interval or ())))}")
-    size = row.toward(row.sign)
-    value = f"{'maybe ' * row.fails_adjustment}{pair.favoured(row.sign).first} by {unit(size.estimate)}"
-    return Cell(value, unit.span(size), row.found)
+    if not decision.found:
+        return Cell("none clear", f"at most {unit(max(map(abs, decision.row.interval or ())))}")
+    size = decision.row.toward(decision.sign)
+    return Cell(f"{pair.favoured(decision.sign).first} by {unit(size.estimate)}", unit.span(size), True)

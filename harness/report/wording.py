@@ -75,6 +75,11 @@ def corpus_name(evidence: Evidence) -> str:
     return re.sub("^The ", "the ", evidence.corpus.about.title)
 
 
+def people(evidence: Evidence, pool: str) -> str:
+    """A lone pool needs no name."""
+    return f"the {pool} pool" if evidence.pairs else "people"
+
+
 def slice_name(part: Slice) -> str:
     return " & ".join(f"{name}{'=' if place else ': '}{value}" for place, (name, value) in enumerate(part))
 

@@ -42,7 +42,7 @@ CASES = {
         PAIRWISE,
         "cannot tell a pool effect from rater noise",
     ),
-    "one pool": (ratings(30, lambda item, _: "AB"[item % 2], pools=["crowd"]), PAIRWISE, "With one pool"),
+    "one pool": (ratings(30, lambda item, _: "AB"[item % 2], pools=["crowd"]), PAIRWISE, "Recall of “A”"),
 }
 
 

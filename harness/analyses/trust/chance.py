@@ -24,8 +24,7 @@ NO_KAPPA = "no labelled item has a verdict, or the judge and the pool give one a
 
 
 def analyse(study: Study) -> Outputs:
-    rules = dict.fromkeys((*study.main_rules, "per_rater")) if study.primary else ()
-    for pool, rule in product(study.corpus.pools, rules):
+    for pool, rule in product(study.corpus.pools, study.main_rules) if study.primary else ():
         said, labelled = study.said(pool, rule, (pool,)), study.labelled(pool, rule)
         eligible = study.sample.stratum >= 0
         commonest = said[:, (labelled & eligible).astype(float).dot(said).argmax()]

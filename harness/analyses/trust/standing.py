@@ -76,19 +76,19 @@ def _standing(study: Study, verdicts: Verdicts, pool: str) -> tuple[Measured | U
     if lacking := _lacking(study, verdicts, pool):
         return Undefined(lacking[1]), grounds._replace(lack=lacking[0])
     items = verdicts.scored & study.labelled(pool, "per_rater")
-    figure = choice.skill_figure(study, verdicts, pool)
-    # The test is for these raters: a handful of them leaves no degrees of freedom for so small a level.
-    skill, for_these = rows_of([figure, replace(figure, raters=None)])
+    skill, for_these = _both_ways(choice.skill_figure(study, verdicts, pool))
     judges = sum(judge.backend != "baseline" for judge in study.manifest.judges)
     # A judge whose verdict never varies has no correlation.
-    low, high = skill.interval if skill.interval and np.ptp(verdicts.label[items]) else (0, 0)
-    if high < NEGLIGIBLE or low <= 0 or for_these.p_against(0, 1) > USEFUL_LEVEL / max(judges, 1):
+    high = skill.interval.high if skill.interval and np.ptp(verdicts.label[items]) else 0
+    if high < NEGLIGIBLE or for_these.p_against(0, 1) > USEFUL_LEVEL / max(judges, 1):
         if high < SLIGHT:
             return Measured(Standing.CHANCE.value, int(items.sum())), grounds
         return Undefined("these items cannot tell it from chance"), grounds._replace(lack=Lack.PRECISION)
-    offsets = [row for row in rows_of(study.once(totals.offsets, verdicts, pool)) if row.interval]
-    offsets = [row for row in offsets if row.subject] or offsets
-    found = [row for row in offsets if _biased(study, row, items, tests_among(len(offsets)))]
+    figures = [one for one in study.once(totals.offsets, verdicts, pool) if one.subject or study.scale.graded]
+    rows = [pair for pair in map(_both_ways, figures) if pair[0].interval]
+    # With two labels, one's total gives the other's.
+    level, offsets = BIAS_LEVEL / (len(rows) if len(rows) > 2 else 1), [row for row, _ in rows]
+    found = [row for row, own in rows if _biased(row, own, _margin(study, row, items), level)]
     # Of two labels, each is as far off as the other.
     order = {
         row.subject: (round(abs(row.estimate), 9), row.subject == study.settings.primary.failure) for row in offsets
@@ -99,9 +99,10 @@ def _standing(study: Study, verdicts: Verdicts, pool: str) -> tuple[Measured | U
     return Measured(standing.value, int(items.sum())), grounds._replace(biased=bool(found), label=str(label), bar=bar)
 
 
-def tests_among(labels: int) -> int:
-    """With two labels, one's total gives the other's."""
-    return labels if labels > 2 else 1
+def _both_ways(figure: Figure) -> tuple[Row, Row]:
+    """For raters like these, and for these raters. With a handful, the first can show next to nothing."""
+    general, for_these = rows_of([figure, replace(figure, raters=None)])
+    return general, for_these
 
 
 def _lacking(study: Study, verdicts: Verdicts, pool: str) -> tuple[Lack, str] | None:
@@ -119,14 +120,19 @@ def _lacking(study: Study, verdicts: Verdicts, pool: str) -> tuple[Lack, str] | 
     return None
 
 
-def _biased(study: Study, row: Row, items: Bools, tests: int) -> bool:
+def _margin(study: Study, row: Row, items: Bools) -> float:
     """Five points, or a twentieth of the scale, do not matter, unless they are much of a rare label's total."""
-    assert row.interval
-    if row.subject:
-        said = study.said(str(row.pool), "per_rater")[:, study.scale.labels.index(str(row.subject))]
-        share = float(np.average(said, weights=study.weighted.weights(items)))
-        margin = min(_TOTALS_MARGIN, share / 4, (1 - share) / 4)
-    else:
+    if not row.subject:
         assert study.scale.credit is not None
-        margin = _TOTALS_MARGIN * float(np.ptp(study.scale.credit))
-    return bool(row.p_against(0) <= BIAS_LEVEL / tests and max(map(abs, row.interval)) >= margin)
+        return _TOTALS_MARGIN * float(np.ptp(study.scale.credit))
+    said = study.said(str(row.pool), "per_rater")[:, study.scale.labels.index(str(row.subject))]
+    share = float(np.average(said, weights=study.weighted.weights(items)))
+    return min(_TOTALS_MARGIN, share / 4, (1 - share) / 4)
+
+
+def _biased(row: Row, for_these: Row, margin: float, level: float) -> bool:
+    """Off from raters like these by what could matter, or from these raters by what does."""
+    assert row.interval
+    side = 1 if row.estimate > 0 else -1
+    could_matter = max(map(abs, row.interval)) >= margin
+    return (row.p_against(0) <= level and could_matter) or for_these.p_against(side * margin, side) <= level / 2

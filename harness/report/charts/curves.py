@@ -16,7 +16,7 @@ class Curve(NamedTuple):
     series: Series
     xs: Sequence[float]
     ys: Sequence[float]
-    drawn_as: Literal["line", "dashes", "points"] = "line"
+    drawn_as: Literal["line", "dashes", "points", "bar"] = "line"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from harness.report.topics import bias, correction, leaderboards, pools, raters,
 from harness.report.topics.agreement import labels, lean, levels, scores
 from harness.report.topics.replies import losses, reading
 from harness.report.topics.stability import advice, drivers, factors, flips, opinions, probes
+from harness.report.topics.trust import choice, cost, errors, standing
 
 
 class Section(NamedTuple):
@@ -22,11 +23,17 @@ class Section(NamedTuple):
 SECTIONS = [
     Section("True score", [correction.exhibits], "corrected_score corrected_share", "label_worth"),
     Section(
+        "Trust",
+        [standing.exhibits, choice.exhibits, cost.exhibits, levels.exhibits],
+        "standing judge_kappa constant_agreement agreement correlation offset label_offset human_agreement "
+        "alt_winning_rate alt_advantage kappa_change correlation_change agreement_change erasure js_distance",
+        "standings",
+    ),
+    Section(
         "Lean",
-        [lean.exhibits, levels.exhibits, lean.splits],
-        "lean lean_floor correlation_lean lean_excess lean_change human_lean human_correlation_lean agreement "
-        "correlation "
-        "agreement_change human_agreement erasure js_distance split_first split_second split_neither",
+        [lean.exhibits, lean.splits],
+        "lean lean_floor correlation_lean lean_excess lean_change human_lean human_correlation_lean split_first "
+        "split_second split_neither",
     ),
     Section(
         "Causes",
@@ -39,8 +46,8 @@ SECTIONS = [
     ),
     Section(
         "Labels",
-        [labels.exhibits, losses.exhibits, scores.exhibits, reading.exhibits],
-        "recall precision auc threshold refusal_share lost_share loss_gap",
+        [labels.exhibits, errors.exhibits, losses.exhibits, scores.exhibits, reading.exhibits],
+        "recall precision clear_misses contested_doubt auc threshold refusal_share lost_share loss_gap",
         "confusion refusals readings",
     ),
     Section(

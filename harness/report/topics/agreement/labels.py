@@ -1,40 +1,44 @@
 """Which labels does each judge miss?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from harness.analyses.agreement.labels import CONFUSION, RECALL
-from harness.analyses.agreement.levels import AGREEMENT
+from harness.analyses.agreement.labels import CONFUSION, PRECISION, RECALL
 from harness.analyses.replies.unusable import REFUSAL_SHARE
+from harness.analyses.rows import FEW_CLUSTERS, Row
 from harness.report.charts.canvas import series_for
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.grids import MOST_GRIDS, Grid, Grids
-from harness.report.claims import Claim
+from harness.report.claims import VERDICT_MARGIN, Claim, Decision, Kind, Weights
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, marks, share_axis
+from harness.report.exhibit import Exhibit, marks, share_axis
 from harness.report.gauge import share_gauge
+from harness.report.topics.trust.ranking import leader, ranked
 from harness.report.units import PERCENT
-from harness.report.wording import RULES, joined
+from harness.report.wording import RULES, count, joined, listed, people
 from harness.stats.arrays import Floats
+
+MISSES = Kind("misses_label", screen_level=0.01)
+RECALLS, REFUSALS = Kind("recall", screen_level=0), Kind("refusals", screen_level=0)
+_BESIDE_A_LEAN = replace(MISSES, screen_level=0.001)
+_FEWEST_INDEPENDENT, _MOST_LABELS = 10, 3
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    judges = [judge for judge in evidence.once(ranked) if not evidence.is_baseline(judge)]
     yield Exhibit(
         "labels",
         "Which labels does each judge miss?",
-        _recall(evidence) if evidence.scale.measure == "agreement" else None,
+        None if evidence.scale.graded else _chart(evidence, judges),
         "Of the items to which a pool gave each label, the share to which the judge gave it too. This is its recall.",
-        claims=[
-            found
-            for judge in evidence.real_judges
-            for of in (_missed_label, _refusals)
-            for found in of(evidence, judge)
-        ],
+        claims=[claim for judge in judges for of in (_recall, _refusals) for claim in of(evidence, judge)],
     )
     grids = [
         Grid(f"{judge} and {pool}", pool, "judge", cross_table(evidence, cells, "pool_label", "verdict"))
-        for judge in evidence.real_judges
+        for judge in judges
         for pool in evidence.pools
         if len(cells := evidence.table(CONFUSION, **evidence.headline(judge), pool=pool, rule=evidence.rule))
     ]
@@ -49,38 +53,116 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
-def _missed_label(evidence: Evidence, judge: str) -> Iterator[Claim]:
-    key = evidence.headline(judge)
-    missed = [row for row in evidence.all(RECALL, **key, rule=evidence.rule) if row.side_of(0.5) < 0]
-    if evidence.scale.kind != "nominal" or not missed or evidence.only_label(**key):
-        return
-    row = max(missed, key=lambda row: row.n * (1 - row.estimate))
-    overall = evidence.one(AGREEMENT, **key, pool=row.pool, rule=row.rule)
-    yield Finding(
-        f"{judge} misses most of the items that the {row.pool} pool labels “{row.subject}”.",
-        joined(
-            f"It gives that label to {PERCENT.figure(row, 'of them')}.",
-            f"Its overall agreement with this pool, {PERCENT(overall.estimate)}, hides that."
-            if overall and overall.estimate > 0.5
-            else "",
-        ),
-        82,
-        judge,
-        gauge=share_gauge(row),
+def recalls(evidence: Evidence, judge: str, **key: str) -> list[Row]:
+    """A share's interval is at least Wilson's, which holds on fewer items than others do if they are independent."""
+    return [
+        row._replace(clusters=max(row.clusters, FEW_CLUSTERS)) if _FEWEST_INDEPENDENT <= row.n <= row.clusters else row
+        for row in evidence.all(RECALL, **evidence.headline(judge), rule=evidence.rule, **key)
+    ]
+
+
+def unsettled(row: Row) -> str:
+    """The range of a recall, where the items with no verdict leave it open."""
+    return " to ".join(map(PERCENT, row.worst)) if row.worst and np.ptp(row.worst) > VERDICT_MARGIN else ""
+
+
+def missed_label(evidence: Evidence, judge: str) -> Decision | None:
+    """The failure if the judge misses most of it, or else the label of which it misses the most items.
+
+    A rare label's ratings may be mostly slips, so the judge must miss most of what the majority labelled so too.
+    """
+    rows, kind = recalls(evidence, judge) * evidence.scale.categorical, _BESIDE_A_LEAN if evidence.pairs else MISSES
+    decisions = (
+        kind.decide(evidence, row, against=0.5, side=-1, among=len(rows) * len(evidence.real_judges))
+        for row in rows
+        if evidence.row(RECALL, **_key(row) | {"rule": evidence.majority}).estimate < 0.5
     )
+    return max(
+        (one for one in decisions if one.found and not one.overturned),
+        key=lambda one: (one.sure, one.row.subject == evidence.failure, one.row.n * (1 - one.row.estimate)),
+        default=None,
+    )
+
+
+def _recall(evidence: Evidence, judge: str) -> Iterator[Claim]:
+    missed = evidence.once(missed_label, judge)
+    rows = recalls(evidence, judge, pool=str(missed.row.pool) if missed else evidence.pool)
+    if evidence.scale.graded or not rows:
+        return
+    first, many = missed.row.subject if missed else "", len(rows) > _MOST_LABELS
+    rows.sort(key=lambda row: (row.subject != first, row.subject != evidence.failure, row.estimate * many))
+    row, leads = rows[0], judge == leader(evidence) and not evidence.pairs
+    whom, each = people(evidence, str(row.pool)), [_in_words(evidence, one) for one in rows]
+    shown = _MOST_LABELS if not evidence.pairs else 1
+    figure = joined(f"Recall of {'; of '.join(each[:shown])}.", _precision(evidence, row) * (not evidence.pairs))
+    more = [f"Recall of {words}." for words in each[shown:]]
+    failures = f"failures{f' by {whom}' * bool(evidence.pairs)}" if row.subject == evidence.failure else ""
+    if missed and (missed.sure or not leads):
+        varied = not evidence.only_label(**evidence.headline(judge))
+        yield missed.claim(
+            "",
+            f"{judge} misses most {failures or f'of the items that {whom} labelled “{row.subject}”'}.",
+            figure=figure,
+            weights=Weights(97 if leads else 82 * varied),
+            rows=rows[1:],
+            more=more,
+            gauge=share_gauge(row),
+        )
+        return
+    quoted = [one for one in (rows[:1] if failures else rows[:_MOST_LABELS]) if not one.shaky]
+    shares = [f"{unsettled(one) or PERCENT(one.estimate)} of {failures or f'“{one.subject}”'}" for one in quoted]
+    claim = RECALLS.describe(evidence, (quoted or rows)[0]).claim(
+        f"what share of {failures or 'each label'} {judge} {'catches' if failures else 'finds'}",
+        f"{judge} {'catches' if failures else 'finds'} {listed(shares)}"
+        f"{', counting those with no verdict' * any(map(unsettled, quoted))}.",
+        weights=Weights(97 * leads, cannot_tell=97 * leads),
+        rows=[one for one in rows if one is not (quoted or rows)[0]],
+        more=more,
+        gauge=share_gauge(row) if failures and not unsettled(row) else None,
+    )
+    # The counts are facts, however few.
+    yield replace(claim, detail=joined(figure, claim.detail))
+
+
+def _in_words(evidence: Evidence, row: Row) -> str:
+    counts, judged = _counts(evidence, row), " with a verdict" * bool(row.worst)
+    if row.shaky:
+        return f"“{row.subject}”: {counts or 'unknown, with only ' + count(row.n, 'item')}{judged}"
+    return f"“{row.subject}”: {f'{counts}{judged}, or {PERCENT.figure(row)}' if counts else PERCENT.figure(row)}"
+
+
+def _counts(evidence: Evidence, row: Row) -> str:
+    """Of items, or else of ratings. Empty where the share is weighted, and no count would give it."""
+    cells = evidence.table(CONFUSION, judge=row.judge, condition=row.condition, pool=row.pool, rule=row.rule)
+    items, index = cells[cells["pool_label"] == row.subject], evidence.scale.labels.index(str(row.subject))
+    ratings, verdicts = evidence.corpus.by_pool[str(row.pool)], evidence.verdicts(row.judge, row.condition)
+    found, total, noun = items["items"].iloc[index], items["items"].sum(), ""
+    if row.rule == "per_rater" and ratings.overlaps:
+        found, total = (ratings.counts[where, index].sum() for where in (verdicts.label == index, verdicts.scored))
+        noun = " ratings"
+    return f"{found:,.0f} of {total:,.0f}{noun}" * bool(abs(found / total - row.estimate) < 1e-3)
+
+
+def _key(row: Row) -> dict[str, object]:
+    return {part: getattr(row, part) for part in ("judge", "condition", "pool", "rule", "subject")}
+
+
+def _precision(evidence: Evidence, recall: Row) -> str:
+    row = evidence.one(PRECISION, **_key(recall))
+    if not row or row.shaky or row.subject != evidence.failure:
+        return ""
+    return f"Of the items that it flags, {PERCENT(row.estimate)} are failures."
 
 
 def _refusals(evidence: Evidence, judge: str) -> Iterator[Claim]:
     rows = evidence.all(REFUSAL_SHARE, **evidence.headline(judge), rule=evidence.rule)
     if rows := [row for row in rows if row.estimate and not row.shaky]:
         row = max(rows, key=lambda row: row.estimate)
-        yield Finding(
-            f"{judge} refuses {PERCENT(row.estimate)} of the calls on items that the {row.pool} pool labels "
-            f"“{row.subject}”.",
-            f"The 95% interval is {PERCENT.span(row)}. Refused calls are left out of its agreement.",
-            (55 + 40 * row.estimate) * (row.estimate > 0.05),
-            judge,
-            gauge=share_gauge(row),
+        yield REFUSALS.describe(evidence, row).claim(
+            "",
+            f"{judge} refuses {PERCENT(row.estimate)} of the calls on items that {people(evidence, str(row.pool))} "
+            f"labelled “{row.subject}”.",
+            figure=f"The 95% interval is {PERCENT.span(row)}. Refused calls are left out of its agreement.",
         )
 
 
@@ -89,20 +171,11 @@ def cross_table(evidence: Evidence, cells: pd.DataFrame, down: str, across: str)
     return cells.pivot(index=down, columns=across, values="share").loc[labels, labels].to_numpy(float)
 
 
-def _recall(evidence: Evidence) -> Forest:
+def _chart(evidence: Evidence, judges: list[str]) -> Forest:
     series = series_for(evidence.pools)
     lines = [
-        Line(
-            label,
-            marks(
-                *(
-                    (series[str(row.pool)], row)
-                    for row in evidence.all(RECALL, **evidence.headline(judge), rule=evidence.rule, subject=label)
-                )
-            ),
-            judge,
-        )
-        for judge in evidence.real_judges
+        Line(label, marks(*((series[str(row.pool)], row) for row in recalls(evidence, judge, subject=label))), judge)
+        for judge in judges
         for label in evidence.scale.labels
     ]
     return Forest(lines, share_axis("Share of the label that the judge finds", 1))

@@ -1,24 +1,24 @@
-"""How closely does each judge match the people, and is another judge closer?"""
+"""How closely does each judge match the people?"""
 
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from dataclasses import replace
 
-from harness.analyses.agreement.changes import AGREEMENT_CHANGE
 from harness.analyses.agreement.humans import HUMAN_AGREEMENT
 from harness.analyses.agreement.lean import LEAN
 from harness.analyses.agreement.levels import AGREEMENT
-from harness.analyses.keys import Metric, Pair, one_or_pair
+from harness.analyses.keys import Metric
 from harness.analyses.stability.order import FIRST_SLOT_SHARE, ORDER_CHANGE
 from harness.report.charts.canvas import Axis, series_for
 from harness.report.charts.forest import Forest, Line, Mark
-from harness.report.claims import Claim
+from harness.report.claims import Claim, Kind, Weights
 from harness.report.evidence import Evidence
-from harness.report.exhibit import Exhibit, Finding, marks, share_axis, too_few
-from harness.report.gauge import correlation_gauge, difference_gauge, share_gauge
+from harness.report.exhibit import Exhibit, marks, share_axis
+from harness.report.gauge import correlation_gauge, share_gauge
 from harness.report.topics.stability.flips import favoured_slot
-from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_POINTS
-from harness.report.wording import RULES, count, joined, judge_label, judge_subject
+from harness.report.units import NUMBER, PERCENT
+from harness.report.wording import RULES, count, joined, judge_label, judge_subject, people
 
+LEVEL, CONSTANT = Kind("agreement", screen_level=0), Kind("constant_verdict", screen_level=0)
 ONE_PERSON = "For scale: one person, scored like a judge"
 
 
@@ -31,8 +31,6 @@ def _findings(evidence: Evidence) -> Iterator[Claim]:
     constant = {judge: evidence.only_label(**evidence.headline(judge)) for judge in evidence.judges}
     yield from (_constant(evidence, judge, label) for judge, label in constant.items() if label)
     yield from (found for judge, label in constant.items() if not label for found in _levels(evidence, judge))
-    for judges in combinations(evidence.results.primary, 2) if evidence.measure.level is AGREEMENT else ():
-        yield from _against_another(evidence, Pair(*judges))
 
 
 def _constant(evidence: Evidence, judge: str, label: str) -> Claim:
@@ -49,55 +47,41 @@ def _constant(evidence: Evidence, judge: str, label: str) -> Claim:
         cause = f"Its answer changes with the order on {PERCENT.figure(change, 'of items')}, "
         cause += "so its two orders cancel out."
         gauge = share_gauge(change)
-    return Finding(
+    row = evidence.row(AGREEMENT, **key, pool=evidence.pool, rule=evidence.rule)
+    claim = CONSTANT.observe(
+        [row],
         f"{judge_subject(evidence, judge)} gives the same verdict, “{label}”, on all {items}.",
-        joined(cause, f"It follows no pool: its agreement is only how often each pool says “{label}”."),
-        98,
-        judge,
-        gauge=gauge,
+        joined(cause, f"Its agreement is only how often people say “{label}”."),
+        98 * (not row.few_clusters),
     )
+    return replace(claim, gauge=gauge)
 
 
 def _levels(evidence: Evidence, judge: str) -> Iterator[Claim]:
-    """Where there is a lean, its finding gives these figures on the first screen."""
+    """On the first screen, the lean's finding gives these figures, or with one pool the standing's."""
     key, ordinal = evidence.headline(judge), evidence.scale.measure == "correlation"
     foremost = evidence.one(LEAN, **key, rule=evidence.rule) is None
     if not foremost and (ordinal or evidence.is_baseline(judge)):
         return
-    who = judge_subject(evidence, judge)
+    foremost &= bool(evidence.pairs) or not evidence.real_judges
+    who, unit = judge_subject(evidence, judge), NUMBER if ordinal else PERCENT
     for row in evidence.all(evidence.measure.level, **key, rule=evidence.measure.rule):
-        unit, context = NUMBER if ordinal else PERCENT, ""
+        whom, context = people(evidence, str(row.pool)), ""
         if ordinal:
-            claim = f"{who}'s ratings correlate {unit(row.estimate)} with those of the {row.pool} pool"
+            claim = f"{who}'s ratings correlate {unit(row.estimate)} with those of {whom}."
             context = "A correlation of 1 is perfect, and 0 is no relation."
         else:
-            claim = f"{who} agrees with the {row.pool} pool {unit(row.estimate)} of the time"
-            if person := evidence.one(HUMAN_AGREEMENT, pool=row.pool, subject=row.pool, rule=row.rule):
-                context = f"One {row.pool} rater agrees with the others {PERCENT.figure(person, 'of the time')}."
-        if row.shaky:
-            yield too_few(f"how well {judge} matches the {row.pool} pool", claim, 75 * foremost, judge)
-        else:
-            gauge = correlation_gauge(row) if ordinal else share_gauge(row)
-            detail = joined(f"The 95% interval is {unit.span(row)}.", context)
-            yield Finding(f"{claim}.", detail, 85 * foremost, judge, gauge=gauge)
-
-
-def _against_another(evidence: Evidence, judges: Pair) -> Iterator[Claim]:
-    if all(map(evidence.is_baseline, judges)):
-        return
-    condition = one_or_pair(*(evidence.results.primary[judge] for judge in judges))
-    for row in evidence.all(AGREEMENT_CHANGE, judge=judges, condition=condition, rule=evidence.rule):
-        if row.found:
-            better, worse = judges.favoured(row.sign)
-            beaten = evidence.is_baseline(better)
-            other = f"the yardstick “{worse}”" if evidence.is_baseline(worse) else worse
-            yield Finding(
-                f"{judge_subject(evidence, better)} agrees with the {row.pool} pool more often than {other} does.",
-                f"On the items that both scored, it is ahead by {POINTS.figure(row.toward(row.sign))}.",
-                60 + 10 * abs(row.estimate) if beaten else 0 if evidence.is_baseline(worse) else 48,
-                worse if beaten else better,
-                gauge=difference_gauge(row.toward(row.sign), SIGNED_POINTS),
-            )
+            claim = f"{who} agrees with {whom} {unit(row.estimate)} of the time."
+            person = evidence.one(HUMAN_AGREEMENT, pool=row.pool, subject=row.pool, rule=row.rule)
+            if person and not person.shaky:
+                context = f"One of these raters agrees with the others {PERCENT.figure(person, 'of the time')}."
+        yield LEVEL.describe(evidence, row).claim(
+            f"how well {judge} matches {whom}",
+            claim,
+            figure=joined(f"The 95% interval is {unit.span(row)}.", context),
+            weights=Weights(85 * foremost, cannot_tell=75 * foremost),
+            gauge=correlation_gauge(row) if ordinal else share_gauge(row),
+        )
 
 
 def judge_lines(evidence: Evidence, of: Callable[[str, str], list[Mark]]) -> list[Line]:

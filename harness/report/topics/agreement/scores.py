@@ -11,11 +11,11 @@ from harness.report.claims import VERDICT_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, marks
 from harness.report.units import NUMBER, PERCENT
-from harness.report.wording import joined, listed
+from harness.report.wording import joined, listed, people
 from harness.store.scores import rising_labels
 
 RANKS = Kind("score_ranks", margin=VERDICT_MARGIN)
-CUTS = Kind("score_threshold")
+CUTS = Kind("score_threshold", screen_level=0)
 _CHANCE = 0.5
 
 
@@ -37,14 +37,10 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
-def _primary_pool(evidence: Evidence) -> str:
-    return evidence.results.manifest.settings.primary.pool_among(evidence.pools)
-
-
 def _ranking(evidence: Evidence, judge: str, rows: dict[str, list[Row]]) -> Iterator[Claim]:
     if judge not in rows:
         return
-    failure, pool = evidence.results.manifest.settings.primary.failure, _primary_pool(evidence)
+    failure, pool = evidence.failure, evidence.pool
     worse, better = (evidence.scale.labels[label] for label in rising_labels(evidence.scale, failure))
     is_score = evidence.verdicts(**evidence.headline(judge)).own_scale
     what, row = (
@@ -56,16 +52,16 @@ def _ranking(evidence: Evidence, judge: str, rows: dict[str, list[Row]]) -> Iter
         f"whether {what} tells “{better}” from “{worse}”",
         found=f"{what} ranks “{better}” {'above' if decision.sign > 0 else 'below'} “{worse}” more often than chance.",
         absent=f"{what} tells “{better}” from “{worse}” hardly better than a coin.",
-        figure=f"Of two items to which the {pool} pool gave these labels, “{better}” ranks higher in "
+        figure=f"Of two items to which {people(evidence, pool)} gave these labels, “{better}” ranks higher in "
         f"{PERCENT.figure(row, 'of cases')}.",
-        weights=Weights(found=35 * is_score, absent=60 * is_score),
+        weights=Weights(absent=60 * is_score),
         rows=[other for other in rows[judge] if other is not row],
     )
 
 
 def _thresholds(evidence: Evidence, judge: str) -> Iterator[Claim]:
     """Only for a score that is shown to rise with the labels: any other is no use wherever it is cut."""
-    pool, failure = _primary_pool(evidence), evidence.results.manifest.settings.primary.failure
+    pool, failure = evidence.pool, evidence.failure
     rows, auc, correlation = (
         evidence.all(metric, **evidence.headline(judge), pool=pool) for metric in (THRESHOLD, AUC, CORRELATION)
     )
@@ -76,9 +72,9 @@ def _thresholds(evidence: Evidence, judge: str) -> Iterator[Claim]:
     row = rows[0]
     yield CUTS.observe(
         rows,
-        f"To give each label about as often as the {pool} pool does, read {judge}'s score as {cuts}.",
+        f"To give each label about as often as {people(evidence, pool)} did, read {judge}'s score as {cuts}.",
         joined(
-            f"The 95% interval is {row.low:.4g} to {row.high:.4g}." if len(rows) == 1 and row.interval else "",
+            f"The 95% interval is {row.low:.4g} to {row.high:.4g}." if len(rows) == 1 and not row.shaky else "",
             "Its verdicts here use thresholds fitted on other items, so that its agreement is not flattered.",
             "Fitting them to one pool can still make it seem closer to that pool." * bool(evidence.pairs),
         ),

@@ -1,0 +1,41 @@
+"""Does a judge go wrong on items that are clear to people, and does it know which ones are not?"""
+
+from collections.abc import Iterator
+
+from harness.analyses.trust.errors import CLEAR_MISSES, CONTESTED_DOUBT
+from harness.report.claims import VERDICT_MARGIN, Claim, Kind
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit
+from harness.report.topics.trust.ranking import ranked
+from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.wording import count
+
+CLEAR, DOUBT = Kind("clear_misses", screen_level=0), Kind("contested_doubt", VERDICT_MARGIN, screen_level=0)
+
+
+def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    judges = [judge for judge in evidence.once(ranked) if not evidence.is_baseline(judge)]
+    claims = [claim for judge in judges for claim in _claims(evidence, judge)]
+    yield Exhibit("errors", "Does the judge miss clear items, or those on which people split?", claims=claims)
+
+
+def _claims(evidence: Evidence, judge: str) -> Iterator[Claim]:
+    key, raters = (
+        {**evidence.headline(judge), "pool": evidence.pool},
+        f"{evidence.pool} " * bool(evidence.pairs) + "raters",
+    )
+    if row := evidence.one(CLEAR_MISSES, **key):
+        yield CLEAR.describe(evidence, row).claim(
+            f"how often {judge} contradicts {raters} who all agree",
+            f"{judge} contradicts the {raters} on {PERCENT(row.estimate)} of the items on which they all agree.",
+            figure=f"There are {count(row.n, 'such item')}, and the 95% interval is {PERCENT.span(row)}.",
+        )
+    if row := evidence.one(CONTESTED_DOUBT, **key):
+        decision = DOUBT.decide(evidence, row, among=len(evidence.real_judges))
+        size = POINTS.figure(row.toward(decision.sign)) if decision.found else SIGNED_POINTS.figure(row)
+        yield decision.claim(
+            f"whether {judge} has more doubt where the {raters} split",
+            f"{judge} has {'more' if decision.sign > 0 else 'less'} doubt where the {raters} split.",
+            f"{judge} is as sure where the {raters} split as where they agree, to within 5 points.",
+            figure=f"Its doubt, {row.note.partition(';')[0]}, differs by {size}.",
+        )

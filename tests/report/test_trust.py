@@ -1,0 +1,158 @@
+"""What the first screen says of one pool's labels: can the judge be trusted, and which one is best?"""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.analyses.replies.usage import USAGE
+from harness.report.brief import brief
+from harness.report.evidence import Evidence
+from harness.report.markdown import summary_markdown
+from harness.report.scorecard import scorecard
+from harness.report.topics.trust import choice, cost
+from tests.support.projects import command, read_results
+from tests.support.reports import find, prose, results_of, said, written
+from tests.support.studies import figure, verdict_rows
+from tests.support.trusted import PASS_FAIL, STARS, ZERO_ONE, confused, rated, slipped
+from tests.support.world import World, judge_codes
+
+
+def audit(people, scale=PASS_FAIL, failure="fail", **judges):
+    return results_of(*rated(people, scale, **judges), primary={"failure": failure})
+
+
+def column(results, title):
+    card = scorecard(Evidence(results))
+    cells = next(one.cells for one in card.columns if one.title == title)
+    return dict(zip(card.judges, (cell.value for cell in cells), strict=True))
+
+
+def test_a_sheet_goes_through_init_and_run_with_no_edit(tmp_path, monkeypatch):
+    people, judge = (np.array(["pass", "fail"])[side] for side in confused(24, 1, 30, 145))
+    texts = {"input": [f"Question {n}?" for n in range(200)], "output": [f"Answer {n}" for n in range(200)]}
+    sheet = pd.DataFrame({"id": range(200), **texts, "human_label": people, "judge_label": judge})
+    monkeypatch.chdir(tmp_path)
+    sheet.to_csv("sheet.csv", index=False)
+    assert command("init", "--from", "sheet.csv").exit_code == 0
+    with (tmp_path / "judges.yaml").open("a") as config:
+        config.write("gates: [{metric: standing, min: 2}]\n")
+    assert command("run").exit_code == 1
+    files = written(tmp_path / "runs/sheet")
+    for words in (
+        "1. **judge catches 96% of failures.** Recall of “fail”: 24 of 25, or 96% (95% interval 81% to 99.",
+        "of “pass”: 145 of 175, or 83%",
+        "2. **judge is useful, but its totals are biased.** Its kappa is 0.53",
+        "It agrees 84% of the time; always giving the commonest label would score 88%.",
+        "It says “fail” on 27% of items, and people on 12%: +14.5 points",
+    ):
+        assert words in files["summary.md"].replace("\\", "")
+    assert not re.search(r"\blean|second pool|two pools", prose(files["report.html"]) + files["summary.md"], re.I)
+    recall = figure(read_results("runs/sheet/results.csv"), "recall", rule="per_rater", subject="fail")
+    assert recall.low == pytest.approx(0.80, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("scale", "failure", "words"),
+    [(PASS_FAIL, "fail", "failures"), (ZERO_ONE, None, "of the items that people labelled “1”")],
+)
+def test_a_judge_that_finds_1_of_18_failures_misses_most(scale, failure, words):
+    people, judge = confused(1, 17, 1, 181)
+    first, second = find(audit(people, scale, failure, j=judge))[:2]
+    assert first.headline == f"j misses most {words}." and "1 of 18, or 6% (95% interval" in first.detail
+    assert "too little data to say whether j is better than chance" in second.headline
+
+
+def test_a_perfect_judge_does_not_miss_the_slips_of_several_raters():
+    rng, (truth, _) = np.random.default_rng(0), confused(20, 0, 0, 380)
+    results = audit([slipped(rng, truth, 0.1) for _ in range(3)], j=truth)
+    assert figure(results.figures, "recall", rule="per_rater", subject="fail").high < 0.5
+    assert "misses most" not in said(results)
+
+
+def test_a_first_try_on_2_items_quotes_no_interval():
+    results = audit([0, 1], j=[0, 1], k=[1, 1])
+    assert "There is too little data to say whether j can be trusted." in said(results, "standing")
+    assert "Recall of “fail”: 1 of 1" in find(results)[0].detail
+    assert not re.search(r"\d%? to [−+]?\d", said(results) + summary_markdown(brief(Evidence(results), ())))
+
+
+def test_failures_with_no_verdict_leave_recall_open_and_cannot_make_a_judge_the_best():
+    people, judge = confused(60, 0, 0, 240)
+    silent = np.where(np.arange(300) < 45, -1, judge)
+    assert "j catches 25% to 100% of failures" in " ".join(one.text for one in find(audit(people, j=silent)))
+    results = audit(people, j=silent, k=confused(50, 10, 10, 230)[1])
+    assert list(column(results, "Recall of “fail”").items()) == [("k", "83%"), ("j", "25% to 100%")]
+    assert column(results, "Standing") == {"k": "useful", "j": "too little data"}
+
+
+def test_on_a_graded_scale_the_correlation_and_the_offset_lead():
+    truth = np.arange(200) % 4
+    first = find(audit(truth, STARS, None, j=truth + (np.arange(200) % 5 > 0)))[0]
+    assert first.headline == "j is useful, but its totals are biased."
+    assert re.search(r"correlation with people is 0\.9.*differs from that of people by \+0\.80", first.detail)
+
+
+def test_two_raters_who_differ_do_not_hide_a_judge_far_from_both():
+    truth = np.arange(200) % 3
+    first = find(audit([truth, truth + (np.arange(200) % 5 > 0)], STARS, None, j=truth + 2))[0]
+    assert "totals are biased" in first.headline and "+1.60 for these raters" in first.detail
+
+
+@pytest.fixture(scope="module")
+def contest():
+    """`twin` differs from `large` on ten items, and `small` is much worse."""
+    rng, truth = np.random.default_rng(0), np.arange(600) % 2
+    large = slipped(rng, truth, 0.05)
+    twin = large ^ np.isin(np.arange(600), [*np.flatnonzero(large == truth)[:6], *np.flatnonzero(large != truth)[:4]])
+    return audit(truth, small=slipped(rng, truth, 0.2), twin=twin, coin=rng.integers(2, size=600), large=large)
+
+
+def test_judges_are_sorted_and_none_is_the_best_without_a_clear_lead(contest):
+    assert list(column(contest, "Standing")) == ["large", "twin", "small", "coin"]
+    text = " ".join(one.text for one in find(contest))
+    for words in ("large and twin are equally good", "small and coin are behind", "coin is no better than chance"):
+        assert words in text
+
+
+@pytest.mark.parametrize(
+    ("slips", "headline"), [(0.2, "a is the better of the 2 judges."), (0.06, "a and b cannot be told apart.")]
+)
+def test_a_best_judge_is_named_by_the_paired_difference(slips, headline):
+    rng, truth = np.random.default_rng(1), np.arange(300) % 2
+    assert headline in said(audit(truth, b=slipped(rng, truth, slips), a=slipped(rng, truth, 0.04)), "choice")
+
+
+def test_on_pairs_flips_that_pass_for_ties_do_not_put_a_judge_first():
+    rng = np.random.default_rng(0)
+    corpus, truth = World(items=300, tastes=(0, 0)).draw(rng)
+    biases = {"flips": 1.2, "steady": 0}
+    rows = (verdict_rows(corpus, judge_codes(rng, truth, 0, bias), name) for name, bias in biases.items())
+    results = results_of(corpus, *rows, primary={"rule": "force_tie"})
+    assert "In agreement in one call, steady leads flips" in said(results, "choice")
+
+
+@pytest.mark.parametrize(
+    ("costs", "headline"),
+    [
+        ({"large": 9, "twin": 2, "small": 1}, "twin is the cheapest judge that is shown to be as good as large"),
+        ({"large": 9, "twin": 20, "small": 1}, "Every cheaper judge falls short of large"),
+        ({"large": 1, "small": 2}, "No judge is cheaper than large"),
+    ],
+)
+def test_the_cheapest_judge_must_be_shown_to_be_as_good(contest, costs, headline):
+    usage = pd.DataFrame({"judge": list(costs), "cost": list(costs.values())})
+    usage = usage.assign(condition="json", calls=1000, median_seconds=np.nan)
+    (exhibit,) = cost.exhibits(Evidence(replace(contest, typed_tables=contest.typed_tables | {USAGE: usage})))
+    assert exhibit.drawing and exhibit.claims[0].headline.startswith(headline)
+    assert "coin is not known" in exhibit.claims[0].detail
+
+
+def test_a_panel_is_shown_against_its_best_member(contest):
+    evidence = Evidence(contest)
+    evidence.records["small"] = replace(evidence.records["small"], members=("coin", "twin"))
+    assert "The panel small is worse than its best member, twin." in [
+        claim.headline for claim in next(choice.exhibits(evidence)).claims
+    ]
