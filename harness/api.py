@@ -13,9 +13,8 @@ from harness.comparison.compare import compare_runs
 from harness.config.reading import check_config, read_config
 from harness.config.root import Config
 from harness.gates import GateOutcome
-from harness.planning.planner import make_plan
-from harness.report.brief import brief
-from harness.report.evidence import Evidence
+from harness.planning.planner import make_plans
+from harness.report.data_files import data_of
 
 _Path = str | os.PathLike[str]
 
@@ -84,8 +83,7 @@ def compare(a: _Path | Audit, b: _Path | Audit) -> Comparison:
 
 def plan(config: _Path | Mapping[str, Any]) -> pd.DataFrame:
     """The power of each design, as `harness plan` writes it to plan.csv."""
-    table: pd.DataFrame = make_plan(_config(config)).table
-    return table
+    return make_plans(_config(config))[1]
 
 
 def _config(given: _Path | Mapping[str, Any]) -> Config:
@@ -93,16 +91,16 @@ def _config(given: _Path | Mapping[str, Any]) -> Config:
 
 
 def _audit(outcome: Outcome) -> Audit:
-    results, summary = outcome.results, brief(Evidence(outcome.results), ())
+    data, summary = data_of(outcome.audits), outcome.summary
     return Audit(
         outcome.folder.absolute(),
         outcome.status,
         tuple(finding.text for finding, _ in summary.findings),
-        tuple(caveat.text for caveat in results.caveats if caveat.serious),
+        tuple(summary.warnings),
         _failures(outcome.gates),
-        results.figures,
-        results.all_verdicts,
-        results.tables | {"claims": summary.claims()},
+        data.figures,
+        data.verdicts,
+        data.tables | {"claims": summary.claims()},
     )
 
 

@@ -65,11 +65,12 @@ def _finish(outcome: "Outcome") -> None:
     from harness.report.terminal import print_summary
 
     if not outcome.published:
-        reasons = "".join(f"{one.name}: {one.stopped}\n" for one in outcome.results.manifest.judges if one.stopped)
+        judges = (judge for results in outcome.audits for judge in results.manifest.judges)
+        reasons = "".join(dict.fromkeys(f"{one.name}: {one.stopped}\n" for one in judges if one.stopped))
         kept = f"{outcome.folder} keeps the results and the report of its last run."
         Console().print(terminal_text(reasons + kept), soft_wrap=True)
         raise typer.Exit(outcome.status)
-    print_summary(Console(), outcome.results, outcome.gates, outcome.folder)
+    print_summary(Console(), outcome.summary, outcome.folder)
     raise typer.Exit(outcome.status)
 
 
@@ -110,7 +111,7 @@ def run(
 
             from harness.report.dry_run import print_dry_run
 
-            print_dry_run(Console(), prepare(read))
+            print_dry_run(Console(), *prepare(read))
         else:
             _finish(run_audit(read, recheck, wait))
 
@@ -205,10 +206,14 @@ def plan(config: ConfigFile = Path("judges.yaml")) -> None:
         read = _config(config)
         from rich.console import Console
 
-        from harness.planning.planner import make_plan
+        from harness.escaping import terminal_text
+        from harness.planning.planner import make_plans
         from harness.planning.terminal import print_plan
 
-        print_plan(Console(), make_plan(read))
+        for criterion, one in make_plans(read)[0].items():
+            if criterion:
+                Console().rule(terminal_text(criterion, "bold"), align="left")
+            print_plan(Console(), one)
 
 
 @app.command()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.results import metrics
@@ -20,6 +20,7 @@ from harness.sweep.design import Design
 _WITHIN_ONE = re.compile(r"\w*(agreement|lean|_share|_change)\w*|order_\w+|pools_\w+|erasure|recall|precision|pool_gap")
 """The names of shares, and of their differences. A percentage as their limit is refused; on others, it draws a
 warning, since configs that have one must keep working."""
+_OF_A_SCALE = ("metric", "rule", "subject")
 _BOUNDS = {
     "estimate": "the estimate",
     "low": "the lower bound",
@@ -63,8 +64,9 @@ def doomed_gates(design: Design) -> Iterator[str]:
         "pool": list(design.corpus.pools),
         "condition": [*conditions, *(f"{one.base}+{one.probe}" for one in design.conditions if one.probe)],
     }
-    yield from gate_warnings(design.config.gates, design.corpus.scale)
-    for gate in design.config.gates:
+    gates = gates_on(design.config.gates, design.config.criterion_name)
+    yield from gate_warnings(gates, design.corpus.scale)
+    for gate in gates:
         for part, names in known.items():
             typed = getattr(gate, part) or ""
             if typed in (*names, *(str(Pair(*two)) for two in permutations(names, 2))):
@@ -72,6 +74,10 @@ def doomed_gates(design: Design) -> Iterator[str]:
             for name in filter(None, typed.split(" vs ")):
                 if name not in names:
                     yield f"The gate on {gate.metric} will fail: there is no {part} '{name}'. {suggest(name, names)}"
+
+
+def gates_on(gates: Sequence[Gate], criterion: str) -> list[Gate]:
+    return [gate for gate in gates if gate.criterion in (None, criterion)]
 
 
 def gate_warnings(gates: Sequence[Gate], scale: Scale, rows: Sequence[Row] = ()) -> Iterator[str]:
@@ -90,25 +96,53 @@ def gate_warnings(gates: Sequence[Gate], scale: Scale, rows: Sequence[Row] = ())
                 )
 
 
-def apply_gates(gates: Sequence[Gate], rows: Sequence[Row]) -> tuple[GateOutcome, ...]:
-    return tuple(_apply(gate, rows) for gate in gates)
+class Gated(NamedTuple):
+    """The results on one criterion, whose name is "" in a run without any."""
+
+    criterion: str
+    scale: Scale
+    rows: Sequence[Row]
 
 
-def _apply(gate: Gate, rows: Sequence[Row]) -> GateOutcome:
-    wanted = _wanted(gate)
+def apply_gates(gates: Sequence[Gate], audits: Sequence[Gated]) -> tuple[GateOutcome, ...]:
+    return tuple(_apply(gate, [one for one in audits if gate.criterion in (None, one.criterion)]) for gate in gates)
+
+
+def _apply(gate: Gate, audits: Sequence[Gated]) -> GateOutcome:
+    """A gate that names no criterion must hold on each, except where its metric or label belongs to another scale."""
     limits = [
         f"{word} {limit:g}" for word, limit in (("at least", gate.min), ("at most", gate.max)) if limit is not None
     ]
     bound = "" if gate.bound == "estimate" else f"{_BOUNDS[gate.bound]} of "
-    words = f"{bound}{_name(wanted)} must be {' and '.join(limits)}"
-    for part, value in wanted.items():
+    lacks = {one.criterion: _lack(gate, one.rows) for one in audits}
+    met = [one for one in audits if not lacks[one.criterion][0]]
+
+    def exempt(audit: Gated) -> bool:
+        if not met or lacks[audit.criterion][0] not in _OF_A_SCALE or any(one.scale == audit.scale for one in met):
+            return False
+        judged = {row.judge for row in audit.rows if row.defined}
+        return all(row.judge in judged for one in met for row in _selected(gate, one.rows))
+
+    held = [one for one in audits if not exempt(one)]
+    where = f" on {', '.join(one.criterion for one in held)}" * (len(held) < len(audits))
+    where = f" on {gate.criterion}" if gate.criterion else where
+    rows, failures = 0, [] if audits else [f"No result has criterion '{gate.criterion}'."]
+    for criterion, _, results in held:
+        selected = list(_selected(gate, results))
+        rows += len(selected)
+        found = filter(None, (lacks[criterion][1], *(_failure(gate, row) for row in selected)))
+        failures += (f"{criterion}: {failure}" if criterion else failure for failure in found)
+    return GateOutcome(f"{bound}{_name(_wanted(gate))} must be {' and '.join(limits)}{where}", rows, tuple(failures))
+
+
+def _lack(gate: Gate, rows: Sequence[Row]) -> tuple[str, str]:
+    """The first part of the gate's key that no result has, and a sentence on that."""
+    for part, value in _wanted(gate).items():
         present = sorted({str(getattr(row, part)) for row in rows} - {""})
         if not (rows := [row for row in rows if str(getattr(row, part)) == value]):
             hint = suggest(value, present) if present else f"These results have no {part}."
-            return GateOutcome(words, 0, (f"No result has {part} '{value}'. {hint}",))
-    rows = list(_selected(gate, rows))
-    failures = (_failure(gate, row) for row in rows)
-    return GateOutcome(words, len(rows), tuple(filter(None, failures)))
+            return part, f"No result has {part} '{value}'. {hint}"
+    return "", ""
 
 
 def _failure(gate: Gate, row: Row) -> str:

@@ -20,3 +20,5 @@ PROMPT_CHARACTERS = 20_000_000
 SHEET_ITEMS = 100_000
 REPLY_BYTES = 8 * 1024**2
 """Of one answer from a judge."""
+CRITERIA = 30
+"""Of one run."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -34,3 +35,10 @@ def label_key(label: str) -> str:
 def column_key(header: str) -> str:
     """The name by which a column is known: `Response A` is `response_a`."""
     return re.sub(r"[ .-]+", "_", name_key(header))
+
+
+def slug(name: str) -> str:
+    """For a folder or an anchor. Names that differ by `column_key` get different ones."""
+    key = column_key(name)
+    plain = "-".join(re.findall(r"[a-z0-9]+", key[:40]))
+    return plain if plain.replace("-", "_") == key else f"{plain or 'c'}-{zlib.crc32(key.encode(errors='replace')):08x}"

@@ -43,7 +43,7 @@ def test_each_config_in_the_docs_is_valid_and_runs_if_it_needs_nothing_else(text
         (tmp_path / "judges.yaml").write_text(text)
         assert command("run", tmp_path / "judges.yaml").exit_code == 0
     elif needs_nothing and not {judge.backend for judge in config.judges} & {"recorded", "vllm"}:
-        assert prepare(config).sample.drawn.any()
+        assert prepare(config)[0].sample.drawn.any()
 
 
 @pytest.mark.parametrize("code", fences("python"))

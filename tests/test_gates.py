@@ -7,7 +7,8 @@ from harness.analyses.keys import Slice
 from harness.analyses.rows import rows_of
 from harness.analyses.stability.order import ORDER_CHANGE
 from harness.config.settings import Gate
-from harness.gates import apply_gates
+from harness.corpus.scale import PAIRWISE
+from harness.gates import Gated, apply_gates
 from harness.stats.statistic import Interval
 
 FIGURES = rows_of(
@@ -23,7 +24,7 @@ FIGURES = rows_of(
 
 
 def failures(**gate):
-    return " ".join(apply_gates([Gate(**gate)], FIGURES)[0].failures)
+    return " ".join(apply_gates([Gate(**gate)], [Gated("", PAIRWISE, FIGURES)])[0].failures)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from harness.analyses.rows import Row, rows_of, tabulate
 from harness.analyses.study import Study
 from harness.comparison.differences import differences
 from harness.comparison.pairing import common_ground, differences_of_corpus, pair_up, unseen_strata
-from harness.gates import GateOutcome, apply_gates
+from harness.gates import Gated, GateOutcome, apply_gates
 from harness.report.data_files import write_csv
 from harness.report.replacing import replacing
 from harness.store.folder import open_existing
@@ -49,7 +49,15 @@ def compare_runs(a: Path, b: Path) -> Differences:
     with open_existing(b), replacing(b, "compare") as draft:
         write_csv(figures, draft / "compare.csv")
     warnings = (*differences_of_corpus(earlier, later), *unseen_strata(study, pairs), *unfinished)
-    return Differences(a, b, rows, figures, later.rule, warnings, apply_gates(later.settings.compare_gates, rows))
+    return Differences(
+        a,
+        b,
+        rows,
+        figures,
+        later.rule,
+        warnings,
+        apply_gates(later.settings.compare_gates, [Gated("", later.scale, rows)]),
+    )
 
 
 def _study(path: Path) -> Study:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from harness.config.replies import ReplyOptions
-from harness.config.section import Section, Text
+from harness.config.section import Section, Text, has_criteria
 
 Placement = Literal["user", "system"]
 
@@ -46,7 +46,7 @@ class FormatConfig(ReplyOptions):
     """Room for the reply. Left out, 1,024 for your own prompt or instruction, and else the built-in format's."""
 
     @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
+    def _is_of_one_kind(self, info: ValidationInfo) -> Self:
         if (self.template is None) == (self.instruction is None):
             raise ValueError("a format needs either `template` (your whole prompt) or `instruction`, and not both")
         if self.template is None:
@@ -55,7 +55,7 @@ class FormatConfig(ReplyOptions):
                     "`field`, `pattern`, `scores`, `verdicts` and `system` go with `template`. "
                     "Remove them, or give the whole prompt"
                 )
-        elif not (self.verdicts or self.picks or self.scores):
+        elif not (self.verdicts or self.picks or self.scores or has_criteria(info)):
             raise ValueError(
                 '`template` needs `verdicts`, such as {"[[A]]": A, "[[B]]": B, "[[C]]": tie}, or `field` or `pattern`'
             )

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from harness.config.section import Section, Text
+from harness.config.section import Section, Text, has_criteria
 from harness.config.tables import LabelOptions, Location, TableConfig, Texts, as_table
 from harness.spelling import label_key
 
@@ -44,6 +44,26 @@ class ScaleConfig(Section):
         return self
 
 
+def _as_scale(scale: object) -> object:
+    if isinstance(scale, str) and label_key(scale) == "pairwise":
+        return "pairwise"
+    if not isinstance(scale, dict | ScaleConfig):
+        raise ValueError("give pairwise, or a kind with its labels: {ordinal: [1, 2, 3]} or {nominal: [Yes, No]}")
+    return scale
+
+
+AnyScale = Annotated[Literal["pairwise"] | ScaleConfig, BeforeValidator(_as_scale)]
+Aspect = Literal["coherence", "consistency", "fluency", "relevance"]
+
+
+def labels_of(scale: str | ScaleConfig) -> list[str]:
+    return (scale.ordinal or scale.nominal or []) if isinstance(scale, ScaleConfig) else ["A", "tie", "B"]
+
+
+def is_on(scale: str | ScaleConfig, label: str) -> bool:
+    return label_key(label) in map(label_key, labels_of(scale))
+
+
 class RatingOptions(LabelOptions):
     """Each may stand beside one source of ratings, or under `corpus:` for all of them."""
 
@@ -72,9 +92,9 @@ class CorpusConfig(RatingOptions):
     """A corpus that the harness knows. Leave it out to bring your own tables."""
     path: Location | None = None
     """A local copy of the named corpus."""
-    aspect: Literal["coherence", "consistency", "fluency", "relevance"] | None = None
-    """Which of SummEval's four ratings to audit."""
-    scale: Literal["pairwise"] | ScaleConfig = "pairwise"
+    aspect: Aspect | None = None
+    """Which of SummEval's four ratings to audit. For several, list them under `criteria`."""
+    scale: AnyScale = "pairwise"
     """`pairwise`, `{ordinal: [...]}` or `{nominal: [...]}`."""
     ratings: Annotated[list[RatingsConfig], BeforeValidator(_as_sources), Field(min_length=1)] | None = None
     """The ratings: a path, a source with its own keys, or a list of them. Optional under `sample.from: all`."""
@@ -85,17 +105,8 @@ class CorpusConfig(RatingOptions):
     merge_mirrored: bool = True
     """A pair that was rated in both orientations is one item."""
 
-    @field_validator("scale", mode="before")
-    @classmethod
-    def _is_a_scale(cls, scale: object) -> object:
-        if isinstance(scale, str) and label_key(scale) == "pairwise":
-            return "pairwise"
-        if not isinstance(scale, dict | ScaleConfig):
-            raise ValueError("give pairwise, or a kind with its labels: {ordinal: [1, 2, 3]} or {nominal: [Yes, No]}")
-        return scale
-
     @model_validator(mode="after")
-    def _keys_fit(self) -> Self:
+    def _keys_fit(self, info: ValidationInfo) -> Self:
         given = {
             key
             for key, field in type(self).model_fields.items()
@@ -111,6 +122,6 @@ class CorpusConfig(RatingOptions):
             raise ValueError(f"`{stray[0]}` does not apply to {self.name}. Remove it, or remove `name`")
         if self.name == "summeval" and self.path is None:
             raise ValueError("summeval needs `path`: the annotations file from github.com/Yale-LILY/SummEval")
-        if self.name == "summeval" and self.aspect is None:
+        if self.name == "summeval" and self.aspect is None and not has_criteria(info):
             raise ValueError("summeval needs `aspect`: coherence, consistency, fluency or relevance")
         return self

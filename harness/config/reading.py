@@ -39,7 +39,7 @@ def _validate(given: Any, file: Path, lines: Mapping[KeyPath, int]) -> Config:
     given = {key: value for key, value in given.items() if value is not None or key not in Config.model_fields}
     for _ in range(_CORRECTIONS):
         try:
-            config = Config.model_validate(given)
+            config = Config.model_validate(given, context={"criteria": "criteria" in map(str.lower, map(str, given))})
         except ValidationError as error:
             errors, faulty = error.errors(), given
             if (given := correct_case(errors, faulty)) is None:

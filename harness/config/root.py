@@ -8,6 +8,7 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from harness.config.conditions import ConditionsConfig
 from harness.config.corpus import CorpusConfig
+from harness.config.criteria import Criteria, Criterion
 from harness.config.judges import AnyJudgeConfig
 from harness.config.plan import PlanConfig
 from harness.config.section import Text
@@ -20,8 +21,10 @@ class Config(Settings):
     """The items and their human ratings."""
     pools: list[Text] | None = Field(None, min_length=1)
     """The pools to use, in order: a lean is the second minus the first. Left out, all, alphabetically."""
+    criteria: Criteria | None = None
+    """Several criteria to audit in one run: a list of names, or a mapping from each to what differs for it."""
     question: Text | None = None
-    """The criterion put to live judges."""
+    """What live judges are asked."""
     choices: dict[Text, Text] | None = None
     """What each label of an ordinal or nominal scale means."""
     template: Path | None = None
@@ -38,6 +41,7 @@ class Config(Settings):
     """The designs that `harness plan` weighs."""
 
     _file: Path = PrivateAttr(Path("judges.yaml"))
+    _criterion: Criterion | None = PrivateAttr(None)
 
     @field_validator("judges")
     @classmethod
@@ -52,6 +56,24 @@ class Config(Settings):
     @property
     def file(self) -> Path:
         return self._file
+
+    @property
+    def criterion(self) -> Criterion | None:
+        """The one that this config was narrowed to by `for_each_criterion`."""
+        return self._criterion
+
+    @property
+    def criterion_name(self) -> str:
+        return self._criterion.name if self._criterion else ""
+
+    @property
+    def every_criterion(self) -> list[Criterion]:
+        return [Criterion(*entry) for entry in (self.criteria or {}).items()]
+
+    def about(self, criterion: Criterion, **changes: object) -> "Config":
+        narrowed = self.model_copy(update=changes)
+        narrowed._criterion = criterion
+        return narrowed
 
     def locate(self, path: Path | str) -> Path:
         """Paths in the config are relative to its file."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
 from harness.errors import suggest
@@ -14,6 +14,11 @@ def _as_text(value: object) -> object:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 """A name or label. YAML reads `4` and `true` as other types, but the user meant the text."""
+
+
+def has_criteria(info: ValidationInfo) -> bool:
+    """Then a key that a section lacks may come from each criterion."""
+    return bool(info.context and info.context["criteria"])
 
 
 class Section(BaseModel):

@@ -63,6 +63,8 @@ class Gate(Section):
     """Only this rule."""
     subject: Text | None = None
     """Only this model, rater or label."""
+    criterion: Text | None = None
+    """Only this criterion."""
     slice: Text = ""
     """This slice in place of the whole corpus."""
     variant: Text = ""

@@ -46,7 +46,7 @@ def build(settings: FunctionConfig, config: Config, corpus: Corpus) -> Judge | G
             fix = "Give each format a `template` that asks for a number, and `scores: true`."
             raise config.error(f"{key}.scores", f"a function of `messages` answers as its format asks. {fix}")
         return _ChatFunction(settings)
-    known = list(corpus.items.columns)
+    known = [*corpus.items.columns, *["criterion"] * bool(config.criterion)]
     if settings.scores and corpus.scale.paired:
         known = list(first_side(dict.fromkeys(known, "")))
     columns = []
@@ -77,6 +77,7 @@ def _label_items(settings: FunctionConfig, config: Config, corpus: Corpus, colum
         for order in ORDERS if corpus.scale.paired else ORDERS[:1]:
             shown = as_shown(item, order)
             shown = first_side(shown) if settings.scores else shown
+            shown |= {"criterion": config.criterion.name} if config.criterion else {}
             for repeat in range(config.conditions.repeats):
                 answer = settings.function(**{name: shown[name] for name in columns})
                 if settings.scores:

@@ -3,21 +3,32 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from harness import limits
+from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus
 from harness.corpus.files.table import as_yaml, listed
 from harness.corpus.load import load_corpus
+from harness.corpus.sources.criteria import UnratedError
 from harness.errors import InputError
 from harness.labelling.draw import Draw, draw_items
 from harness.labelling.formats import CELL, FORMATS
-from harness.labelling.sheet import Sheet, blind_sheet
+from harness.labelling.sheet import Sheet, blind_sheet, interleaved
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING
 from harness.stats.draws import LABELS_A_MODEL
+
+
+class _Part(NamedTuple):
+    sheet: Sheet | None
+    amount: str
+    warnings: list[str]
+    refusal: str
+    """Where it has fewer items than were asked for."""
 
 
 def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, pool: str | None = None) -> list[str]:
@@ -26,28 +37,50 @@ def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, po
         raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
     if not 1 <= size <= limits.SHEET_ITEMS:
         raise InputError(f"--items {size}: a sheet holds 1 to {limits.SHEET_ITEMS:,} items.")
-    corpus = load_corpus(config.model_copy(update={"sample": config.sample.model_copy(update={"source": "all"})}))
-    if pool is None:
-        pool, rated = config.primary.pool_among(corpus.pools), corpus.rated
-    else:
-        pool = next((known for known in corpus.pools if name_key(known) == name_key(pool)), pool)
-        rated = corpus.by_pool[pool].rated if pool in corpus.pools else np.zeros(len(corpus), dtype=bool)
-    if size > (left := int((~rated).sum())):
-        fix = "Ask for fewer" if left else "List the items that nobody rated under `corpus.items`"
-        other = " To draw those that one pool lacks, give --pool." * (len(corpus.pools) > 1)
-        raise InputError(f"--items {size:,}: {left:,} of the {len(corpus):,} items are unrated. {fix}.{other}")
-    drawn = draw_items(corpus, config, ~rated, size, out.stem, targeted)
-    sheet = blind_sheet(corpus, config, drawn, pool)
+    parts = for_each_criterion(config, lambda one: _part(one, size, out, targeted, pool))
+    if all(part.refusal for part in parts):
+        raise InputError(parts[0].refusal)
+    sheet = interleaved([part.sheet for part in parts if part.sheet])
     contents = FORMATS[out.suffix.lower()](sheet)
     files = {
         out if ending == out.suffix.lower() else out.with_suffix(ending): data for ending, data in contents.items()
     }
     _create(files)
+    amounts = {part.amount for part in parts}
+    each = "; ".join(f"for {name}, {part.amount}" for name, part in zip(config.criteria or (), parts, strict=False))
+    rows = f" Each has a row for each of {len(parts)} criteria." * (len(parts) > 1 and len(amounts) == 1)
     return [
-        f"Wrote {' and '.join(map(str, files))}: {size:,} of the {left:,} unrated items, as round {drawn.round}.",
-        *(f"Warning: {warning}" for warning in _warnings(corpus, drawn, sheet, out)),
+        f"Wrote {' and '.join(map(str, files))}: {each if len(amounts) > 1 else amounts.pop()}.{rows}",
+        *dict.fromkeys(f"Warning: {warning}" for part in parts for warning in part.warnings),
         *_next_steps(config, sheet, out),
     ]
+
+
+def _part(config: Config, size: int, out: Path, targeted: bool, pool: str | None) -> _Part:
+    """Each criterion draws from the items that lack it. Where those are the same, so are the draws."""
+    whole = config.model_copy(update={"sample": config.sample.model_copy(update={"source": "all"})})
+    try:
+        corpus = load_corpus(whole)
+    except UnratedError:
+        if config.corpus.items is None:
+            raise
+        corpus = load_corpus(whole.model_copy(update={"corpus": whole.corpus.model_copy(update={"ratings": None})}))
+    if pool is None:
+        pool, rated = config.primary.pool_among(corpus.pools), corpus.rated
+    else:
+        pool = next((known for known in corpus.pools if name_key(known) == name_key(pool)), pool)
+        rated = corpus.by_pool[pool].rated if pool in corpus.pools else np.zeros(len(corpus), dtype=bool)
+    refusal = ""
+    if size > (left := int((~rated).sum())):
+        fix = "Ask for fewer" if left else "List the items that nobody rated under `corpus.items`"
+        other = " To draw those that one pool lacks, give --pool." * (len(corpus.pools) > 1)
+        refusal = f"--items {size:,}: {left:,} of the {len(corpus):,} items are unrated. {fix}.{other}"
+    if not left:
+        return _Part(None, "no item is unrated", [], refusal)
+    drawn = draw_items(corpus, config, ~rated, min(size, left), out.stem, targeted)
+    sheet = blind_sheet(corpus, config, drawn, pool)
+    amount = f"{len(drawn.rows):,} of the {left:,} unrated items, as round {drawn.round}"
+    return _Part(sheet, amount, list(_warnings(corpus, drawn, sheet, out)), refusal)
 
 
 def _create(files: dict[Path, bytes]) -> None:

@@ -1,7 +1,6 @@
 """Which items go on a sheet."""
 
 import zlib
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from harness.corpus.corpus import ROUND, Corpus
 from harness.errors import InputError
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.draws import chances, draw, priorities
-from harness.store.folder import open_existing
+from harness.store.folder import open_existing, part_of
 from harness.store.verdicts import read_verdicts
 
 
@@ -31,19 +30,20 @@ def draw_items(corpus: Corpus, config: Config, among: Bools, size: int, name: st
     number = 1 + int(rounds[rounds.between(0, 1e6)].to_numpy().max(initial=0))
     generator = np.random.default_rng([abs(config.sample.seed), number, zlib.crc32(name.encode(errors="replace"))])
     rows = np.flatnonzero(among)
-    priority, models = _priority(corpus, config.run_folder) if targeted else np.ones(len(corpus)), corpus.models[1]
+    priority, models = _priority(corpus, config) if targeted else np.ones(len(corpus)), corpus.models[1]
     chance = chances(priority[rows], models[rows], size)
     drawn = draw(chance, models[rows], generator)
     swapped = (generator.random(size) < 0.5) & corpus.scale.paired
     return Draw(rows[drawn], chance[drawn], swapped, number)
 
 
-def _priority(corpus: Corpus, path: Path) -> Floats:
+def _priority(corpus: Corpus, config: Config) -> Floats:
     """The mean over the judges of the last run. An item that none of them saw has the usual priority."""
-    if not (path / "manifest.json").is_file():
+    path = config.run_folder
+    if not (part_of(path, config.criterion_name) / "manifest.json").is_file():
         raise InputError(f"`--targeted` goes by the judges' verdicts, and {path} has none. Do `harness run` first.")
     with open_existing(path) as folder:
-        snapshot = folder.load()
+        snapshot = folder.part(config.criterion_name).load()
         rows = read_verdicts(snapshot, folder.calls)
     judged = snapshot.corpus
     rows = rows[~judged.rated[judged.positions(rows["item"])]]

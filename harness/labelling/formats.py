@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable
+from itertools import groupby
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -66,19 +67,25 @@ def as_workbook(sheet: Sheet) -> Files:
 
         guide.set_column(0, 0, 16)
         guide.set_column(1, 1, 90)
-        guide.write_string(0, 1, sheet.question, book.add_format({"text_wrap": True, "bold": True}))
         guide.write_string(1, 1, "Work from the top, and skip none. Choose a label for each row, and give your name.")
-        for number, (choice, meaning) in enumerate(sheet.choices.items(), 3):
-            guide.write_string(number, 0, choice, answer)
-            guide.write_string(number, 1, meaning, plain)
-        # A list in the rule itself is short, and split at commas. It does survive a copy to another workbook.
-        inline = re.fullmatch(r"[\w .-]{1,255}", " ".join(sheet.choices))
-        rule = {
-            "validate": "list",
-            "source": list(sheet.choices) if inline else f"=Guide!$A$4:$A${3 + len(sheet.choices)}",
-            "input_message": clip(" ".join(printable(sheet.question).split()), 250),
-        }
-        page.data_validation(1, label, len(rows), label, rule)
+        top, rules = 0, {}
+        for criterion, (question, choices) in sheet.questions.items():
+            guide.write_string(top, 0, criterion, book.add_format({"bold": True}))
+            guide.write_string(top, 1, question, book.add_format({"text_wrap": True, "bold": True}))
+            for number, (choice, meaning) in enumerate(choices.items(), top + 3):
+                guide.write_string(number, 0, choice, answer)
+                guide.write_string(number, 1, meaning, plain)
+            # A list in the rule itself is short, and split at commas. It does survive a copy to another workbook.
+            inline = re.fullmatch(r"[\w .-]{1,255}", " ".join(choices))
+            rules[criterion] = {
+                "validate": "list",
+                "source": list(choices) if inline else f"=Guide!$A${top + 4}:$A${top + 3 + len(choices)}",
+                "input_message": clip(" ".join(printable(question).split()), 250),
+            }
+            top += len(choices) + 4
+        top = 1
+        for criterion, run in groupby(sheet.criteria):
+            page.data_validation(top, label, (top := top + len(list(run))) - 1, label, rules[criterion])
     return {".xlsx": file.getvalue()}
 
 
@@ -87,10 +94,11 @@ def as_tasks(sheet: Sheet) -> Files:
     fields = {column: re.sub(r"\W", "_", column, flags=re.ASCII) for column in sheet.texts.columns}
     fields = {c: field if field == c else f"text_{place}" for place, (c, field) in enumerate(fields.items())}
     data = pd.concat([sheet.items.rename("item"), sheet.record, sheet.texts.rename(columns=fields)], axis=1)
-    tasks = [{"data": row} for row in data.assign(asked=sheet.question).to_dict("records")]
+    asked = data.pop("question") if "" not in sheet.questions else sheet.questions[""].text
+    tasks = [{"data": row} for row in data.assign(asked=asked).to_dict("records")]
 
     view = ElementTree.Element("View")
-    for column, field in fields.items():
+    for column, field in ((column, field) for column, field in fields.items() if field in data):
         ElementTree.SubElement(view, "Header", value=_literal(column.replace("_", " ").title()), size="5")
         ElementTree.SubElement(view, "Text", name=field, value=f"${field}")
     ElementTree.SubElement(view, "Text", name="asked", value="$asked")

@@ -1,7 +1,9 @@
 """What a sheet holds: all that a rater needs, and nothing that tells who wrote a response or what a judge said."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,15 +24,30 @@ _USUAL_CONTEXT = ("context", "reference")
 _PAIR_CHOICES = {"A": "response A is better", "tie": "neither is better", "B": "response B is better"}
 
 
+class Question(NamedTuple):
+    text: str
+    choices: dict[str, str]
+    """Every label, with what it means or else ""."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     items: "pd.Series[str]"
     record: pd.DataFrame
     """How each item was drawn. Raters need not see it."""
     texts: pd.DataFrame
-    question: str
-    choices: dict[str, str]
-    """Every label, with what it means or else ""."""
+    questions: dict[str, Question]
+    """By criterion. Where there are any, `texts` has each row's `criterion` and `question`."""
+
+    @property
+    def criteria(self) -> list[str]:
+        return [""] * len(self.items) if "" in self.questions else self.texts["criterion"].tolist()
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """Of all the criteria. A label keeps its meaning if it has but one."""
+        every = [entry for question in self.questions.values() for entry in question.choices.items()]
+        return {label: said * all(other == said for same, other in every if same == label) for label, said in every}
 
 
 def blind_sheet(corpus: Corpus, config: Config, draw: Draw, pool: str) -> Sheet:
@@ -41,13 +58,24 @@ def blind_sheet(corpus: Corpus, config: Config, draw: Draw, pool: str) -> Sheet:
     record = {ROUND: draw.round, CHANCE: draw.chance, SWAPPED: draw.swapped ^ flipped, MARK: MARKED}
     meanings = (_PAIR_CHOICES if scale.paired else {}) | dict(checked_choices(config, corpus))
     usual = "Which response is better?" if scale.paired else "Which label fits the response?"
-    return Sheet(
-        ids,
-        pd.DataFrame(record | ({} if pool == ONLY_POOL else {"pool": pool})),
-        swap_sides(items, draw.swapped)[_shown_columns(corpus, config)],
-        config.question or corpus.about.question or usual,
-        {label: meanings.get(label, "") for label in scale.labels},
+    question = Question(
+        config.question or corpus.about.question or usual, {label: meanings.get(label, "") for label in scale.labels}
     )
+    texts = swap_sides(items, draw.swapped)[_shown_columns(corpus, config)]
+    if config.criterion:
+        choices = "".join(f"\n{label}{f': {said}' * bool(said)}" for label, said in question.choices.items())
+        texts = texts.assign(criterion=config.criterion.name, question=question.text + choices)
+    pools = {} if pool == ONLY_POOL else {"pool": pool}
+    return Sheet(ids, pd.DataFrame(record | pools), texts, {config.criterion_name: question})
+
+
+def interleaved(sheets: Sequence[Sheet]) -> Sheet:
+    """An item that several criteria drew in the same place is read once, and the top half is still a random draw."""
+    items, record, texts = (
+        pd.concat(parts).sort_index(kind="stable").reset_index(drop=True).fillna("")
+        for parts in zip(*((one.items.to_frame("item"), one.record, one.texts) for one in sheets), strict=True)
+    )
+    return Sheet(items["item"], record, texts, {name: one for sheet in sheets for name, one in sheet.questions.items()})
 
 
 def _as_the_user_gave(corpus: Corpus, ids: "pd.Series[str]") -> tuple["pd.Series[str]", Bools]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.analyses.figure import Undefined
 from harness.analyses.study import Study
+from harness.config.narrowing import for_each_criterion
 from harness.config.plan import Scheme
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus, PoolRatings
@@ -21,14 +22,24 @@ from harness.planning.grid import sweep_grid
 from harness.planning.lean import plan_lean
 from harness.planning.plan import Plan
 from harness.planning.schemes import Source, UnsupportedError, source_for
-from harness.report.data_files import write_csv
+from harness.report.data_files import by_criterion, write_csv
 from harness.report.replacing import replacing
 from harness.spelling import name_key
 from harness.stats.arrays import Floats
-from harness.store.folder import Snapshot
+from harness.store.folder import Snapshot, part_of
 from harness.store.manifest import FORMAT_VERSION, Manifest
 
 _MOST_DRAWN_TWICE = 0.1
+
+
+def make_plans(config: Config) -> tuple[dict[str, Plan], pd.DataFrame]:
+    """By criterion, and plan.csv. A criterion's own files go in its part of the run folder."""
+    plans = dict(for_each_criterion(config, lambda one: (one.criterion_name, make_plan(one))))
+    table = by_criterion({name: plan.table for name, plan in plans.items()})
+    if config.criteria:
+        with replacing(config.run_folder, "plan") as draft:
+            write_csv(table, draft / "plan.csv")
+    return plans, table
 
 
 def make_plan(config: Config) -> Plan:
@@ -42,7 +53,16 @@ def make_plan(config: Config) -> Plan:
     typical = grid["pool_size"].fillna(0).map({size: np.median(_per_item(ratings, size)) for size in cuts})
     cheapest = cheapest_designs(grid, settings.power, typical)
     notes = [*corpus.about.warnings, *notes, *_warnings(_per_item(ratings, min(cuts)), grid)]
-    plan = Plan(settings, pool, config.run_folder, grid, cheapest, lean, tuple(notes), corpus.about.title)
+    plan = Plan(
+        settings,
+        pool,
+        part_of(config.run_folder, config.criterion_name),
+        grid,
+        cheapest,
+        lean,
+        tuple(notes),
+        corpus.about.title,
+    )
     try:
         with replacing(plan.folder, "plan", ["plan/*.csv", "plan/*.svg"]) as draft:
             _write(plan, draft)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from harness.report.claims import Claim
 from harness.report.evidence import Evidence, Numbered
 from harness.report.exhibit import Exhibit
 from harness.report.scorecard import Scorecard, scorecard
+from harness.report.spending import spending
 from harness.report.topics import SECTIONS, Section
 from harness.report.topics.stability.advice import ADVICE
 from harness.report.wording import corpus_name, count, joined, listed
@@ -26,9 +27,33 @@ _REPETITION = 0.8
 """Each further finding on one subject counts this much less, so that many judges cannot crowd out the rest."""
 
 
+Tone = Literal["good", "mixed", "poor", ""]
+
+
 class Placed(NamedTuple):
     finding: Claim
     exhibit: Exhibit
+
+
+class GridCell(NamedTuple):
+    words: str
+    figures: tuple[str, ...]
+    anchor: str
+    """Of its evidence in the page."""
+    tone: Tone = ""
+
+
+class GridRow(NamedTuple):
+    criterion: str
+    anchor: str
+    cells: list[GridCell]
+
+
+class Grid(NamedTuple):
+    title: str
+    columns: list[str]
+    rows: list[GridRow]
+    key: str
 
 
 @dataclass(frozen=True)
@@ -42,6 +67,9 @@ class Brief:
     sections: list[tuple[Section, list[Exhibit]]]
     scorecard: Scorecard
     gates: Sequence[GateOutcome]
+    cost: str = field(default="", kw_only=True)
+    grid: Grid | None = field(default=None, kw_only=True)
+    """Of a run with criteria, which opens with it."""
 
     def claims(self) -> pd.DataFrame:
         """tables/claims.csv."""
@@ -75,12 +103,13 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
     return Brief(
         evidence.results.manifest.settings.name,
         _scope(evidence),
-        [f"{gate.gate}. {why_failed(gate)}" for gate in gates if not gate.passed],
+        failed_gates(gates),
         [caveat.text for caveat in evidence.results.caveats if caveat.serious],
         _foremost(evidence, [exhibit for _, exhibits in sections for exhibit in exhibits]),
         sections,
         scorecard(evidence),
         gates,
+        cost=spending(evidence.results),
     )
 
 
@@ -101,6 +130,10 @@ def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
     first = [placed for _, placed in sorted(ranked, key=lambda entry: entry[0])[:_MOST_FINDINGS]]
     words = accumulate(len(finding.text.split()) for finding, _ in first)
     return first[: max(_SURE_OF_A_PLACE, sum(total <= _MOST_WORDS for total in words))]
+
+
+def failed_gates(gates: Sequence[GateOutcome]) -> list[str]:
+    return [f"{gate.gate}. {why_failed(gate)}" for gate in gates if not gate.passed]
 
 
 def why_failed(gate: GateOutcome) -> str:

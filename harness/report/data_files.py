@@ -1,6 +1,8 @@
 """The results as files that programs and spreadsheets read."""
 
 import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
@@ -26,13 +28,43 @@ def write_csv(table: pd.DataFrame, file: Path | TextIO) -> None:
     safe.to_csv(file, index=False, header=header, lineterminator="\r\n")
 
 
-def write_data_files(results: Results, folder: Path) -> None:
-    write_csv(results.figures, folder / "results.csv")
-    rows = results.figures.astype(object).where(results.figures.notna(), None).to_dict("records")
+def by_criterion(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table, with `criterion` last. The only table of a run without criteria stays as it is."""
+    if list(tables) == [""]:
+        return tables[""]
+    parts = [table.drop(columns="criterion", errors="ignore").assign(criterion=name) for name, table in tables.items()]
+    whole = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+    return whole[[*whole.columns.drop("criterion"), "criterion"]]
+
+
+@dataclass(frozen=True)
+class Data:
+    """The tables of all a run's criteria together."""
+
+    figures: pd.DataFrame
+    verdicts: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+
+
+def data_of(audits: Sequence[Results]) -> Data:
+    named = {results.manifest.criterion: results for results in audits}
+    return Data(
+        by_criterion({name: results.figures for name, results in named.items()}),
+        by_criterion({name: results.all_verdicts for name, results in named.items()}),
+        {
+            table: by_criterion({name: one.tables[table] for name, one in named.items() if table in one.tables})
+            for table in dict.fromkeys(table for results in audits for table in results.tables)
+        },
+    )
+
+
+def write_data_files(data: Data, folder: Path) -> None:
+    write_csv(data.figures, folder / "results.csv")
+    rows = data.figures.astype(object).where(data.figures.notna(), None).to_dict("records")
     lines = ",\n".join(json.dumps(row, allow_nan=False) for row in rows)
     (folder / "results.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
-    results.all_verdicts.to_parquet(folder / "verdicts.parquet", index=False, compression="zstd")
+    data.verdicts.to_parquet(folder / "verdicts.parquet", index=False, compression="zstd")
     tables = folder / "tables"
     tables.mkdir(exist_ok=True)
-    for name, table in results.tables.items():
+    for name, table in data.tables.items():
         write_csv(table, (folder if name in _BESIDE_THE_REPORT else tables) / f"{name}.csv")

@@ -15,6 +15,7 @@ from harness.corpus.sample import stratum_names
 from harness.escaping import terminal_text
 from harness.gates import doomed_gates
 from harness.judges.judge import Given, Judge
+from harness.report.wording import across_criteria
 from harness.sweep.design import Design
 from harness.sweep.estimate import ConditionEstimate, Estimate, JudgeEstimate, estimate, given_replies
 from harness.sweep.money import amount, in_words
@@ -22,8 +23,25 @@ from harness.sweep.schedule import shortfalls
 from harness.trials.condition import Condition
 
 
-def print_dry_run(console: Console, design: Design) -> None:
-    found = estimate(design)
+def print_dry_run(console: Console, *designs: Design) -> None:
+    """Of each criterion, or of the only design."""
+    planned = set[tuple[str, str]]() if designs[1:] else None
+    estimates, doubts = [estimate(design, planned) for design in designs], {}
+    for design, found in zip(designs, estimates, strict=True):
+        if criterion := design.config.criterion_name:
+            console.line(int(design is not designs[0]))
+            console.rule(terminal_text(f"Criterion: {criterion}", "bold"), align="left")
+        doubts[criterion] = _print_design(console, design, found)
+    _heading(console, "In all")
+    print_lines(console, _totals(designs[0], estimates))
+    warnings = list(across_criteria(doubts))
+    print_lines(console, (f"Warning: {warning}" for warning in warnings), "yellow")
+    outcome = "can run, with the warnings above" if warnings else "are in order"
+    console.print(f"\nThe config and the data {outcome}. Nothing was sent or written.", highlight=False)
+
+
+def _print_design(console: Console, design: Design, found: Estimate) -> tuple[str, ...]:
+    """Returns its warnings."""
     _print_corpus(console, design.corpus)
     _print_sample(console, design)
     misread = list[str]()
@@ -36,14 +54,9 @@ def print_dry_run(console: Console, design: Design) -> None:
         _print_readings(console, readings(replies, design.corpus.scale))
         misread += warnings_on(replies, design.corpus.scale)
     _print_prompt(console, design)
-    _heading(console, "In all")
-    print_lines(console, _totals(design, found))
     of_prompts = (*design.prompter.warnings, *design.prompter.unseen) if design.prompter else ()
     of_judges = (*found.warnings, *_gaps(design), *misread)
-    warnings = (*design.corpus.about.warnings, *of_prompts, *of_judges, *doomed_gates(design))
-    print_lines(console, (f"Warning: {warning}" for warning in warnings), "yellow")
-    outcome = "can run, with the warnings above" if warnings else "are in order"
-    console.print(f"\nThe config and the data {outcome}. Nothing was sent or written.", highlight=False)
+    return (*design.corpus.about.warnings, *of_prompts, *of_judges, *doomed_gates(design))
 
 
 def _gaps(design: Design) -> Iterable[str]:
@@ -114,6 +127,8 @@ def _print_live(console: Console, judge: Judge, found: JudgeEstimate) -> None:
     print_lines(console, notes, "yellow")
     if out := sum(one.out for one in found.conditions.values()):
         print_lines(console, [f"{out:,} calls are out in batches. Until they are in, they count at their worst case."])
+    if shared := sum(one.shared for one in found.conditions.values()):
+        print_lines(console, [f"{shared:,} calls serve an earlier criterion too, and are counted there."])
     if judge.batched and _missing(found):
         print_lines(console, ["Its calls go out in batches, at half of `price`."])
     if judge.servers and not found.probed:
@@ -162,10 +177,11 @@ def _missing(found: JudgeEstimate) -> int:
     return sum(one.missing for one in found.conditions.values())
 
 
-def _totals(design: Design, found: Estimate) -> Iterable[str]:
-    yield f"{sum(map(_missing, found.judges.values())):,} calls to make."
-    live = (judge for judge in design.judges.values() if isinstance(judge, Judge) and judge.settings.price)
-    costs = [_cost(found.judges[judge.settings.name].conditions.values(), judge) for judge in live]
+def _totals(design: Design, estimates: Sequence[Estimate]) -> Iterable[str]:
+    yield f"{sum(_missing(one) for found in estimates for one in found.judges.values()):,} calls to make."
+    live = [judge for judge in design.judges.values() if isinstance(judge, Judge) and judge.settings.price]
+    costs = [_cost(one.judges[judge.settings.name].conditions.values(), judge) for one in estimates for judge in live]
+    found = estimates[0]
     total, spent = sum(costs), found.spent.known + found.spent.possible
     if costs:
         so_far = f", on top of the {in_words(found.spent)} spent so far" if spent else ""

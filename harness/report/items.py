@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from harness.escaping import printable
 from harness.report.evidence import Evidence
 from harness.report.wording import count, joined, judge_label
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, row_shares
+from harness.store.folder import part_of
 from harness.trials.reading import CAUSES
 
 TEXT_BYTES, ITEM_BYTES = 8_000_000, 4_000_000
@@ -37,15 +39,15 @@ def browser(evidence: Evidence, linked: set[str]) -> Browser:
     for item in ranked[np.argsort(~pinned[ranked], kind="stable")].tolist():
         entry = entries.bare(item) | {name: np.flatnonzero(flag[:, item]).tolist() for name, flag in flags.items()}
         entry |= {} if sample.drawn[item] else {"outside": 1}
-        if texts.size < TEXT_BYTES:
+        if texts.size < TEXT_BYTES / evidence.criteria:
             entry |= entries.texts(item, texts)
             with_text += 1
         kept[item] = _json(entry)
-        if (size := size + len(kept[item].encode())) > ITEM_BYTES:
+        if (size := size + len(kept[item].encode())) > ITEM_BYTES / evidence.criteria:
             break
     written = [kept[item] for item in ranked.tolist() if item in kept]
     data = f'{{"about":{_json(entries.about())},"texts":[{",".join(texts.written)}],"items":[{",".join(written)}]}}'
-    return Browser(data, _left_out(len(drawn), len(written), with_text))
+    return Browser(data, _left_out(len(drawn), len(written), with_text, evidence.results.manifest.criterion))
 
 
 def _division(evidence: Evidence) -> Floats:
@@ -61,14 +63,14 @@ def _division(evidence: Evidence) -> Floats:
     return division
 
 
-def _left_out(drawn: int, listed: int, with_text: int) -> str:
+def _left_out(drawn: int, listed: int, with_text: int, criterion: str) -> str:
     if with_text == drawn:
         return ""
     return joined(
         f"To keep this file small, it holds the texts and raw replies of the {with_text:,} most telling of "
         f"{count(drawn, 'item')}.",
         f"It lists {listed:,}, and the filters count only those." if listed < drawn else "",
-        "The rest are in snapshot/items.parquet and verdicts.parquet.",
+        f"The rest are in {(part_of(Path(), criterion) / 'snapshot/items.parquet').as_posix()} and verdicts.parquet.",
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from harness.escaping import markdown_text
-from harness.report.brief import Brief, why_failed
+from harness.report.brief import Brief, GridCell, why_failed
 from harness.report.scorecard import Cell, Scorecard
 
 
@@ -14,6 +14,10 @@ def summary_markdown(summary: Brief) -> str:
 def _blocks(summary: Brief) -> Iterator[str]:
     yield f"# Audit: {markdown_text(summary.name)}"
     yield markdown_text(summary.scope)
+    if grid := summary.grid:
+        rows = ([markdown_text(row.criterion), *map(_grid_cell, row.cells)] for row in grid.rows)
+        yield _table(["Criterion", *map(markdown_text, grid.columns)], ["---"] * (1 + len(grid.columns)), rows)
+        yield markdown_text(grid.key)
     yield from (f"> **Gate failed:** {markdown_text(gate)}" for gate in summary.failed_gates)
     yield from (f"> **Warning:** {markdown_text(warning)}" for warning in summary.warnings)
     if summary.findings:
@@ -44,6 +48,10 @@ def _scorecard(card: Scorecard) -> str:
         for index, judge in enumerate(card.judges)
     )
     return _table(["Judge", *map(markdown_text, titles)], ["---", *["---:"] * len(titles)], rows)
+
+
+def _grid_cell(cell: GridCell) -> str:
+    return "; ".join((f"**{markdown_text(cell.words)}**", *map(markdown_text, cell.figures)))
 
 
 def _cell(cell: Cell) -> str:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from harness.analyses.results import Results
 from harness.gates import GateOutcome
-from harness.report.brief import brief
-from harness.report.data_files import write_csv, write_data_files
+from harness.report.brief import Brief, brief
+from harness.report.criteria.overview import Overview, overview
+from harness.report.criteria.page import CriteriaPage
+from harness.report.data_files import data_of, write_csv, write_data_files
 from harness.report.evidence import Evidence
 from harness.report.markdown import summary_markdown
 from harness.report.page import Page
@@ -16,23 +18,36 @@ from harness.report.replacing import replacing
 _FILES = ("report.html", "summary.md", "review.csv", "results.csv", "results.json", "charts/*.svg", "tables/*.csv")
 
 
-def publish(results: Results, gates: Sequence[GateOutcome], folder: Path) -> None:
-    """Redaction covers what is made to be passed on: report.html, summary.md and charts/."""
+def publish(results: Results | Sequence[Results], gates: Sequence[GateOutcome], folder: Path) -> Brief:
+    """Of one audit, or of each criterion's. Redaction covers what is made to be passed on: report.html, summary.md
+    and charts/. The first screen is returned without it."""
     with replacing(folder, "report", _FILES) as draft:
-        _write(results, gates, draft)
+        return _write([results] if isinstance(results, Results) else results, gates, draft)
 
 
-def _write(results: Results, gates: Sequence[GateOutcome], folder: Path) -> None:
+def _write(audits: Sequence[Results], gates: Sequence[GateOutcome], folder: Path) -> Brief:
     charts = folder / "charts"
-    write_data_files(results, folder)
-    summary = brief(evidence := Evidence(results), gates)
+    write_data_files(data_of(audits), folder)
+    summary, evidence = first_screen(audits, gates)
     write_csv(summary.claims(), folder / "tables/claims.csv")
-    if results.manifest.settings.report.redact:
-        results, gates = redact(results, gates)
-        summary = brief(evidence := Evidence(results), gates)
-    page = Page(evidence, summary)
-    (folder / "summary.md").write_text(summary_markdown(summary), encoding="utf-8")
+    shared = summary
+    if audits[0].manifest.settings.report.redact:
+        cleaned = []
+        for audit in audits:
+            clean, gates = redact(audit, gates)
+            cleaned.append(clean)
+        shared, evidence = first_screen(cleaned, gates)
+    page = CriteriaPage(shared) if isinstance(shared, Overview) else Page(evidence, shared)
+    (folder / "summary.md").write_text(summary_markdown(shared), encoding="utf-8")
     (folder / "report.html").write_text(page.html(), encoding="utf-8")
     charts.mkdir(exist_ok=True)
     for name, svg in page.charts():
-        (charts / f"{name}.svg").write_text(svg, encoding="utf-8")
+        (file := charts / f"{name}.svg").parent.mkdir(exist_ok=True)
+        file.write_text(svg, encoding="utf-8")
+    return summary
+
+
+def first_screen(audits: Sequence[Results], gates: Sequence[GateOutcome]) -> tuple[Brief, Evidence]:
+    evidence = {results.manifest.criterion: Evidence(results, len(audits)) for results in audits}
+    first = next(iter(evidence.values()))
+    return brief(first, gates) if "" in evidence else overview(evidence, gates), first

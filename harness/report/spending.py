@@ -1,5 +1,7 @@
 """What the results cost, and what their folder has spent in all."""
 
+import pandas as pd
+
 from harness.analyses.replies.usage import USAGE
 from harness.analyses.results import Results
 from harness.report.wording import listed
@@ -8,12 +10,17 @@ from harness.sweep.money import amount, in_words
 _SOLD = ("openai", "anthropic")
 
 
-def spending(results: Results) -> str:
-    """Nothing, if no call had a price."""
-    judges, spent, usage = results.manifest.judges, results.manifest.spent, results.typed_tables.get(USAGE)
-    # Judges with the same calls share their replies, which were bought once.
-    priced = {judge.prompts_hash: judge.name for judge in judges if judge.price}.values()
-    rows = None if usage is None else usage[usage["judge"].isin(priced)]
+def spending(*audits: Results) -> str:
+    """Over all the criteria. Nothing, if no call had a price."""
+    judges, spent = audits[0].manifest.judges, audits[0].manifest.spent
+    # Judges or criteria with the same calls share their replies, which were bought once.
+    priced = {
+        judge.prompts_hash: usage[usage["judge"] == judge.name]
+        for results in audits
+        for judge in results.manifest.judges
+        if judge.price and (usage := results.typed_tables.get(USAGE)) is not None
+    }
+    rows = pd.concat(priced.values()) if priced else None
     sentences = []
     if rows is not None and rows["cost"].notna().any():
         cost = rows["cost"].sum()

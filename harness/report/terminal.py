@@ -1,39 +1,48 @@
 """The one-screen summary."""
 
-from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-from harness.analyses.results import Results
 from harness.escaping import one_line, terminal_text
-from harness.gates import GateOutcome
-from harness.report.brief import Brief, brief
-from harness.report.evidence import Evidence
+from harness.report.brief import Brief, Grid
 from harness.report.scorecard import Scorecard
-from harness.report.spending import spending
 
 _WIDEST, _WIDEST_CELL = 110, 24
+_TONES = {"good": "green", "mixed": "yellow", "poor": "red", "": ""}
 
 
-def print_summary(console: Console, results: Results, gates: Sequence[GateOutcome], folder: Path) -> None:
-    summary, width = brief(Evidence(results), gates), min(console.width, _WIDEST)
+def print_summary(console: Console, summary: Brief, folder: Path) -> None:
+    width = min(console.width, _WIDEST)
     console.print(Text.assemble((one_line(summary.name), "bold"), ": ", one_line(summary.scope)), width=width)
-    for block in (_findings(summary), _scorecard(summary.scorecard, width), _alerts(summary)):
+    for block in (_grid(summary.grid), _findings(summary), _scorecard(summary.scorecard, width), _alerts(summary)):
         if block.row_count:
             console.print()
             console.print(block, width=width)
     console.print()
-    if cost := spending(results):
-        console.print(terminal_text(one_line(cost)), width=width)
-    if gates:
+    if summary.cost:
+        console.print(terminal_text(one_line(summary.cost)), width=width)
+    if summary.gates:
         console.print(terminal_text(summary.gate_tally, "red" if summary.failed_gates else "green"))
     console.print(terminal_text(f"Report: {folder / 'report.html'}", "bold"), soft_wrap=True)
+
+
+def _grid(grid: Grid | None) -> Table:
+    """A line for each cell, since words in as many columns as there are judges would not fit."""
+    table = Table.grid(*(Column(overflow="fold") for _ in range(3)), padding=(0, 2))
+    for row in grid.rows if grid else ():
+        assert grid
+        for place, (column, cell) in enumerate(zip(grid.columns, row.cells, strict=True)):
+            said = Text("; ").join([terminal_text(cell.words, _TONES[cell.tone]), *map(terminal_text, cell.figures)])
+            table.add_row(
+                terminal_text(one_line(row.criterion) * (not place), "bold"), terminal_text(one_line(column)), said
+            )
+    return table
 
 
 def _findings(summary: Brief) -> Table:

@@ -1,11 +1,14 @@
 """Terms, as a reader would say them."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harness.analyses.keys import Slice
 from harness.report.evidence import Evidence
+
+_FIGURE = re.compile(r"(?<!\S)[\d,.]+%?(?![\w-])")
 
 
 class RuleWords(NamedTuple):
@@ -68,6 +71,22 @@ def sentence(text: str) -> str:
 
 def joined(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
+
+
+def across_criteria(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """A warning that several criteria have, with these or other figures, is given once."""
+    alike: dict[tuple[str, int], dict[str, str]] = {}
+    for name, texts in warnings.items():
+        seen = Counter[str]()
+        for text in texts:
+            seen[shape := _FIGURE.sub("", text)] += 1
+            alike.setdefault((shape, seen[shape]), {})[name] = text
+    for texts_by_name in alike.values():
+        (name, text), *others = texts_by_name.items()
+        if any(other != text for _, other in others):
+            yield f"{name}: {text} Likewise on {listed([name for name, _ in others])}."
+        else:
+            yield text if len(texts_by_name) == len(warnings) else f"{listed(list(texts_by_name))}: {text}"
 
 
 def corpus_name(evidence: Evidence) -> str:

@@ -13,11 +13,12 @@ from harness.corpus.files.table import as_yaml, listed
 from harness.corpus.rules import shared_items
 from harness.errors import InputError
 from harness.judges.judge import Given
-from harness.starter.guess import Guesses, guess_reading
+from harness.starter.criteria import guess_with_criteria
+from harness.starter.guess import Guesses
 from harness.starter.labels import UNDECIDED
 from harness.starter.tables import Files, find_files, guess_items, guess_verdicts, read_ratings
 from harness.starter.verdicts import Judge
-from harness.sweep.design import Design, design_run
+from harness.sweep.design import Design, design_runs
 
 _NO_JUDGES = """
 # With no judges, the people alone are audited. Live judges on an ordinal or nominal scale need a question.
@@ -41,7 +42,7 @@ def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
     files = find_files(locations)
     export, form = read_ratings(files.ratings)
     ratings = _as_a_glob([one.location for one in files.ratings]) if files.items or files.verdicts else locations
-    guesses = guess_reading(export, with_judges=form == "table" and len(ratings) == 1)
+    guesses = guess_with_criteria(export, with_judges=form == "table" and len(ratings) == 1)
     if form != "table":
         guesses.keys = {"format": (form, "from its fields"), **guesses.keys}
     judges = [(ratings[0], judge) for judge in guesses.judges]
@@ -50,7 +51,7 @@ def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
     # The folder may not exist yet, and `..` does not resolve from one that does not.
     trial = "\n".join(_lines(draft, lambda path: str(path.expanduser().resolve())))
     try:
-        outcome = _summary(design_run(check_config(parse_yaml(trial, file).value, file)))
+        outcome = _summary(design_runs(check_config(parse_yaml(trial, file).value, file))[0])
     except InputError as error:
         undecided = f"Under `labels`, replace each '{UNDECIDED}' with the one that your label means."
         outcome = f"The table cannot be read with them yet:\n{undecided if UNDECIDED in str(error) else error}"
@@ -90,6 +91,9 @@ def _lines(draft: _Draft, place: Callable[[Path], str]) -> Iterator[str]:
         if ours == "label" and guesses.other_labels:
             reason = f"; or {_comment(listed(guesses.other_labels))}"
         yield f"    {as_yaml(ours)}: {as_yaml(names[0] if names and len(names) == 1 else names)}  # guess{reason}"
+    if guesses.criteria:
+        yield "criteria:"
+        yield from (f"  {as_yaml(name)}: {as_yaml(keys)}  # guess" for name, keys in guesses.criteria.items())
     if len(guesses.pools) > 1:
         yield f"pools: {as_yaml(guesses.pools)}  # guess: a lean is the second minus the first"
     if guesses.failure:
@@ -114,14 +118,18 @@ def _summary(design: Design) -> str:
     overlap = f"; {int(shared_items(corpus).sum()):,} items have more than one pool" if len(corpus.pools) > 1 else ""
     judges = listed(f"{name} ({len(one.rows):,})" for name, one in design.judges.items() if isinstance(one, Given))
     verdicts = f"; and verdicts by {judges}" if judges else ""
-    return f"With them, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
+    first = f"For {design.config.criterion.name}, the first criterion" if design.config.criterion else "With them"
+    return f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
 
 
 def _doubts(draft: _Draft) -> Iterator[str]:
     guesses = draft.guesses
     if guesses.other_labels:
         others = listed(guesses.other_labels)
-        yield f"Which question is to be audited? `label` is set to {guesses.label_header}, and could also be {others}."
+        yield (
+            f"Which question is to be audited? `label` is set to {guesses.label_header}, and could also be {others}. "
+            f"For several, replace that line with a list of them under `criteria`."
+        )
     judged = [path for path, _ in draft.judges]
     if unread := [*guesses.unread, *(str(one.location) for one in draft.files.verdicts if one.location not in judged)]:
         yield (

@@ -34,6 +34,7 @@ class Guesses:
     other_labels: list[str] = field(default_factory=list)
     """Columns that could be the label too."""
     failure: tuple[str, str] | None = None
+    criteria: dict[str, dict[str, object]] = field(default_factory=dict)
     judges: list[Judge] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     """Columns that are named like a judge's, and hold nothing that reads as a verdict."""

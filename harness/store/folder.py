@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -14,9 +16,11 @@ from pydantic import TypeAdapter, ValidationError
 from harness.corpus.corpus import Corpus
 from harness.corpus.sample import Sample
 from harness.errors import InputError, UnfinishedError
+from harness.spelling import slug
 from harness.store.calls import CallLog
 from harness.store.manifest import FORMAT_VERSION, Manifest
 
+_CRITERIA = "criteria"
 _MANIFEST = TypeAdapter(Manifest)
 _TABLES = ("items", "ratings", "sample", "trials")
 
@@ -50,8 +54,41 @@ class RunFolder:
         for draft, file in zip(drafts, files, strict=True):
             draft.replace(file)
 
+    def save_all(self, snapshots: Sequence[Snapshot], config: dict[str, Any]) -> None:
+        """One for each criterion, or the only one. What an earlier run had beside them is removed."""
+        parts = {one.manifest.criterion: self.part(one.manifest.criterion) for one in snapshots}
+        for snapshot, part in zip(snapshots, parts.values(), strict=True):
+            part.path.mkdir(parents=True, exist_ok=True)
+            part.save(snapshot)
+        if "" not in parts:
+            hashes = {name: sha256(part.path / "manifest.json") for name, part in parts.items()}
+            whole = replace(snapshots[-1].manifest, config=config, judges=(), warnings=(), data_hashes=hashes)
+            draft = self.path / "manifest.draft"
+            draft.write_bytes(_MANIFEST.dump_json(replace(whole, criteria=tuple(parts), criterion=""), indent=2))
+            draft.replace(self.path / "manifest.json")
+        for stale in {self.path, *(self.path / _CRITERIA).glob("*/")} - {part.path for part in parts.values()}:
+            shutil.rmtree(stale / "snapshot", ignore_errors=True)
+            with suppress(OSError):
+                if stale != self.path:
+                    (stale / "manifest.json").unlink()
+                    stale.rmdir()
+
+    def part(self, criterion: str) -> "RunFolder":
+        """All the criteria share one log of calls."""
+        return replace(self, path=part_of(self.path, criterion))
+
+    def load_all(self) -> Iterator[Snapshot]:
+        manifest = read_manifest(self.path)
+        for name in manifest.criteria:
+            file = self.part(name).path / "manifest.json"
+            if not file.is_file() or sha256(file) != manifest.data_hashes[name]:
+                raise InputError(f"{file} is missing or has changed. `harness run` writes it anew.")
+        return (self.part(name).load() for name in manifest.criteria or ("",))
+
     def load(self) -> Snapshot:
         manifest = read_manifest(self.path)
+        if manifest.criteria:
+            raise InputError(f"The last run in {self.path} had `criteria`, and this config has none. Do `harness run`.")
         for name in _TABLES:
             file = self._table(name)
             if not file.is_file() or sha256(file) != manifest.data_hashes[name]:
@@ -61,16 +98,16 @@ class RunFolder:
         drawn = Sample(**{name: sample[name].to_numpy() for name in sample.columns})
         return Snapshot(manifest, Corpus(manifest.corpus, items, ratings), drawn, trials)
 
-    def would_lose_results(self, snapshot: Snapshot) -> bool:
-        """Whether a judge got nowhere, and the snapshot would put it in the place of one that had finished."""
-        if not any(judge.stopped and not judge.received for judge in snapshot.manifest.judges):
+    def would_lose_results(self, snapshots: Sequence[Snapshot]) -> bool:
+        """Whether a judge got nowhere, and the snapshots would put it in the place of one that had finished."""
+        judges = [judge for snapshot in snapshots for judge in snapshot.manifest.judges]
+        if not {judge.name for judge in judges if judge.stopped} - {judge.name for judge in judges if judge.received}:
             return False
         try:
-            last = self.load()
+            had = [last.trials["key"][last.trials["judge"].isin(_finished(last.manifest))] for last in self.load_all()]
         except InputError:
             return False
-        keys = last.trials["key"][last.trials["judge"].isin(_finished(last.manifest))]
-        return not keys.isin(snapshot.trials["key"]).all()
+        return not pd.concat(had).isin(pd.concat(snapshot.trials["key"] for snapshot in snapshots)).all()
 
     def _check_replies(self, manifest: Manifest, trials: pd.DataFrame) -> None:
         for name in _finished(manifest):
@@ -97,6 +134,11 @@ def last_table(folder: Path, name: str) -> pd.DataFrame | None:
         return pd.read_parquet(folder / "snapshot" / f"{name}.parquet")
     except (OSError, ValueError):
         return None
+
+
+def part_of(folder: Path, criterion: str) -> Path:
+    """What a run folder keeps of one criterion alone."""
+    return folder / _CRITERIA / slug(criterion) if criterion else folder
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -133,7 +175,8 @@ def open_folder(path: Path) -> Iterator[RunFolder]:
 
 def open_existing(path: Path) -> AbstractContextManager[RunFolder]:
     """Like `open_folder`, but a mistyped path is an error, not a new folder."""
-    read_manifest(path)
+    if criterion := read_manifest(path).criterion:
+        raise InputError(f"{path} holds one criterion of a run, '{criterion}'. Give the run's folder, two levels up.")
     return open_folder(path)
 
 

@@ -73,6 +73,10 @@ class Manifest:
     versions: dict[str, str] = field(default_factory=dict)
     spent: Spent | None = None
     """On all the priced calls that the folder has ever made."""
+    criteria: tuple[str, ...] = ()
+    """Each has a manifest and a snapshot of its own in criteria/, and `data_hashes` are then of those manifests."""
+    criterion: str = ""
+    """In one of those, its name."""
 
     @property
     def settings(self) -> Settings:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from harness.corpus.files.table import listed
 from harness.corpus.tables.messages import STEP
-from harness.store.folder import last_table
+from harness.store.folder import last_table, part_of
 from harness.sweep.design import Design
 
 _TRIAL = ["condition", "item", "order", "repeat"]
@@ -15,7 +15,10 @@ _TRIAL = ["condition", "item", "order", "repeat"]
 def bought_again(design: Design, name: str, trials: pd.DataFrame, had: Set[str]) -> Iterator[str]:
     """How many and why. `trials` are the judge's, each with its call's `key`, and `had` the calls not to be made."""
     missing = trials.loc[[key not in had for key in trials["key"].tolist()]]
-    if not (had and len(missing)) or (last := last_table(design.config.run_folder, "trials")) is None:
+    if (
+        not (had and len(missing))
+        or (last := last_table(part_of(design.config.run_folder, design.config.criterion_name), "trials")) is None
+    ):
         return
     last = last[last["judge"] == name]
     again = missing[_TRIAL].merge(last.loc[[key in had for key in last["key"].tolist()], _TRIAL])
@@ -40,7 +43,10 @@ def bought_again(design: Design, name: str, trials: pd.DataFrame, had: Set[str])
 def _changed_texts(design: Design, ids: "pd.Series[str]") -> tuple[pd.DataFrame, bool]:
     """Items × the columns that a prompt shows, and whether a changed text holds an agent's steps."""
     assert design.prompter
-    last, items = last_table(design.config.run_folder, "items"), design.corpus.items
+    last, items = (
+        last_table(part_of(design.config.run_folder, design.config.criterion_name), "items"),
+        design.corpus.items,
+    )
     columns = [column for column in items.columns if column in design.prompter.shown and column != "item"]
     now, then = (
         table.set_index("item").reindex(index=ids, columns=columns).fillna("").astype("str")

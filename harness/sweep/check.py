@@ -7,6 +7,7 @@ the judge is. So where just one of them differs from the other two, it is the ol
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -85,33 +86,73 @@ def least_change_seen(answers: Ints) -> float | None:
     return None
 
 
-def check_judges(design: Design, log: CallLog, size: int) -> list[Check]:
-    """Only the ledger and the count of checks are written. Each check draws another sample, with other seeds."""
-    names, number = identities(design.judges, log), log.notes(_NOTE).get("count", 0) + 1
+def check_judges(designs: Sequence[Design], log: CallLog, size: int) -> list[Check]:
+    """One for each judge, over all the criteria. Only the ledger and the count of checks are written. Each check draws
+    another sample, with other seeds."""
+    config = designs[0].config
+    names, number = identities(designs[0].judges, log), log.notes(_NOTE).get("count", 0) + 1
     if not names:
-        raise design.config.error("judges", "none of them makes calls, so there is nothing to check.")
-    dice = np.random.default_rng([design.config.bootstrap.seed, number])
-    live = {name: judge for name, judge in design.judges.items() if isinstance(judge, Judge)}
-    schedules = {
-        name: Schedule(design, names[name], log.capabilities(names[name]) or judge.declared())
-        for name, judge in live.items()
-    }
-    samples = {name: _draw(name, schedule, log, size, dice) for name, schedule in schedules.items()}
+        raise config.error("judges", "none of them makes calls, so there is nothing to check.")
+    dice = np.random.default_rng([config.bootstrap.seed, number])
+    live: dict[str, list[tuple[Judge, Schedule]]] = {name: [] for name in names}
+    for design, name in product(designs, names):
+        judge = design.judges[name]
+        assert isinstance(judge, Judge)
+        live[name].append((judge, Schedule(design, names[name], log.capabilities(names[name]) or judge.declared())))
+    samples = {name: _draw(name, [schedule for _, schedule in parts], log, size, dice) for name, parts in live.items()}
     log.save_note(_NOTE, "count", number)
-    budget = Budget(design.config.max_cost, log, design.prices(names))
+    budget = Budget(config.max_cost, log, designs[0].prices(names))
     budget.remember_prices()
-    return [_check(judge, schedules[name], samples[name], budget, number) for name, judge in live.items()]
+    return [
+        _pooled(
+            [_check(*part, trials, budget, number) for part, trials in zip(parts, samples[name], strict=True) if trials]
+        )
+        for name, parts in live.items()
+    ]
 
 
-def _draw(name: str, schedule: Schedule, log: CallLog, size: int, dice: np.random.Generator) -> list[Trial]:
-    stored = log.keys(schedule.judge)
-    keys = [trial.call.key for trial in schedule if trial.call.key in stored]
+def _draw(
+    name: str, schedules: list[Schedule], log: CallLog, size: int, dice: np.random.Generator
+) -> list[list[Trial]]:
+    """For each criterion. A reply that serves several is read for one of them, or it would count several times."""
+    stored, served = log.keys(schedules[0].judge), dict[str, list[int]]()
+    for part, schedule in enumerate(schedules):
+        for key in (trial.call.key for trial in schedule if trial.call.key in stored):
+            served.setdefault(key, []).append(part)
+    keys = list(served)
     if min(len(keys), size) < FEWEST_TRIALS:
         fix = "Raise --trials." if len(keys) > size else "`harness run` stores them."
         problem = f"with these settings, it has {min(len(keys), size)} stored trials to ask again"
-        raise schedule.design.config.error(f"judges ({name})", f"{problem}, and a check needs {FEWEST_TRIALS}. {fix}")
-    places = {keys[index]: place for place, index in enumerate(dice.permutation(len(keys))[:size])}
-    return sorted((trial for trial in schedule if trial.call.key in places), key=lambda trial: places[trial.call.key])
+        raise schedules[0].design.config.error(
+            f"judges ({name})", f"{problem}, and a check needs {FEWEST_TRIALS}. {fix}"
+        )
+    drawn = (keys[index] for index in dice.permutation(len(keys))[:size])
+    places = {(served[key][place % len(served[key])], key): place for place, key in enumerate(drawn)}
+    return [
+        sorted(
+            (trial for trial in schedule if (part, trial.call.key) in places),
+            key=lambda trial: places[part, trial.call.key],
+        )
+        for part, schedule in enumerate(schedules)
+    ]
+
+
+def _pooled(checks: Sequence[Check]) -> Check:
+    answers, costs = (
+        np.concatenate([one.answers for one in checks]),
+        [one.cost for one in checks if one.cost is not None],
+    )
+    too_few = "Too few of its stored trials can still be run." * (len(answers) < FEWEST_TRIALS)
+    return Check(
+        checks[0].judge,
+        answers,
+        tuple(sorted({model for one in checks for model in one.old_models})),
+        tuple(sorted({model for one in checks for model in one.new_models})),
+        tuple(agreement for one in checks for agreement in one.agreements),
+        tuple(dict.fromkeys(shortfall for one in checks for shortfall in one.shortfalls)),
+        sum(costs) if costs else None,
+        next((one.stopped for one in checks if one.stopped), too_few),
+    )
 
 
 def _check(judge: Judge, schedule: Schedule, trials: list[Trial], budget: Budget, number: int) -> Check:
@@ -145,8 +186,6 @@ def _check(judge: Judge, schedule: Schedule, trials: list[Trial], budget: Budget
         except JudgeError as error:
             stopped = str(error)
     trials = [trial for trial in trials if again(trial, 0).key in new and again(trial, 1).key in new]
-    if len(trials) < FEWEST_TRIALS and not stopped:
-        stopped = "Too few of its stored trials can still be run."
     old = [reply for reply in budget.log.replies(trial.call.key for trial in trials) if reply]
     replies = [
         (one, new[again(trial, 0).key], new[again(trial, 1).key]) for trial, one in zip(trials, old, strict=True)
@@ -197,7 +236,8 @@ def _agreements(design: Design, trials: Sequence[Trial], answers: Ints) -> tuple
             rows = items[used, None]
             matches = np.where(labels[used] == MISSING, 0, ratings.counts[rows, labels[used]] / ratings.per_item[rows])
             old, new = matches[:, 0], matches[:, 1:].mean(axis=1)
-            found.append(Agreement(pool, old.mean(), new.mean(), _margin(new - old, corpus.clusters[items[used]])))
+            whose = pool + f" on {design.config.criterion_name}" * bool(design.config.criterion)
+            found.append(Agreement(whose, old.mean(), new.mean(), _margin(new - old, corpus.clusters[items[used]])))
     return tuple(found)
 
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import pandas as pd
 
 from harness.config.judge import Price
+from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus
+from harness.corpus.files.read import reading_once
+from harness.corpus.files.table import listed
 from harness.corpus.load import load_corpus
 from harness.corpus.rules import rules_for
 from harness.corpus.sample import Sample, draw_sample
@@ -15,6 +19,7 @@ from harness.errors import suggest
 from harness.judges import build_judge
 from harness.judges.judge import Given, Judge
 from harness.spelling import label_key
+from harness.stats.arrays import MISSING
 from harness.trials.conditions import Condition, build_conditions
 from harness.trials.prompts import Prompter
 
@@ -48,6 +53,43 @@ class Design:
         """By the identity of each live judge that has one."""
         live = ((name, judge.settings) for name, judge in self.judges.items() if isinstance(judge, Judge))
         return {identities[name]: settings.price for name, settings in live if settings.price}
+
+
+def design_runs(config: Config) -> list[Design]:
+    """One for each criterion; or, without `criteria`, the only one."""
+    if not config.criteria:
+        return for_each_criterion(config, design_run)
+    with reading_once():
+        designs = for_each_criterion(config, design_run)
+    for name in designs[0].judges:
+        if all(isinstance(judge := design.judges[name], Given) and judge.rows.empty for design in designs):
+            criteria = listed(config.criteria)
+            raise config.error(f"judges ({name})", f"it has no verdict on {criteria}. Check its column `criterion`.")
+    for earlier, design in combinations(designs, 2):
+        if design.prompter and (alike := _asked_alike(earlier, design)):
+            design.prompter.warnings.append(alike)
+    return designs
+
+
+def _asked_alike(earlier: Design, design: Design) -> str:
+    """A whole prompt of the user's own need not say which criterion is meant."""
+    assert earlier.prompter and design.prompter and earlier.config.criterion
+    if not design.sample.drawn.any():
+        return ""
+    item = int(design.sample.in_turn()[0])
+    there = earlier.corpus.positions(design.corpus.items["item"].iloc[[item]])[0]
+    for condition in design.conditions if there != MISSING else ():
+        if condition in earlier.conditions and not condition.obstacle and not condition.base:
+            requests = (
+                one.prompt(row, condition, "ab").request
+                for one, row in ((earlier.prompter, there), (design.prompter, item))
+            )
+            if next(requests) == next(requests):
+                return (
+                    f"Under {condition.name}, judges get the same prompt as for {earlier.config.criterion.name}, and "
+                    "their replies are read alike. Show {{ question }} in the template, or give each its `field`."
+                )
+    return ""
 
 
 def design_run(config: Config) -> Design:

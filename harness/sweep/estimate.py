@@ -32,6 +32,8 @@ class ConditionEstimate:
     stored: int = 0
     out: int = 0
     """In batches."""
+    shared: int = 0
+    """Still to make, but counted under an earlier criterion, which reads the same reply."""
     prompt_tokens: float = 0
     """Of the calls that are still to make, like `reply_tokens`."""
     reply_tokens: float = 0
@@ -40,7 +42,7 @@ class ConditionEstimate:
 
     @property
     def missing(self) -> int:
-        return self.calls - self.stored - self.out
+        return self.calls - self.stored - self.out - self.shared
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,21 @@ class Estimate:
     warnings: tuple[str, ...]
 
 
-def estimate(design: Design) -> Estimate:
+def estimate(design: Design, planned: set[tuple[str, str]] | None = None) -> Estimate:
+    """`planned` has each judge's calls for earlier criteria, and gets those for this one."""
     file = design.config.run_folder / "calls.sqlite"
     with ExitStack() as stack:
         log = stack.enter_context(closing(CallLog(file, read_only=True))) if file.is_file() else None
         names = identities(design.judges, log)
         live = ((name, judge) for name, judge in design.judges.items() if isinstance(judge, Judge))
-        judges = {name: _of_judge(design, judge, names[name], log) for name, judge in live}
+        judges = {name: _of_judge(design, judge, names[name], log, planned) for name, judge in live}
         spent = Budget(None, log, design.prices(names)).spent if log else Spent(0, 0)
         return Estimate(judges, spent, (*twins(names), *(text for one in judges.values() for text in one.again)))
 
 
-def _of_judge(design: Design, judge: Judge, identity: str, log: CallLog | None) -> JudgeEstimate:
+def _of_judge(
+    design: Design, judge: Judge, identity: str, log: CallLog | None, planned: set[tuple[str, str]] | None
+) -> JudgeEstimate:
     known, stored = (log.capabilities(identity), log.keys(identity)) if log else (None, set())
     awaited = awaited_keys(log, identity) if log else set()
     schedule = Schedule(design, identity, known or judge.declared())
@@ -87,6 +92,11 @@ def _of_judge(design: Design, judge: Judge, identity: str, log: CallLog | None) 
             found.out += 1
             continue
         if trial.call.key not in stored:
+            if planned is not None:
+                if (call := (judge.settings.name, trial.call.key)) in planned:
+                    found.shared += 1
+                    continue
+                planned.add(call)
             found.prompt_tokens += likely_tokens(request)
             found.reply_tokens += _likely_reply(request)
             continue

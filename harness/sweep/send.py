@@ -1,7 +1,7 @@
 """Send each judge the calls that the log lacks, and note what was run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -51,15 +51,23 @@ class _Outcome:
 
 
 def sweep(design: Design, log: CallLog, recheck: bool = False, wait: bool = False) -> Snapshot:
-    """Under `wait`, it goes round again whenever a batch has ended."""
-    snapshot = _round(design, log, recheck)
-    while wait and (waiting := [judge.name for judge in snapshot.manifest.judges if judge.waiting]):
-        wait_for_news(design, log, waiting)
-        earlier, snapshot = snapshot.manifest.judges, _round(design, log, recheck=False)
-        pairs = zip(earlier, snapshot.manifest.judges, strict=True)
-        judges = tuple(replace(now, received=then.received + now.received) for then, now in pairs)
-        snapshot = replace(snapshot, manifest=replace(snapshot.manifest, judges=judges))
-    return snapshot
+    return sweep_all([design], log, recheck, wait)[0]
+
+
+def sweep_all(designs: Sequence[Design], log: CallLog, recheck: bool = False, wait: bool = False) -> list[Snapshot]:
+    """Criteria take turns under one `max_cost`. Under `wait`, it goes round again whenever a batch has ended."""
+    snapshots = [_round(design, log, recheck) for design in designs]
+    while wait and (waiting := {judge.name for one in snapshots for judge in one.manifest.judges if judge.waiting}):
+        wait_for_news(designs[0], log, sorted(waiting))
+        snapshots = [_after(one, _round(design, log, False)) for design, one in zip(designs, snapshots, strict=True)]
+    spent = snapshots[-1].manifest.spent
+    return [replace(one, manifest=replace(one.manifest, spent=spent)) for one in snapshots]
+
+
+def _after(earlier: Snapshot, snapshot: Snapshot) -> Snapshot:
+    pairs = zip(earlier.manifest.judges, snapshot.manifest.judges, strict=True)
+    judges = tuple(replace(now, received=then.received + now.received) for then, now in pairs)
+    return replace(snapshot, manifest=replace(snapshot.manifest, judges=judges))
 
 
 def _round(design: Design, log: CallLog, recheck: bool) -> Snapshot:
@@ -87,6 +95,7 @@ def _round(design: Design, log: CallLog, recheck: bool) -> Snapshot:
         (*(design.prompter.warnings if design.prompter else ()), *twins(names), *_strays(names, log), *noticed),
         versions=library_versions(),
         spent=budget.spent if budget.prices else None,
+        criterion=design.config.criterion_name,
     )
     trials = pd.concat(tables, ignore_index=True) if tables else as_trials(pd.DataFrame(columns=list(_COLUMNS)))
     return Snapshot(manifest, design.corpus, design.sample, trials)
@@ -182,7 +191,8 @@ class _Turn:
         if batching:
             batching.submit(calls)
             return
-        with progress_bar(self._name, missing, "calls") as advance:
+        criterion = self._schedule.design.config.criterion_name
+        with progress_bar(self._name + f", {criterion}" * bool(criterion), missing, "calls") as advance:
 
             def deliver(call: Call, reply: Reply) -> None:
                 if len(reply.text or "") > limits.REPLY_BYTES:

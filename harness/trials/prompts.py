@@ -164,7 +164,7 @@ class Prompter:
             "options": listed[::-1] if order == "ba" and not paired else listed,
             "instruction": condition.instruction,
             "examples": (),
-        }
+        } | ({"criterion": self._config.criterion.name} if self._config.criterion else {})
 
     def _work(
         self, example: Example, condition: Condition, layout: Layout, given: dict[str, object], order: Order

@@ -79,4 +79,4 @@ def test_the_papers_judge_study_draws_its_strata_under_the_papers_rule(file):
         .replace("{name: multipref}", "{name: multipref, path: train.parquet}")
     )
     (file.parent / "judges.yaml").write_text(text)
-    assert (prepare(read_config(file.parent / "judges.yaml")).sample.stratum == 0).sum() == 24
+    assert (prepare(read_config(file.parent / "judges.yaml"))[0].sample.stratum == 0).sum() == 24

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from harness.config.settings import Gate
-from harness.corpus.scale import Scale
-from harness.gates import apply_gates
+from harness.corpus.scale import PAIRWISE, Scale
+from harness.gates import Gated, apply_gates
 from harness.report.claims import Kind, Outcome
 from harness.report.evidence import Evidence
 from harness.report.topics import leaderboards, raters, review, slices
@@ -121,5 +121,6 @@ def test_slices_come_under_both_rules_and_a_gate_that_names_none_takes_the_relea
     corpus = simulation.corpus()
     rows = results_of(corpus, verdict_rows(corpus, np.zeros(120, int))).rows
     for rule in (None, "per_rater", "force_tie"):
-        (outcome,) = apply_gates([Gate(metric="agreement", pool="crowd", slice="part=x", rule=rule, min=1)], rows)
+        gate = Gate(metric="agreement", pool="crowd", slice="part=x", rule=rule, min=1)
+        (outcome,) = apply_gates([gate], [Gated("", PAIRWISE, rows)])
         assert [f"rule {rule or released}" in failure for failure in outcome.failures] == [True]

@@ -49,7 +49,7 @@ def outcome(tmp_path_factory):
 
 def terminal(outcome):
     console = Console(file=io.StringIO(), width=80)
-    print_summary(console, outcome.results, outcome.gates, outcome.folder)
+    print_summary(console, outcome.summary, outcome.folder)
     return console.file.getvalue()
 
 
@@ -73,7 +73,7 @@ def test_the_terminal_breaks_no_word_of_its_scorecard(outcome):
 
 
 def test_a_probe_is_claimed_only_where_it_moves_the_judge(outcome):
-    words = said(outcome.results, "probes")
+    words = said(outcome.audits[0], "probes")
     assert re.search(r"wordy changes \d+% of its answers when a response is padded.*the altered response gains", words)
     assert "no clear effect of the “tone” probe" in words
 
@@ -99,7 +99,7 @@ def test_each_chart_is_saved_under_the_question_that_it_answers(outcome):
 
 
 def test_a_saved_chart_names_its_data_and_pools_and_keeps_their_colours_for_them(outcome):
-    pools = outcome.results.corpus.pools
+    pools = outcome.audits[0].corpus.pools
     for file in (outcome.folder / "charts").glob("*.svg"):
         chart = ElementTree.parse(file).getroot()
         assert re.search(f"Data: the demo corpus.* {pools[0]}.* {pools[1]}", "".join(chart.itertext()))
@@ -111,15 +111,15 @@ def test_a_saved_chart_names_its_data_and_pools_and_keeps_their_colours_for_them
 
 def test_the_page_accounts_for_the_input(outcome):
     words = " ".join(prose(written(outcome.folder)["report.html"]).split())
-    assert "ratings.csv {0:,} {0:,} none".format(len(outcome.results.corpus.ratings)) in words
+    assert "ratings.csv {0:,} {0:,} none".format(len(outcome.audits[0].corpus.ratings)) in words
 
 
 def test_tokens_cost_and_latency_are_totalled_for_each_judge(outcome):
-    usage = outcome.results.tables["usage"].head(2)
+    usage = outcome.audits[0].tables["usage"].head(2)
     usage = usage.assign(
         calls=[30, 10], prompt_tokens=[900, 300], reply_tokens=20, cost=[0.02, 0.01], median_seconds=[0.25, 9]
     )
-    facts = dict(judge_facts(Evidence(replace(outcome.results, typed_tables={USAGE: usage})))["wordy"])
+    facts = dict(judge_facts(Evidence(replace(outcome.audits[0], typed_tables={USAGE: usage})))["wordy"])
     assert (facts["Calls"], facts["Tokens"]) == ("40", "1,200 in prompts, 40 in replies")
     assert facts["Cost"].startswith("0.0300")
     assert facts["Latency"].startswith("half the calls within 0.25 s")
@@ -129,13 +129,13 @@ def test_tokens_cost_and_latency_are_totalled_for_each_judge(outcome):
 def test_publishing_again_gives_the_same_files_and_drops_stale_charts(outcome, tmp_path):
     (tmp_path / "charts").mkdir()
     (tmp_path / "charts/gone.svg").write_text("<svg/>")
-    publish(outcome.results, outcome.gates, tmp_path)
+    publish(outcome.audits[0], outcome.gates, tmp_path)
     assert written(tmp_path) == written(outcome.folder)
 
 
 def test_a_large_run_keeps_the_texts_of_its_most_telling_items_and_says_so(outcome, monkeypatch):
     monkeypatch.setattr(items, "TEXT_BYTES", 1000)
-    browser = items.browser(Evidence(outcome.results))
+    browser = items.browser(Evidence(outcome.audits[0]))
     entries = json.loads(browser.data)["items"]
     kept = [entry for entry in entries if "fields" in entry]
     assert len(entries) == 50

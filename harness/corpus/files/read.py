@@ -2,7 +2,9 @@
 
 import glob
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +25,17 @@ from harness.spelling import column_key
 _ONE_RECORD = 1024**2
 """Bytes. A larger file is not read twice to find that it holds several."""
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TABLES = ContextVar[dict[Hashable, Table] | None]("tables", default=None)
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Meanwhile a file is parsed once, however many criteria and judges draw on it."""
+    token = _TABLES.set({})
+    try:
+        yield
+    finally:
+        _TABLES.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +49,22 @@ class Source:
     """Column names by which its header can be told from a title, and its rows from what wraps them."""
 
     def table(self) -> Table:
+        if (tables := _TABLES.get()) is None or not isinstance(self.content, Path):
+            return self._read()
+        options = self.options
+        key = (
+            self.content,
+            self.name,
+            options.sheet,
+            options.encoding,
+            str(options.columns.get("reply")),
+            frozenset(self.expected),
+        )
+        if key not in tables:
+            tables[key] = self._read()
+        return tables[key]
+
+    def _read(self) -> Table:
         # A judge's reply may be an object.
         whole = [column_key(name) for name in self.options.columns.get("reply") or ["reply"]]
         if isinstance(self.content, pd.DataFrame):

@@ -29,6 +29,8 @@ class Export:
     """Columns that may be answers too, or else attributes."""
     task_number: str = ""
     """The column in which the tool numbers the items in its own way."""
+    of_one_criterion: bool = False
+    """Whether the config names another file, sheet or column for each criterion."""
 
     @property
     def answers(self) -> list[str]:

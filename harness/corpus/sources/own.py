@@ -14,6 +14,7 @@ from harness.corpus.files.read import Source, find_sources, matching_files
 from harness.corpus.files.table import Table, listed
 from harness.corpus.scale import PAIRWISE, Scale
 from harness.corpus.sources.argilla import read_argilla
+from harness.corpus.sources.criteria import criterion_columns, filled_in, of_criterion, varies
 from harness.corpus.sources.export import Export, read_plain
 from harness.corpus.sources.joins import check_task_numbers, count_once
 from harness.corpus.sources.label_studio import read_label_studio
@@ -35,12 +36,14 @@ FORMATS: dict[str, Callable[[Source], Export]] = {
 
 
 def read_own(config: Config) -> Inputs:
-    corpus, scale = config.corpus, _scale(config.corpus)
+    corpus, scale = filled_in(config.corpus, config), _scale(config.corpus)
     exports = _exports(config, scale)
     items, raters = _side_tables(config, corpus.items, "items"), _side_tables(config, corpus.raters, "raters")
     if len(raters) > 1:
         raise config.error("corpus.raters", f"it matches {len(raters)} files. Put the raters in one table.")
     _check_shared_columns(config, [*(export.table for export, _ in exports), *items, *raters])
+    if config.criterion:
+        exports = of_criterion(exports, config.criterion, config)
     item_options, rater_options = corpus.items or TableOptions(), corpus.raters or TableOptions()
     read = [_ratings(export, options, corpus, scale) for export, options in exports]
     ratings = count_once([table for table, _ in read])
@@ -118,23 +121,27 @@ def _scale(corpus: CorpusConfig) -> Scale:
 def _exports(config: Config, scale: Scale) -> list[tuple[Export, RatingsConfig]]:
     exports, seen = [], set()
     for index, given in enumerate(config.corpus.ratings or ()):
-        key, options = f"corpus.ratings[{index}]", _inherit(given, config.corpus)
-        expected = expected_columns(config.corpus.columns, given.columns)
+        key, options = f"corpus.ratings[{index}]", filled_in(_inherit(given, config.corpus), config)
+        shared, alone = filled_in(config.corpus, config).columns, varies(given, config.corpus)
+        given = filled_in(given, config)
+        expected = expected_columns(shared, given.columns) | criterion_columns(config)
         settings = options.model_dump_json(exclude={"path"})
         for path in matching_files(given.path, config.locate("")) if isinstance(given.path, Path) else ():
             if (path.resolve(), settings) in seen:
                 raise config.error(key, f"{path} is listed twice, so it would count twice. Remove one.")
             seen.add((path.resolve(), settings))
         # Whether to spread a list depends on the label's column, wherever the config names it.
-        label = {ours: names for ours, names in config.corpus.columns.items() if ours == "label"}
-        reading = options.model_copy(update={"columns": label | options.columns})
+        label = (shared | options.columns).get("label")
+        if config.criterion:
+            label = [*(label or ["label"]), config.criterion.column]
+        reading = options.model_copy(update={"columns": options.columns | ({"label": label} if label else {})})
         for source in find_sources(config, given.path, key, reading, expected):
             if config.sample.source == "all" and is_blank(source):
                 continue
             export = FORMATS[format_of(source, options.format)](source)
             table = replace(export.table, place=_place(config, given, key))
             own = sheet_options(options, given, scale) if is_sheet(table) else options
-            exports.append((replace(export, table=table), own))
+            exports.append((replace(export, table=table, of_one_criterion=alone), own))
     return exports
 
 
@@ -164,7 +171,7 @@ def _place(config: Config, given: TableOptions, key: str) -> str:
 
 
 def _check_shared_columns(config: Config, tables: list[Table]) -> None:
-    for ours, names in config.corpus.columns.items():
+    for ours, names in filled_in(config.corpus, config).columns.items():
         if not any(ours in fitting({ours: names}, table) for table in tables):
             table = replace(tables[0], place=f"`corpus` in {config.file}")
             find_column(table, next(name for name in names or () if column_key(name) not in table), "`columns`")

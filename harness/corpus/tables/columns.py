@@ -36,7 +36,7 @@ USUAL_NAMES = {
     "prompt": "question instruction query input context dialogue article text",
     "response_a": "answer_a completion_a output_a text_a response_1 response1 answer_1 output_1 reply_1 reply_a left",
     "response_b": "answer_b completion_b output_b text_b response_2 response2 answer_2 output_2 reply_2 reply_b right",
-    "response": "completion output reply answer summary generation translation text",
+    "response": "completion output reply answer summary generation translation decoded text",
     "model_a": "system_a model_1 model1 generator_1 left_model",
     "model_b": "system_b model_2 model2 generator_2 right_model",
     "model": "system model_id model_name model_type generator",

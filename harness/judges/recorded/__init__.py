@@ -1,7 +1,6 @@
 """A judge whose verdicts, or raw replies, were recorded elsewhere."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from harness.config.recorded_judges import RecordedConfig
 from harness.config.root import Config
@@ -10,20 +9,18 @@ from harness.corpus.files.read import Source, find_sources
 from harness.corpus.files.table import Table, listed, map_distinct
 from harness.corpus.load import NAMED
 from harness.corpus.scale import Scale
+from harness.corpus.sources.criteria import criterion_columns, filled_in
 from harness.corpus.sources.mt_bench import GPT4_PAIR
 from harness.corpus.tables.columns import ITEM_COLUMNS, Columns, expected_columns, tidy
-from harness.corpus.tables.lists import PLACE, spread_lists
 from harness.judges.judge import Given
 from harness.judges.recorded.logs import LOGS
 from harness.judges.recorded.matching import no_match
-from harness.judges.recorded.scores import SIDES, scores_as_replies
-from harness.judges.recorded.trials import combine, read_trials
-from harness.spelling import column_key, name_key
+from harness.judges.recorded.scores import scores_as_replies
+from harness.judges.recorded.shapes import about_criterion, is_beside_ratings, once_an_item, read_verdicts
+from harness.judges.recorded.trials import NO_TRIALS, combine, read_trials
+from harness.spelling import name_key
 from harness.trials.reading import Reading, numbered
 from harness.trials.reading.settings import reading_of
-
-_ANSWERS = ("label", "reply")
-_TRIAL_COLUMNS = ("judge", "order", "format", "repeat")
 
 
 def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
@@ -34,66 +31,30 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> Given:
         settings = settings.model_copy(update=log.settings)
     named = NAMED.get(config.corpus.name or "")
     columns = named.columns if named else _item_columns(config)
-    tables = []
+    tables, given, settings = [], settings, filled_in(settings, config)
     for source in _sources(settings, config, key, columns):
-        table = log.read(source, settings.format) if log else _verdicts(source, settings, config)
+        table = log.read(source, settings.format) if log else read_verdicts(source, given, config)
         table = replace(table, place=f"the judge '{settings.name}' in {config.file}")
         tables.append(tidy(table, settings, {ours: names for ours, names in columns.items() if ours not in table}))
+    if config.criterion and any("reply" in table for table in tables):
+        settings = config.criterion.reading(settings)
     # MT-Bench's published verdicts were combined over both orders, wherever the copy came from.
     if all("judge" in table and (table["judge"] == "gpt4_pair").all() for table in tables):
         settings = settings.model_copy(update={"orders": "combined"})
     reading = _reading(settings, config, key, corpus.scale)
-    tables = _this_judge([_this_aspect(table, config.corpus.aspect) for table in tables], settings)
+    tables = [about_criterion(table, given, config) for table in _this_judge(tables, settings)]
+    if config.criterion and not any(map(len, tables)):
+        return Given(NO_TRIALS, reading, tuple(table.account for table in tables))
     if settings.scores:
         settings = settings.model_copy(update={"orders": "as_shown"})
         tables = [scores_as_replies(table, corpus.scale, settings.picks) for table in tables]
-    tables = [_once_an_item(table) for table in tables] if _is_beside_ratings(settings, config) else tables
+    tables = [once_an_item(table) for table in tables] if is_beside_ratings(given, config) else tables
     used = [table for table in tables if len(table)] or tables
     parts = [read_trials(table, settings, corpus, reading, named.labels if named else {}) for table in used]
     if all(part.trials.empty for part in parts):
         raise no_match(used[0], corpus)
     accounts = [*(part.account for part in parts), *(table.account for table in tables if table not in used)]
     return Given(combine(parts), reading, tuple(accounts))
-
-
-def _verdicts(source: Source, settings: RecordedConfig, config: Config) -> Table:
-    """A row for each call, however the file nests them."""
-    answers = (*_ANSWERS, "score", *SIDES) if settings.scores else _ANSWERS
-    named = {ours: names for ours in answers if (names := settings.columns.get(ours))}
-    wanted = [column_key(names[0]) for names in named.values()] or answers
-    table, fields = spread_lists(source.table(), wanted, source.expected)
-    if fields:
-        apart = {*_TRIAL_COLUMNS, "rater", *map(column_key, settings.where)}.intersection(fields)
-        if not apart and not settings.columns.keys() & _TRIAL_COLUMNS and "repeat" not in table:
-            table = table.assign(repeat=table[PLACE])
-        if len(fields) == 1 and not named and fields[0] not in answers:
-            table = table.assign(label=table[fields[0]])
-    if (table.by_rater or "rater" in fields) and "judge" not in table:
-        table = table.assign(judge=table["rater"])
-    if (table.by_rater or fields) and not named and "reply" not in table and settings.verdicts:
-        table = table.holding(table.frame.rename(columns={"label": "reply"}))
-    if (named or settings.scores or settings.picks) and "label" not in named and _is_beside_ratings(settings, config):
-        # That `label` is a person's.
-        table = table.holding(table.frame.drop(columns={"label"} - set(wanted if named else ()), errors="ignore"))
-    return table
-
-
-def _is_beside_ratings(settings: RecordedConfig, config: Config) -> bool:
-    def same(one: object, other: object) -> bool:
-        return one is other or (isinstance(one, Path) and isinstance(other, Path) and one == other)
-
-    return any(same(settings.path, source.path) for source in config.corpus.ratings or ())
-
-
-def _once_an_item(table: Table) -> Table:
-    """Beside the ratings, an item's verdict stands on each of its rows, or on one of them."""
-    answers = [column for column in _ANSWERS if column in table]
-    if "item" not in table or not answers:
-        return table
-    trial = [column for column in ("item", "model_a", "response_a", *_TRIAL_COLUMNS) if column in table]
-    blank = (table.frame[answers] == "").all(axis=1)
-    has_one = (~blank).groupby([table[column].to_numpy() for column in trial]).transform("any")
-    return table.without(table.frame.duplicated([*trial, *answers]) | (blank & has_one), "its item's verdict again")
 
 
 def _item_columns(config: Config) -> Columns:
@@ -104,12 +65,14 @@ def _item_columns(config: Config) -> Columns:
     given = config.corpus
     mappings = [given.columns, *(table.columns for table in (*(given.ratings or ()), given.items) if table)]
     single = {ours: names for found in mappings for ours, names in found.items() if names and len(names) == 1}
-    return {ours: names for ours, names in single.items() if ours in ("item", *ITEM_COLUMNS)}
+    shared = {"item", *ITEM_COLUMNS, *["criterion"] * bool(config.criterion)}
+    return {ours: names for ours, names in single.items() if ours in shared}
 
 
 def _sources(settings: RecordedConfig, config: Config, key: str, columns: Columns) -> list[Source]:
     if settings.path is not None:
-        return find_sources(config, settings.path, key, settings, expected_columns(columns, settings.columns))
+        expected = expected_columns(columns, settings.columns) | criterion_columns(config)
+        return find_sources(config, settings.path, key, settings, expected)
     if config.corpus.name != "mt-bench":
         raise config.error(key, "`split` is for `corpus: {name: mt-bench}`. Give the verdicts as `path`.")
     return [GPT4_PAIR.fetch()]
@@ -120,12 +83,6 @@ def _reading(settings: RecordedConfig, config: Config, key: str, scale: Scale) -
     if settings.picks and settings.codes:
         return replace(reading, words={symbol: code for code, symbol in enumerate(numbered(scale))} | reading.words)
     return reading
-
-
-def _this_aspect(table: Table, aspect: str | None) -> Table:
-    if aspect is None or "aspect" not in table:
-        return table
-    return table.without(map_distinct(table["aspect"], name_key) != aspect, "another aspect")
 
 
 def _this_judge(tables: list[Table], settings: RecordedConfig) -> list[Table]:

@@ -24,6 +24,7 @@ from harness.trials.reading import Reading
 
 _TRIAL = ["item", "condition", "order", "repeat"]
 _MAX_REPEATS = 100
+NO_TRIALS = pd.DataFrame(columns=[*_TRIAL, "code", "reply"], dtype="str")
 
 
 class Part(NamedTuple):

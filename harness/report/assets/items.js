@@ -1,7 +1,10 @@
 // The item browser. Users' text only ever becomes a text node. items.py writes the data.
 "use strict";
-(() => {
-  const byId = (id) => document.getElementById(id);
+document.querySelectorAll(".audit").forEach((audit) => {
+  // Where a report holds several criteria, each one's ids start with its name.
+  const scope = audit.id.replace(/top$/, "");
+  const byId = (id) => document.getElementById(scope + id);
+  const HERE = `#${scope}items`;
   const { about, texts, items } = JSON.parse(byId("item-data").textContent);
   const PAGE = 10;
   const FLAGS = { split: "Pools split", order: "Order flipped", format: "Format flipped", unusable: "Unusable reply" };
@@ -12,7 +15,7 @@
   const ORDERS = about.paired
     ? { ab: "A shown first", ba: "B shown first", combined: "Both orders" }
     : { ab: "Options in order", ba: "Options reversed", combined: "Both orders" };
-  const CONTROLS = [...document.querySelectorAll("#items [name]")];
+  const CONTROLS = [...byId("items").querySelectorAll("[name]")];
   const chosen = (name) => byId(`item-${name}`).value;
   const state = { filter: "all", item: "", shown: 0, matches: [] };
   const headlines = about.runs.map((run, index) => ({ ...run, index })).filter((run) => run.headline);
@@ -182,7 +185,7 @@
   function remember() {
     const parts = [...CONTROLS.map((control) => [control.name, control.value]), ["only", state.filter.replace("all", "")], ["item", state.item]];
     const query = String(new URLSearchParams(parts.filter(([, value]) => value)));
-    history.replaceState(null, "", `#items${query && "?"}${query}`);
+    history.replaceState(null, "", `${HERE}${query && "?"}${query}`);
   }
 
   function change(filter = state.filter) {
@@ -192,8 +195,8 @@
   }
 
   function follow() {
-    if (!location.hash.startsWith("#items?")) return false;
-    const query = new URLSearchParams(location.hash.slice("#items?".length));
+    if (!location.hash.startsWith(`${HERE}?`)) return false;
+    const query = new URLSearchParams(location.hash.slice(HERE.length + 1));
     for (const control of CONTROLS) {
       control.value = query.get(control.name) ?? "";
       if (control.selectedIndex < 0) control.value = "";
@@ -201,7 +204,7 @@
     state.filter = Object.hasOwn(FLAGS, query.get("only")) ? query.get("only") : "all";
     state.item = query.get("item") ?? "";
     refresh();
-    const open = document.querySelector(".item[open] > summary");
+    const open = audit.querySelector(".item[open] > summary");
     (open ?? byId("items")).scrollIntoView();
     (open ?? byId("item-count")).focus({ preventScroll: true });
     return true;
@@ -234,4 +237,4 @@
   // A link to the present address changes nothing, and so raises no event of its own.
   addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow());
   if (!follow()) refresh();
-})();
+});

@@ -13,4 +13,4 @@ for (const button of document.querySelectorAll(".copy")) {
 }
 
 // Paper cannot be unfolded.
-addEventListener("beforeprint", () => document.querySelector(".alerts details")?.setAttribute("open", ""));
+addEventListener("beforeprint", () => document.querySelectorAll(".alerts details").forEach((one) => (one.open = true)));

@@ -1,0 +1,106 @@
+"""The part of a table of ratings or verdicts that is about one criterion."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TypeVar
+
+from harness.config.corpus import RatingsConfig
+from harness.config.criteria import PLACEHOLDER, Criterion
+from harness.config.root import Config
+from harness.config.tables import TableOptions
+from harness.corpus.files.table import Table, listed, map_distinct
+from harness.corpus.sources.export import Export
+from harness.corpus.tables.columns import OURS, find_column, fitting
+from harness.errors import InputError, suggest
+from harness.spelling import column_key
+
+_TEMPLATES = ("path", "sheet", "columns", "where", "rater_columns")
+_O = TypeVar("_O", bound=TableOptions)
+
+
+class UnratedError(InputError):
+    """Of a criterion."""
+
+
+def filled_in(options: _O, config: Config) -> _O:
+    keys = [key for key in _TEMPLATES if hasattr(options, key)]
+    return config.criterion.filled_in(options, *keys) if config.criterion else options
+
+
+def varies(*options: TableOptions) -> bool:
+    """Whether they name another file, sheet or column for each criterion."""
+    return any(PLACEHOLDER in str(getattr(one, key, "")) for one in options for key in _TEMPLATES)
+
+
+def criterion_columns(config: Config) -> set[str]:
+    """The names to expect in a header."""
+    return {name for one in config.every_criterion for name in ("criterion", one.column)}
+
+
+def own_column(criterion: Criterion, columns: Collection[str]) -> str | None:
+    """Mechanical Turk calls the answer to a question `Answer.QUESTION`."""
+    return next((key for key in (criterion.column, f"answer_{criterion.column}") if key in columns), None)
+
+
+def rows_about(table: Table, criterion: Criterion, column: str) -> Table:
+    names = map_distinct(table[column], column_key)
+    table = table.without(names == "", "no criterion")
+    table = table.without(names[names != ""] != column_key(criterion.name), "another criterion")
+    return table.holding(table.frame.drop(columns=column))
+
+
+def _naming_column(table: Table, options: TableOptions, config: Config) -> str | None:
+    """The column that names each row's criterion."""
+    columns = fitting(config.corpus.columns, table) | options.columns
+    if names := columns.get("criterion"):
+        return find_column(table, names[0], "`columns` (for criterion)")
+    return "criterion" if "criterion" in table and "criterion" not in columns else None
+
+
+def of_criterion(
+    exports: list[tuple[Export, RatingsConfig]], criterion: Criterion, config: Config
+) -> list[tuple[Export, RatingsConfig]]:
+    """Each source's rows or column for this criterion. A source may hold only others."""
+    narrowed, found = [], list[str]()
+    for export, options in exports:
+        table, named = export.table, _naming_column(export.table, options, config)
+        columns = {one.name: own_column(one, table.frame.columns) for one in config.every_criterion}
+        own = columns.pop(criterion.name) if criterion.keys.label or not named else None
+        others = [column for column in columns.values() if column and column != own]
+        found += table[named].unique().tolist() if named else map(table.header, table.frame.columns)
+        if not len(table):
+            continue
+        if named:
+            table = rows_about(table, criterion, named)
+        elif not (own or export.of_one_criterion):
+            if others and "label" not in {
+                *table.frame.columns,
+                *fitting(config.corpus.columns, table),
+                *options.columns,
+            }:
+                continue
+            check_shared_labels(table, config)
+        label = {"label": [own]} if own and not export.of_one_criterion else {}
+        table = table.holding(table.frame.drop(columns=[column for column in others if column not in OURS]))
+        options = options.model_copy(update={"columns": options.columns | label | {"criterion": None}})
+        narrowed += [(replace(export, table=table), options)] * bool(len(table))
+    if not narrowed and (config.sample.source != "all" or any(len(export.table) for export, _ in exports)):
+        wanted, known = criterion.keys.label or criterion.name, list(filter(None, found))
+        fix = suggest(wanted, known) if known else "Add some, or remove it."
+        raise UnratedError(*config.error("criteria", f"there are no ratings of '{wanted}'. {fix}").args)
+    return narrowed
+
+
+def check_shared_labels(table: Table, config: Config, own_columns: bool = True) -> None:
+    """With nothing to tell criteria apart, a table's one column of labels can serve one of them, and no more."""
+    served = [one for one in config.every_criterion if own_columns and own_column(one, table.frame.columns)]
+    names = [one.name for one in config.every_criterion if one not in served]
+    if len(names) > 1 or (own_columns and config.criterion and config.criterion.keys.label):
+        columns = listed(map(table.header, table.frame.columns))
+        raise config.error(
+            "criteria",
+            f"nothing in {table.name} says which labels are for {listed(names)}. Its columns: {columns}.\n"
+            f'Where each criterion has a column, use `columns: {{label: "PREFIX_{PLACEHOLDER}"}}`, or name it as the '
+            "criterion's `label`. Where one column names each row's criterion, "
+            f"{table.setting('columns', {'criterion': 'YOUR_COLUMN'})}",
+        )

@@ -1,0 +1,89 @@
+"""A file of verdicts -> a row for each call, however it nests them and whatever else it holds."""
+
+from pathlib import Path
+
+import numpy as np
+
+from harness.config.criteria import PLACEHOLDER
+from harness.config.recorded_judges import RecordedConfig
+from harness.config.root import Config
+from harness.corpus.files.read import Source
+from harness.corpus.files.table import Table, map_distinct
+from harness.corpus.sources.criteria import (
+    check_shared_labels,
+    criterion_columns,
+    filled_in,
+    own_column,
+    rows_about,
+    varies,
+)
+from harness.corpus.tables.lists import PLACE, spread_lists
+from harness.judges.recorded.scores import SIDES
+from harness.spelling import column_key, name_key
+
+_ANSWERS = ("label", "reply")
+_TRIAL_COLUMNS = ("judge", "order", "format", "repeat")
+
+
+def read_verdicts(source: Source, settings: RecordedConfig, config: Config) -> Table:
+    """`settings` are as the config gives them, before a criterion's name is filled in."""
+    settings, beside = filled_in(settings, config), is_beside_ratings(settings, config)
+    answers = (*_ANSWERS, "score", *SIDES) if settings.scores else _ANSWERS
+    named = {ours: names for ours in answers if (names := settings.columns.get(ours))}
+    wanted = [column_key(names[0]) for names in named.values()] or answers
+    own = [config.criterion.column] if config.criterion and not named else []
+    table, fields = spread_lists(source.table(), [*wanted, *own], source.expected)
+    if fields:
+        apart = {*_TRIAL_COLUMNS, "rater", "criterion", *map(column_key, settings.where)}.intersection(fields)
+        if not apart and not settings.columns.keys() & _TRIAL_COLUMNS and "repeat" not in table:
+            table = table.assign(repeat=table[PLACE])
+        if len(fields) == 1 and not named and fields[0] not in {*answers, *criterion_columns(config)}:
+            table = table.assign(label=table[fields[0]])
+    if (table.by_rater or "rater" in fields) and "judge" not in table:
+        table = table.assign(judge=table["rater"])
+    if (table.by_rater or fields) and not named and "reply" not in table and settings.verdicts:
+        table = table.holding(table.frame.rename(columns={"label": "reply"}))
+    if (named or settings.scores or settings.picks) and "label" not in named and beside:
+        # That `label` is a person's.
+        table = table.holding(table.frame.drop(columns={"label"} - set(wanted if named else ()), errors="ignore"))
+    return table
+
+
+def about_criterion(table: Table, settings: RecordedConfig, config: Config) -> Table:
+    """The rows or the column of a tidy table that are about the config's criterion, or its aspect of SummEval."""
+    if config.corpus.aspect and "aspect" in table:
+        return table.without(map_distinct(table["aspect"], name_key) != config.corpus.aspect, "another aspect")
+    if (criterion := config.criterion) is None:
+        return table
+    if "criterion" in table:
+        return rows_about(table, criterion, "criterion")
+    picked = criterion.keys.picks or criterion.keys.verdicts or PLACEHOLDER in f"{settings.field}{settings.pattern}"
+    if varies(settings) or (picked and "reply" in table):
+        return table
+    # Beside the ratings, a criterion's own column is the people's.
+    free = not is_beside_ratings(settings, config) and not settings.columns.keys() & {*_ANSWERS, "score"}
+    columns = {one.name: own_column(one, table.frame.columns) for one in config.every_criterion} if free else {}
+    if own := columns.get(criterion.name):
+        return table.assign(label=table[own])
+    if any(columns.values()) and not any(column in table for column in (*_ANSWERS, "score")):
+        return table.without(np.ones(len(table), dtype=bool), "another criterion")
+    check_shared_labels(table, config, free)
+    return table
+
+
+def is_beside_ratings(settings: RecordedConfig, config: Config) -> bool:
+    def same(one: object, other: object) -> bool:
+        return one is other or (isinstance(one, Path) and isinstance(other, Path) and one == other)
+
+    return any(same(settings.path, source.path) for source in config.corpus.ratings or ())
+
+
+def once_an_item(table: Table) -> Table:
+    """Beside the ratings, an item's verdict stands on each of its rows, or on one of them."""
+    answers = [column for column in _ANSWERS if column in table]
+    if "item" not in table or not answers:
+        return table
+    trial = [column for column in ("item", "model_a", "response_a", *_TRIAL_COLUMNS) if column in table]
+    blank = (table.frame[answers] == "").all(axis=1)
+    has_one = (~blank).groupby([table[column].to_numpy() for column in trial]).transform("any")
+    return table.without(table.frame.duplicated([*trial, *answers]) | (blank & has_one), "its item's verdict again")

@@ -1,0 +1,103 @@
+"""On which criteria do the people themselves disagree most?"""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from harness.analyses.keys import Pair
+from harness.analyses.pools.within import ALPHA_WITHIN, RAW_AGREEMENT
+from harness.analyses.rows import Row
+from harness.report.charts.canvas import Axis, Series
+from harness.report.charts.forest import Forest, Line
+from harness.report.charts.style import BLUE
+from harness.report.claims import CORRELATION_MARGIN, Claim, Decision, Kind, Weights, strongest
+from harness.report.evidence import Evidence
+from harness.report.exhibit import Exhibit, marks
+from harness.report.gauge import correlation_gauge
+from harness.report.units import NUMBER, PERCENT
+from harness.report.wording import joined, listed
+
+DISPUTED = Kind("disputed_criterion", CORRELATION_MARGIN, level=0.02, screen_level=0.02, if_copied=False)
+
+
+def exhibit(audits: Mapping[str, Evidence]) -> Exhibit:
+    alphas = _alphas(audits)
+    lines = [
+        Line(name, marks((Series("", BLUE), row)), pool * (len(alphas) > 1))
+        for pool, rows in alphas.items()
+        for name, row in rows.items()
+    ]
+    return Exhibit(
+        "criteria",
+        "On which criteria do people themselves disagree most?",
+        Forest(lines, Axis("Agreement between raters (Krippendorff's α)", NUMBER, NUMBER.tick, (0, 1))),
+        "At 1 the raters of an item always agree, and at 0 no more than by chance. A judge cannot be shown to be much "
+        "better than the labels, so a criterion on the left needs clearer guidelines before it needs a better judge.",
+        notes=() if alphas else ("That takes two raters of one pool on the same items, for two criteria or more.",),
+        claims=list(_claims(audits, alphas)),
+    )
+
+
+def _alphas(audits: Mapping[str, Evidence]) -> dict[str, dict[str, Row]]:
+    """By pool, the primary one first, and by criterion, the most disputed first."""
+    primary = next(iter(audits.values())).pool
+    found = {}
+    for pool in dict.fromkeys((primary, *(pool for one in audits.values() for pool in one.pools))):
+        rows = {name: row for name, one in audits.items() if (row := one.one(ALPHA_WITHIN, pool=pool))}
+        if len(rows) > 1:
+            found[pool] = dict(sorted(rows.items(), key=lambda entry: entry[1].estimate))
+    return found
+
+
+def _claims(audits: Mapping[str, Evidence], alphas: Mapping[str, dict[str, Row]]) -> Iterator[Claim]:
+    several = any(len(one.pools) > 1 for one in audits.values())
+    for place, (pool, rows) in enumerate(alphas.items()):
+        weights = Weights() if place else Weights(100, 100, 100)
+        yield _claim(audits, rows, f"the {pool} raters" if several else "the raters", weights)
+
+
+def _claim(audits: Mapping[str, Evidence], rows: Mapping[str, Row], who: str, weights: Weights) -> Claim:
+    """It names every criterion that could be the most disputed one. Any pair of them could have been the widest."""
+    (worst, lowest), *others = rows.items()
+
+    def against(name: str, row: Row) -> Decision:
+        evidence = audits[name if audits[name].copied(row) else worst]
+        return DISPUTED.decide(evidence, _gap(lowest, row, Pair(worst, name)), among=len(others))
+
+    decisions = {name: against(name, row) for name, row in others}
+    clearer = [name for name, decision in decisions.items() if decision.found]
+    disputed = [name for name in rows if name not in clearer]
+    decision, raw = strongest(decisions.values()), audits[worst].one(RAW_AGREEMENT, pool=lowest.pool)
+    assert decision
+    best = clearer[-1] if clearer else others[-1][0]
+    unmeasured = [name for name in audits if name not in rows]
+    claim = decision.claim(
+        f"on which criterion {who} disagree most",
+        f"Among themselves, {who} disagree most on {listed(disputed)}.",
+        f"Among themselves, {who} agree about equally on {listed(list(rows)) if unmeasured else 'every criterion'}.",
+        figure=joined(
+            f"Where 0 is chance and 1 is perfect, they agree at {NUMBER.figure(lowest, f'on {worst}')}, against "
+            f"{NUMBER.figure(rows[best], f'on {best}')}.",
+            f"The data do not say which of {listed(disputed)} is worst." * bool(clearer and disputed[1:]),
+            f"On {worst}, one label is so common that two raters still agree {PERCENT(raw.estimate)} of the time."
+            if raw and raw.estimate - lowest.estimate > 0.5 and raw.estimate > 0.8
+            else "",
+            f"This leaves out {listed(unmeasured)}, where their agreement cannot be measured." if unmeasured else "",
+        ),
+        weights=weights,
+        gauge=correlation_gauge(lowest),
+    )
+    return claim.resting_on(*rows.values())
+
+
+def _gap(lower: Row, higher: Row, subject: Pair) -> Row:
+    """As if they were independent. On the same items they tend to err together, so the interval is on the wide side."""
+    gap = higher.estimate - lower.estimate
+    return higher._replace(
+        subject=subject,
+        estimate=gap,
+        low=gap - math.hypot(higher.estimate - higher.low, lower.high - lower.estimate),
+        high=gap + math.hypot(higher.high - higher.estimate, lower.estimate - lower.low),
+        n=min(lower.n, higher.n),
+        clusters=min(lower.clusters, higher.clusters),
+        errors=min(lower.errors, higher.errors),
+    )

@@ -1,0 +1,47 @@
+"""Templates -> one file that needs nothing else, and may fetch nothing."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from harness.escaping import printable
+from harness.report.brief import why_failed
+from harness.report.charts.svg import CHART_CSS
+
+_STYLES, _SCRIPTS = ("page.css", "items.css", "print.css"), ("items.js", "page.js")
+_INTERVAL = re.compile(r"(\(95% interval[^)]*\))")
+
+
+def fragment(template: str, **values: object) -> Markup:
+    return Markup(_environment().get_template(f"{template}.html.j2").render(values))
+
+
+def document(template: str, **values: object) -> str:
+    """Of a template that extends `frame`."""
+    script, style = _assets(_SCRIPTS), _assets(_STYLES) + CHART_CSS
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return str(fragment(template, **values, style=Markup(style), script=Markup(script), script_hash=digest))
+
+
+def _assets(names: tuple[str, ...]) -> str:
+    return "".join((files(__package__) / "assets" / name).read_text(encoding="utf-8") for name in names)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters["around_intervals"] = _INTERVAL.split
+    environment.globals["why_failed"] = why_failed
+    return environment
