@@ -43,6 +43,8 @@ class PlanConfig(Section):
     """The power that a design must reach."""
     lean: float = 0.05
     """The lean to detect, as a share: 0.05 is 5 points toward the second pool, and -0.05 toward the first."""
+    within: float = Field(0.05, ge=0.001, lt=0.5)
+    """How closely a judge's recall must be known, as a share: 0.05 is 5 points either way."""
     draws: int = Field(1000, ge=100, le=20_000)
     """Simulated studies for each design. `bootstrap.seed` seeds them."""
 

@@ -61,8 +61,6 @@ class _Variance(NamedTuple):
 
 
 def plan_lean(study: Study, lean: float, power: float) -> LeanPlan | Undefined:
-    if len(study.corpus.pools) < 2:
-        return Undefined("a lean needs two pools")
     if study.scale.measure == "correlation":
         return Undefined("on an ordinal scale, findings rest on correlations and not on the lean")
     pools, rule = study.corpus.pool_pairs[0], study.rule

@@ -9,6 +9,7 @@ from harness.analyses.figure import Undefined
 from harness.config.plan import PlanConfig
 from harness.planning.grid import COLUMNS
 from harness.planning.lean import LeanPlan
+from harness.planning.recall import RecallPlan
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,9 @@ class Plan:
     grid: pd.DataFrame
     """Every effect and pool size."""
     cheapest: pd.DataFrame
-    lean: LeanPlan | Undefined
+    lean: LeanPlan | Undefined | None
+    """None with one pool."""
+    recall: RecallPlan | None
     notes: tuple[str, ...]
     """The schemes that were refused, and warnings."""
     data: str = ""

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import Undefined
 from harness.analyses.study import Study
 from harness.config.narrowing import for_each_criterion
 from harness.config.plan import Scheme
@@ -19,8 +18,9 @@ from harness.errors import InputError, suggest
 from harness.planning.charts import draw_lean, draw_power
 from harness.planning.cheapest import FEW_ITEMS, cheapest_designs
 from harness.planning.grid import sweep_grid
-from harness.planning.lean import plan_lean
+from harness.planning.lean import LeanPlan, plan_lean
 from harness.planning.plan import Plan
+from harness.planning.recall import plan_recall
 from harness.planning.schemes import Source, UnsupportedError, source_for
 from harness.report.data_files import by_criterion, write_csv
 from harness.report.replacing import replacing
@@ -28,6 +28,7 @@ from harness.spelling import name_key
 from harness.stats.arrays import Floats
 from harness.store.folder import Snapshot, part_of
 from harness.store.manifest import FORMAT_VERSION, Manifest
+from harness.sweep.design import spelt_as_in
 
 _MOST_DRAWN_TWICE = 0.1
 
@@ -45,9 +46,11 @@ def make_plans(config: Config) -> tuple[dict[str, Plan], pd.DataFrame]:
 def make_plan(config: Config) -> Plan:
     """Writes plan.csv and the folder plan/, and touches nothing else in the run folder."""
     corpus, settings = load_corpus(config), config.plan
-    pool = _pool(config, corpus)
+    config, pool = spelt_as_in(corpus, config), _pool(config, corpus)
     sources, notes = _sources(config, corpus, pool)
-    lean = plan_lean(_study(config, corpus), settings.lean, settings.power)
+    lean = plan_lean(study, settings.lean, settings.power) if (study := _study(config, corpus)).pairs else None
+    chooser = pool if settings.pool else config.primary.pool_among(corpus.pools)
+    recall = plan_recall(corpus, chooser, config.primary.failure, settings.within)
     grid = sweep_grid(settings, sources, len(corpus.scale.labels), config.bootstrap.seed)
     ratings, cuts = corpus.by_pool[pool], settings.pool_size or [0]
     typical = grid["pool_size"].fillna(0).map({size: np.median(_per_item(ratings, size)) for size in cuts})
@@ -60,6 +63,7 @@ def make_plan(config: Config) -> Plan:
         grid,
         cheapest,
         lean,
+        recall,
         tuple(notes),
         corpus.about.title,
     )
@@ -146,6 +150,8 @@ def _write(plan: Plan, draft: Path) -> None:
     write_csv(plan.cheapest, folder / "cheapest.csv")
     for scheme in plan.grid["scheme"].unique():
         draw_power(plan, scheme, folder / f"power-{scheme}.svg")
-    if not isinstance(plan.lean, Undefined):
+    if plan.recall:
+        write_csv(plan.recall.table, folder / "recall.csv")
+    if isinstance(plan.lean, LeanPlan):
         write_csv(plan.lean.table, folder / "lean.csv")
         draw_lean(plan, plan.lean, folder / "lean.svg")

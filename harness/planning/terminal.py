@@ -13,6 +13,7 @@ from harness.escaping import terminal_text
 from harness.planning.cheapest import FEW_ITEMS
 from harness.planning.lean import LeanPlan
 from harness.planning.plan import Plan
+from harness.planning.recall import RecallPlan
 
 _SCHEMES = {"S1": "S1: whole raters", "S2": "S2: within items", "S3": "S3: batches"}
 _CERTAIN = 0.995
@@ -34,8 +35,7 @@ def print_plan(console: Console, plan: Plan) -> None:
         say(note, "yellow")
     if isinstance(plan.lean, Undefined):
         say(f"\nNo plan for a judge's lean: {plan.lean.reason}.")
-    else:
-        lean = plan.lean
+    elif lean := plan.lean:
         toward = lean.pools[lean.lean > 0]
         say(
             f"\nPower to detect a judge's lean of {100 * abs(lean.lean):g} points toward {toward} ({lean.rule})", "bold"
@@ -43,6 +43,13 @@ def print_plan(console: Console, plan: Plan) -> None:
         console.print(_lean_table(lean))
         say(_lean_advice(lean, plan.config.power))
         say(_rater_limit(lean, plan.config.power))
+    if recall := plan.recall:
+        say(
+            f"\nLabels needed to know a judge's recall of “{recall.label}” within {100 * recall.within:g} points",
+            "bold",
+        )
+        console.print(_recall_table(recall))
+        say(_recall_advice(recall))
     console.print(terminal_text(f"\nWrote {plan.folder / 'plan.csv'}; curves are in plan/ beside it."), soft_wrap=True)
 
 
@@ -95,6 +102,25 @@ def _range(values: "pd.Series[float]", form: str) -> str:
         for end in (values.min(), values.max())
     )
     return " to ".join(dict.fromkeys(ends))
+
+
+def _recall_table(recall: RecallPlan) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for header in ("If its recall is", "Items with that label", "Items to label", "95% interval"):
+        table.add_column(header, justify="right")
+    for share, cases, items, low, high in recall.table.itertuples(index=False):
+        amounts = (f"{items:,}", f"{low:,} to {high:,}") if recall.rate else ("unknown", f"{low:,} or more")
+        table.add_row(f"{share:.0%}", f"{cases:,}", *amounts)
+    return table
+
+
+def _recall_advice(recall: RecallPlan) -> str:
+    seen = f"The rate of “{recall.label}” is {recall.rate:.1%} in the {recall.rated:,} items labelled by {recall.pool}."
+    if not recall.rate:
+        return f"{seen} Label more, until some turn up."
+    most = int(recall.table["items"].max())
+    needed = f"Whatever the recall, {most:,} would do: {most - recall.rated:,} more, drawn at random."
+    return f"{seen} {needed if most > recall.rated else 'Those are enough.'} Items that share a prompt count for less."
 
 
 def _lean_table(lean: LeanPlan) -> Table:

@@ -94,7 +94,7 @@ def _asked_alike(earlier: Design, design: Design) -> str:
 
 def design_run(config: Config) -> Design:
     corpus = load_corpus(config)
-    config = _spelt_as_in(corpus, config)
+    config = spelt_as_in(corpus, config)
     rule, rules = config.primary.rule, rules_for(corpus)
     if rule and rule not in rules:
         raise config.error("primary.rule", f"'{rule}' does not fit this corpus. Use one of: {', '.join(rules)}.")
@@ -109,7 +109,7 @@ def design_run(config: Config) -> Design:
     return design
 
 
-def _spelt_as_in(corpus: Corpus, config: Config) -> Config:
+def spelt_as_in(corpus: Corpus, config: Config) -> Config:
     """The primary pool and the failure are the corpus's own, however they were typed."""
     spelt = {}
     for key, known, among in (("pool", corpus.pools, "a pool"), ("failure", corpus.scale.labels, "on the scale")):

@@ -48,7 +48,6 @@ def test_the_table_holds_the_smallest_sample_that_reaches_the_power():
 @pytest.mark.parametrize(
     ("corpus", "wanted", "reason"),
     [
-        (corpus_of(RATINGS[RATINGS["pool"] == "crowd"]), 0.05, "two pools"),
         (corpus_of(RATINGS, scale=Scale("ordinal", PAIRWISE.labels)), 0.05, "correlations"),
         (corpus_of(RATINGS.assign(item=RATINGS["item"] + RATINGS["pool"])), 0.05, "no item has a label from both"),
         (corpus_of(pd.concat(RATINGS.assign(pool=pool) for pool in "pq")), 0.05, "split on 0"),

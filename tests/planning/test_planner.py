@@ -56,7 +56,7 @@ def test_a_plan_names_a_design_shows_what_s2_understates_and_draws_its_curves(tm
     assert "The designs that S2 picks have" in said
     assert "too high" not in said
     assert "Under S1, no design reaches 80% power" in said
-    assert "a lean needs two pools" in said
+    assert "lean" not in said
     for scheme in p.index:
         words = "".join(ElementTree.parse(run / f"plan/power-{scheme}.svg").getroot().itertext())
         for explained in (f"Under {scheme}, ", "K is the number of", "ratings are random (ε = ", "Data: ratings.csv"):
