@@ -1,6 +1,7 @@
 """The data of the item browser: the most telling items first, cut to a size that opens at once."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.corpus.corpus import Corpus
 from harness.corpus.rules import said
 from harness.corpus.sample import SPLIT
 from harness.escaping import printable
@@ -19,6 +21,7 @@ from harness.trials.reading import CAUSES
 
 TEXT_BYTES, ITEM_BYTES = 8_000_000, 4_000_000
 _LONGEST_TEXT, _LONGEST_REPLY = 30_000, 4_000
+_NOTE = re.compile("note|comment|reason|rationale|expla|critique|justif|feedback|remark", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def browser(evidence: Evidence, linked: set[str]) -> Browser:
     flags, entries, texts = _flags(evidence), _Entries(evidence), _Texts()
     sample, pinned = evidence.results.sample, evidence.corpus.items["item"].isin(linked).to_numpy()
     drawn = np.concatenate([sample.in_turn(), np.flatnonzero(pinned & ~sample.drawn)])
-    interest = _division(evidence) + 0.02 * sum(flag.any(axis=0) for flag in flags.values())
+    interest = _division(evidence) + 0.02 * sum(flags[name].any(axis=0) for name in ("order", "format", "unusable"))
     ranked = drawn[np.argsort(-interest[drawn].round(9), kind="stable")]
     kept, size, with_text = {}, 0, 0
     for item in ranked[np.argsort(~pinned[ranked], kind="stable")].tolist():
@@ -77,15 +80,29 @@ def _left_out(drawn: int, listed: int, with_text: int, criterion: str) -> str:
 def _flags(evidence: Evidence) -> dict[str, Bools]:
     """Each is real judges × items."""
     shape = (len(evidence.real_judges), len(evidence.corpus))
-    order, formats, unusable = (np.zeros(shape, dtype=bool) for _ in range(3))
+    order, formats, unusable, missed = (np.zeros(shape, dtype=bool) for _ in range(4))
+    counts = evidence.corpus.by_pool[evidence.pool].counts if evidence.pools else np.zeros((shape[1], 1))
+    split, several = (counts > 0).sum(axis=1) > 1, counts.sum(axis=1) > 1
     for index, judge in enumerate(evidence.real_judges):
         every = [evidence.verdicts(judge, condition) for condition in evidence.formats(judge)]
         order[index] = every[0].both_orders & ~every[0].order_consistent
+        missed[index] = every[0].scored & (counts[np.arange(len(counts)), every[0].label] < counts.max(axis=1))
         labels = np.stack([verdicts.labels[0] for verdicts in every])
         formats[index] = ((labels != MISSING) & (labels != labels.max(axis=0))).any(axis=(0, 1))
         for verdicts in every:
             unusable[index] |= verdicts.replies(*CAUSES) > 0
-    return {"order": order, "format": formats, "unusable": unusable}
+    misses = {"clear": missed & several & ~split, "contested": missed & split}
+    return misses | {"order": order, "format": formats, "unusable": unusable}
+
+
+def _notes(corpus: Corpus) -> dict[str, list[str]]:
+    """What raters wrote beside their labels, by item."""
+    notes: dict[str, list[str]] = {}
+    for column in filter(_NOTE.search, corpus.ratings.columns):
+        for item, rater, label, note in corpus.ratings[["item", "rater", "label", column]].itertuples(index=False):
+            if note:
+                notes.setdefault(item, []).append(f"{rater or 'A rater'} ({label}): {note}")
+    return notes
 
 
 def _json(value: object) -> str:
@@ -133,6 +150,8 @@ class _Entries:
         self.said = np.column_stack([np.where(each.any(axis=1), each.argmax(axis=1), MISSING) for each in labels])
         self.starts = [np.searchsorted(ratings.item, np.arange(len(corpus) + 1)) for ratings in pools]
 
+        self.notes = _notes(corpus)
+
     def about(self) -> dict[str, Any]:
         evidence = self.evidence
         return {
@@ -175,4 +194,5 @@ class _Entries:
         return {
             "fields": [texts.add(value, _LONGEST_TEXT) for value in self.values[item]],
             "replies": [texts.add(reply, _LONGEST_REPLY) for reply in self.replies[self.row[item]]],
+            "notes": [texts.add(note, _LONGEST_REPLY) for note in self.notes.get(self.ids[item], ())],
         }

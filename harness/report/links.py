@@ -20,14 +20,22 @@ def item_link(item: str) -> Link:
 
 
 def items_link(
-    text: str, *, pool: str = "", label: str = "", judge: str = "", verdict: str = "", rule: str = "per_rater"
+    text: str,
+    *,
+    pool: str = "",
+    label: str = "",
+    judge: str = "",
+    verdict: str = "",
+    rule: str = "per_rater",
+    only: str = "",
 ) -> Link:
     """To the items to which this pool gave this label, and this judge this verdict under its headline condition.
 
     Under `per_rater` one rating with the label is enough, and under any other rule it takes the pool's majority.
+    `only` names one of the browser's filters.
     """
     majority = "1" * bool(label and rule != "per_rater")
-    return Link(text, _address(pool=pool, label=label, majority=majority, judge=judge, verdict=verdict))
+    return Link(text, _address(pool=pool, label=label, majority=majority, judge=judge, verdict=verdict, only=only))
 
 
 def _address(**state: str) -> str:

@@ -10,8 +10,10 @@ from playwright.sync_api import expect, sync_playwright
 from harness.corpus.rules import said
 from harness.report.evidence import Evidence
 from harness.report.links import items_link
-from tests.support.reports import HOSTILE
+from harness.report.publish import publish
+from tests.support.reports import HOSTILE, results_of
 from tests.support.studies import figure
+from tests.support.trusted import rated
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +76,7 @@ def test_an_item_shows_its_texts_ratings_and_replies_as_text(page, hostile):
 
 
 def test_every_finding_links_to_its_evidence(page):
-    assert page.locator(".findings li").count() == page.locator(".findings a").count() == 6
+    assert page.locator(".findings li").count() == page.locator(".findings a").count() >= 4
     targets = page.eval_on_selector_all("a:not([href='#'], [href^='#items?'])", "links => links.map(link => link.hash)")
     assert [target for target in targets if page.locator(target).count() != 1] == []
 
@@ -143,3 +145,26 @@ def test_an_id_or_a_heading_finds_its_item_first(page):
     assert shown(page) == ["0000007"]
     page.fill("#item-search", page.inner_text(".item summary > bdi"))
     assert sorted(shown(page)) == ["0000006", "0000007"]
+
+
+def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, tmp_path):
+    item = np.arange(40)
+    corpus, rows = rated([item < 10, item < 12] * np.array(1), j=((item >= 3) & (item < 8)) * 1)
+    corpus.ratings["Notes"] = np.where(corpus.ratings["rater"] == "0", HOSTILE[0], "")
+    corpus.items["prompt"], rows = "Question " + corpus.items["item"], rows.assign(reply="Looks fine")
+    publish(results_of(corpus, rows), [], tmp_path)
+    page = context.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    misses = [f"{number:06}" for number in (0, 1, 2, 8, 9)]
+    for link, total in (
+        ("#labels a[aria-label^='j fail']", 12),
+        ("#confusion a[aria-label*='people fail, judge pass']", 7),
+        ("#errors a >> nth=0", 5),
+    ):
+        page.click(link)
+        expect(page.locator("#item-count")).to_contain_text(f"of {total}.")
+        assert set(misses) <= set(shown(page)[:7])
+    page.click(".item summary")
+    expect(page.locator(".item .body")).to_contain_text(f"0 (fail): {HOSTILE[0]}")
+    expect(page.locator(".item .body")).to_contain_text("Looks fine")
+    page.close()

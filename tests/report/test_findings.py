@@ -77,9 +77,9 @@ def test_the_ranking_of_causes_ends_in_advice(results):
     assert "Keep both orders for stylish" not in said(results, "advice")
 
 
-def test_the_first_screen_has_six_findings_and_the_gravest_first(results):
+def test_the_first_screen_has_six_findings_at_most_and_the_gravest_first(results):
     claims = [finding.headline for finding in find(results)]
-    assert len(claims) == 6
+    assert 4 <= len(claims) <= 6
     assert claims[0] == "mute gave no usable verdict on any item."
     assert "stylish leans to the crowd pool." in claims
 

@@ -7,7 +7,10 @@ document.querySelectorAll(".audit").forEach((audit) => {
   const HERE = `#${scope}items`;
   const { about, texts, items } = JSON.parse(byId("item-data").textContent);
   const PAGE = 10;
-  const FLAGS = { split: "Pools split", order: "Order flipped", format: "Format flipped", unusable: "Unusable reply" };
+  const FLAGS = {
+    split: "Pools split", clear: "Missed, raters agree", contested: "Missed, raters split",
+    order: "Order flipped", format: "Format flipped", unusable: "Unusable reply",
+  };
   const FIELDS = {
     history: "Earlier turns", history_a: "Earlier turns, with A", history_b: "Earlier turns, with B",
     prompt: "Prompt", response: "Response", response_a: "Response A", response_b: "Response B",
@@ -119,7 +122,8 @@ document.querySelectorAll(".audit").forEach((audit) => {
         return [pool.name, make("b", "", label(given)), String(who.length), make("span", "raters", names)];
       });
     });
-    return [make("h4", "", "Ratings"), table(["Pool", "Label", "Ratings", about.named ? "Raters" : ""], rows)];
+    const notes = (item.notes ?? []).map((note) => make("p", "small", texts[note]));
+    return [make("h4", "", "Ratings"), table(["Pool", "Label", "Ratings", about.named ? "Raters" : ""], rows), ...notes];
   }
 
   function answer(item, call) {
@@ -172,6 +176,9 @@ document.querySelectorAll(".audit").forEach((audit) => {
       button.setAttribute("aria-pressed", flag === state.filter);
     }
     state.matches = found.filter((item) => has(item, state.filter));
+    const run = chosen("label") && headlines.find((each) => each.name === chosen("judge"));
+    const hit = (item) => Number(label(item.verdicts[run.index]) === chosen("label"));
+    if (run) state.matches.sort((a, b) => hit(a) - hit(b)); // The judge's misses first.
     const open = items.find((item) => item.id === state.item);
     if (open && !state.matches.slice(0, PAGE).includes(open)) state.matches = [open, ...state.matches.filter((item) => item !== open)];
     state.shown = 0;

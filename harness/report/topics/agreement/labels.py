@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,13 @@ from harness.analyses.agreement.labels import CONFUSION, PRECISION, RECALL
 from harness.analyses.replies.unusable import REFUSAL_SHARE
 from harness.analyses.rows import FEW_CLUSTERS, Row
 from harness.report.charts.canvas import series_for
-from harness.report.charts.forest import Forest, Line
+from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.grids import MOST_GRIDS, Grid, Grids
 from harness.report.claims import VERDICT_MARGIN, Claim, Decision, Kind, Weights
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, marks, share_axis
 from harness.report.gauge import share_gauge
+from harness.report.links import items_link
 from harness.report.topics.trust.ranking import leader, ranked
 from harness.report.units import PERCENT
 from harness.report.wording import RULES, count, joined, listed, people
@@ -33,11 +35,18 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         "labels",
         "Which labels does each judge miss?",
         None if evidence.scale.graded else _chart(evidence, judges),
-        "Of the items to which a pool gave each label, the share to which the judge gave it too. This is its recall.",
+        "Of the items to which a pool gave each label, the share to which the judge gave it too. This is its recall. "
+        "Click one for its items, the misses first.",
         claims=[claim for judge in judges for of in (_recall, _refusals) for claim in of(evidence, judge)],
     )
     grids = [
-        Grid(f"{judge} and {pool}", pool, "judge", cross_table(evidence, cells, "pool_label", "verdict"))
+        Grid(
+            f"{judge} and {pool}",
+            pool,
+            "judge",
+            cross_table(evidence, cells, "pool_label", "verdict"),
+            partial(_items, evidence, judge, pool),
+        )
         for judge in judges
         for pool in evidence.pools
         if len(cells := evidence.table(CONFUSION, **evidence.headline(judge), pool=pool, rule=evidence.rule))
@@ -47,7 +56,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         "What does the judge say when the people say otherwise?",
         Grids(grids, evidence.scale.labels),
         f"Rows are the pool's label, {RULES[evidence.rule].manner}, and columns the judge's verdict. Each grid adds up "
-        "to 100%, and its diagonal to the agreement."
+        "to 100%, and its diagonal to the agreement. Click a cell for its items."
         + " Further judges are in the tables."
         * (len(grids) > MOST_GRIDS),
     )
@@ -171,10 +180,19 @@ def cross_table(evidence: Evidence, cells: pd.DataFrame, down: str, across: str)
     return cells.pivot(index=down, columns=across, values="share").loc[labels, labels].to_numpy(float)
 
 
+def _items(evidence: Evidence, judge: str, pool: str, label: str, verdict: str = "") -> str:
+    return items_link("", pool=pool, label=label, judge=judge, verdict=verdict, rule=evidence.rule).address
+
+
 def _chart(evidence: Evidence, judges: list[str]) -> Forest:
     series = series_for(evidence.pools)
+
+    def mark(judge: str, row: Row) -> Mark:
+        (drawn,) = marks((series[str(row.pool)], row))
+        return drawn._replace(link=_items(evidence, judge, str(row.pool), str(row.subject)))
+
     lines = [
-        Line(label, marks(*((series[str(row.pool)], row) for row in recalls(evidence, judge, subject=label))), judge)
+        Line(label, [mark(judge, row) for row in recalls(evidence, judge, subject=label)], judge)
         for judge in judges
         for label in evidence.scale.labels
     ]

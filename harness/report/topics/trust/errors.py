@@ -6,6 +6,7 @@ from harness.analyses.trust.errors import CLEAR_MISSES, CONTESTED_DOUBT
 from harness.report.claims import VERDICT_MARGIN, Claim, Kind
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
+from harness.report.links import items_link
 from harness.report.topics.trust.ranking import ranked
 from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
 from harness.report.wording import count
@@ -16,7 +17,13 @@ CLEAR, DOUBT = Kind("clear_misses", screen_level=0), Kind("contested_doubt", VER
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     judges = [judge for judge in evidence.once(ranked) if not evidence.is_baseline(judge)]
     claims = [claim for judge in judges for claim in _claims(evidence, judge)]
-    yield Exhibit("errors", "Does the judge miss clear items, or those on which people split?", claims=claims)
+    links = [
+        items_link(f"{judge}'s misses where raters {words}", judge=judge, only=only)
+        for judge in dict.fromkeys(str(claim.judge) for claim in claims)
+        for only, words in (("clear", "agree"), ("contested", "split"))
+    ]
+    question = "Does the judge miss clear items, or those on which people split?"
+    yield Exhibit("errors", question, claims=claims, links=links)
 
 
 def _claims(evidence: Evidence, judge: str) -> Iterator[Claim]:
