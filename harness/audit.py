@@ -10,7 +10,7 @@ from harness.analyses.slices.attributes import config_problems
 from harness.comparison.differences import METRICS as COMPARED_METRICS
 from harness.config.root import Config
 from harness.gates import Gated, GateOutcome, apply_gates, check_gates, doomed_gates, gate_warnings, gates_on
-from harness.progress import announce
+from harness.progress import announce, working
 from harness.report.brief import Brief
 from harness.report.publish import first_screen, publish
 from harness.store.batches import Batch
@@ -44,7 +44,8 @@ def prepare(config: Config) -> list[Design]:
     """Read the corpus, draw the sample and check everything, for each criterion. Nothing is loaded, sent or written."""
     check_gates(config, "gates", metrics().values())
     check_gates(config, "compare_gates", COMPARED_METRICS)
-    designs = design_runs(config)
+    with working("Reading the corpus"):
+        designs = design_runs(config)
     for design in designs:
         for key, problem in config_problems(config.people, design.corpus).items():
             raise config.error(key, problem)

@@ -1,11 +1,13 @@
 """What a long run is doing, on standard error: a bar with rate and time left, or in a log a line now and then."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
+from rich.live import Live
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
@@ -20,6 +22,7 @@ from rich.text import Text
 from harness.escaping import one_line
 
 SECONDS_BETWEEN_LINES = 60.0
+SECONDS_BEFORE_SHOWN, SECONDS_BEFORE_LOGGED = 1.5, 10.0
 
 
 def announce(text: str) -> None:
@@ -32,6 +35,36 @@ def progress_bar(title: str, total: int, unit: str) -> Iterator[Callable[[], Non
     console = Console(stderr=True)
     show = _bar if console.is_interactive or console.is_jupyter else _lines
     yield from show(one_line(title), total, unit)
+
+
+@contextmanager
+def working(title: str) -> Iterator[Callable[[str], None]]:
+    """For a step of unknown length, which shows only once it has taken a while. Yields what sets how far it is."""
+    console, started, finished, said = Console(stderr=True), time.monotonic(), threading.Event(), [title]
+
+    def line() -> str:
+        return f"{said[0]} ({timedelta(seconds=round(time.monotonic() - started))})"
+
+    def tell(detail: str) -> None:
+        said[0] = f"{title}: {detail}"
+
+    def log() -> None:
+        wait = SECONDS_BEFORE_LOGGED
+        while not finished.wait(wait):
+            announce(line())
+            wait = min(2 * wait, SECONDS_BETWEEN_LINES)
+
+    def show() -> None:
+        if not finished.wait(SECONDS_BEFORE_SHOWN):
+            with Live(console=console, transient=True, get_renderable=lambda: Text(line(), "dim")):
+                finished.wait()
+
+    (watcher := threading.Thread(target=show if console.is_interactive else log, daemon=True)).start()
+    try:
+        yield tell
+    finally:
+        finished.set()
+        watcher.join()
 
 
 class _Rate(ProgressColumn):

@@ -1,4 +1,5 @@
 import itertools
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -41,3 +42,22 @@ def test_a_judge_that_stops_and_a_format_that_is_not_run_are_told_before_the_swe
         swept(tmp_path, [first.judge("first"), second.judge("second")], items=1)
     told = capsys.readouterr().err
     assert told.index("Bad key") < told.index("second: prefill is not run") < told.index("second: 4 of 4 calls")
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_step_shows_how_far_it_is_only_once_it_has_taken_a_while(terminal, monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("TTY_COMPATIBLE", str(int(terminal)))
+    with progress.working("Quick"):
+        pass
+    assert capsys.readouterr().err == ""
+    for name in ("SECONDS_BEFORE_SHOWN", "SECONDS_BEFORE_LOGGED"):
+        monkeypatch.setattr(progress, name, 0.01)
+    shown = ""
+    with progress.working("Slow") as tell:
+        tell("step 2 of 3")
+        for _ in range(2000):
+            if "Slow: step 2 of 3 (0:00:" in (shown := shown + capsys.readouterr().err):
+                break
+            time.sleep(0.01)
+    assert "Slow: step 2 of 3 (0:00:" in shown

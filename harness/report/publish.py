@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.analyses.results import Results
 from harness.gates import GateOutcome
+from harness.progress import working
 from harness.report.brief import Brief, brief
 from harness.report.criteria.overview import Overview, overview
 from harness.report.criteria.page import CriteriaPage
@@ -21,7 +22,7 @@ _FILES = ("report.html", "summary.md", "review.csv", "results.csv", "results.jso
 def publish(results: Results | Sequence[Results], gates: Sequence[GateOutcome], folder: Path) -> Brief:
     """Of one audit, or of each criterion's. Redaction covers what is made to be passed on: report.html, summary.md
     and charts/. The first screen is returned without it."""
-    with replacing(folder, "report", _FILES) as draft:
+    with replacing(folder, "report", _FILES) as draft, working("Writing the report"):
         return _write([results] if isinstance(results, Results) else results, gates, draft)
 
 
