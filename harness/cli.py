@@ -1,5 +1,7 @@
 """The `harness` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 # Arrow's own allocator holds on to freed memory, which adds a fifth to the peak of a large run.
 os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+# An idle thread of OpenBLAS spins for a tenth of a second after each product, and a run makes thousands.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
 
 app = typer.Typer(
     help="Audit LLM judges: which human pool they follow, and what moves their verdicts.\n\n"
@@ -86,7 +90,9 @@ def _print_version(asked: bool) -> None:
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
-    pass
+    # Imports make many objects and little garbage. Searching them for it, and again on exit, is a tenth of a run.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
 
 
 @app.command()

@@ -1,9 +1,13 @@
 """Write docs/config.md from the config classes. A test fails while it is out of date."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
-from inspect import isclass
+from copy import copy
+from functools import cache
+from inspect import getsource, isclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -29,6 +33,17 @@ def parts(annotation: object) -> Iterator[object]:
     if get_origin(annotation) is not Literal:
         for argument in get_args(annotation):
             yield from parts(argument)
+
+
+@cache
+def fields_of(section: type[BaseModel]) -> dict[str, FieldInfo]:
+    """With their docstrings. pydantic can read those too, but then does so on every start of the command."""
+    fields = {name: copy(field) for name, field in section.model_fields.items()}
+    for parent in reversed(section.__mro__[: section.__mro__.index(BaseModel)]):
+        for line, below in pairwise(ast.parse(getsource(parent)).body[0].body):
+            if isinstance(line, ast.AnnAssign) and line.target.id in fields and isinstance(below, ast.Expr):
+                fields[line.target.id].description = below.value.value
+    return fields
 
 
 def sections(field: FieldInfo) -> list[type[BaseModel]]:
@@ -73,14 +88,14 @@ def table(title: str, fields: dict[str, FieldInfo], seen: set[object]) -> Iterat
         if name == "judges":
             yield from judges(inner, seen)
         else:
-            yield from (line for section in inner for line in table(path, section.model_fields, seen))
+            yield from (line for section in inner for line in table(path, fields_of(section), seen))
 
 
 def judges(backends: list[type[BaseModel]], seen: set[object]) -> Iterator[str]:
     """Each key stands once, under the backends that share it."""
     shared: dict[str, tuple[str, FieldInfo, list[str]]] = {}
     for backend in backends:
-        for name, field in backend.model_fields.items():
+        for name, field in fields_of(backend).items():
             if name != "backend":
                 shared.setdefault(row(name, field), (name, field, []))[2].extend(
                     map(str, choices(backend.model_fields["backend"]))
@@ -93,7 +108,7 @@ def judges(backends: list[type[BaseModel]], seen: set[object]) -> Iterator[str]:
 
 
 def page() -> str:
-    fields = Config.model_fields
+    fields = fields_of(Config)
     ordered = {name: fields[name] for name in (*FIRST, *fields)}
     return re.sub(r"\n{3,}", "\n\n", OPENING + "\n".join(table("", ordered, set()))).strip() + "\n"
 

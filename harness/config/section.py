@@ -28,7 +28,7 @@ class Section(BaseModel):
         extra="forbid",
         frozen=True,
         arbitrary_types_allowed=True,
-        use_attribute_docstrings=True,
+        defer_build=True,
         serialize_by_alias=True,
         allow_inf_nan=False,
     )

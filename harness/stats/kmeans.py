@@ -1,14 +1,14 @@
 """Clustering by direction, for sparse rows."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster import vq
 from scipy.sparse import linalg
 
 from harness.stats.arrays import Floats, Ints, one_hot
+
+_ROUNDS = 10
 
 
 def cluster_by_direction(
@@ -24,6 +24,21 @@ def cluster_by_direction(
     points = left * sizes
     # Rounded, or equal rows would be parted by their last digits.
     points = (points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-6)).round(6)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # An empty cluster does no harm.
-        _, nearest = vq.kmeans2(points, min(count, len(np.unique(points, axis=0))), minit="++", rng=generator)
+    nearest = k_means(points, min(count, len(np.unique(points, axis=0))), generator)
     return nearest, one_hot(nearest, count).T @ unit
+
+
+def k_means(points: Floats, count: int, generator: np.random.Generator) -> Ints:
+    """Each point's cluster, from k-means++ seeds. It is SciPy's `kmeans2`, which is slow to import."""
+    centres, distance = points[[generator.integers(len(points))]], np.full(len(points), np.inf)
+    for _ in range(count - 1):
+        distance = np.minimum(distance, ((points - centres[-1]) ** 2).sum(axis=1))
+        centres = np.vstack(
+            [centres, points[np.searchsorted((distance / distance.sum()).cumsum(), generator.uniform())]]
+        )
+    for _ in range(_ROUNDS):
+        nearest: Ints = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+        members = one_hot(nearest, count)
+        sizes = members.sum(axis=0)[:, None]
+        centres = np.where(sizes > 0, members.T @ points / np.maximum(sizes, 1), centres)
+    return nearest

@@ -1,11 +1,12 @@
 """Logistic regression, predicted out of fold."""
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from harness.stats.arrays import Floats, Ints
 
 _RIDGE = 1.0
+_MOST_STEPS, _SETTLED = 100, 1e-6
 
 
 def out_of_fold(features: Floats, outcome: Floats, weights: Floats, fold: Ints) -> Floats:
@@ -20,14 +21,13 @@ def out_of_fold(features: Floats, outcome: Floats, weights: Floats, fold: Ints) 
 
 
 def _fit(design: Floats, outcome: Floats, weights: Floats) -> Floats:
-    """The ridge makes the loss strictly convex, so its gradient has one root."""
-
-    def gradient(slopes: Floats) -> Floats:
-        return (weights * (special.expit(design @ slopes) - outcome)) @ design + _RIDGE * slopes
-
-    def curvature(slopes: Floats) -> Floats:
+    """By Newton's method: the ridge makes the loss strictly convex. scipy.optimize takes longer to import."""
+    slopes = np.zeros(design.shape[1])
+    for _ in range(_MOST_STEPS):
         chance = special.expit(design @ slopes)
-        hessian: Floats = (design.T * (weights * chance * (1 - chance))) @ design + _RIDGE * np.eye(len(slopes))
-        return hessian
-
-    return optimize.root(gradient, np.zeros(design.shape[1]), jac=curvature, tol=1e-4).x
+        curvature = (design.T * (weights * chance * (1 - chance))) @ design + _RIDGE * np.eye(len(slopes))
+        step = np.linalg.solve(curvature, (weights * (chance - outcome)) @ design + _RIDGE * slopes)
+        slopes -= step / max(1, longest := np.abs(step).max())
+        if longest < _SETTLED:
+            break
+    return slopes

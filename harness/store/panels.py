@@ -4,7 +4,6 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from harness.corpus.corpus import Corpus
 from harness.corpus.scale import Scale
@@ -70,5 +69,5 @@ def _together(labels: Ints, scores: Floats, scale: Scale, by_rank: bool) -> tupl
 def _rank_shares(values: Floats) -> Floats:
     """Mid-ranks along the last axis, between 0 and 1."""
     known = np.maximum(np.isfinite(values).sum(axis=-1, keepdims=True), 1)
-    shares: Floats = (rankdata(values, axis=-1, nan_policy="omit") - 0.5) / known
+    shares: Floats = (pd.DataFrame(values.T).rank().to_numpy().T.reshape(values.shape) - 0.5) / known
     return shares

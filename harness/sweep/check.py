@@ -11,7 +11,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from harness.errors import JudgeError
 from harness.judges.judge import Judge
@@ -62,6 +62,8 @@ class Check:
 
 def p_value(answers: Ints) -> float:
     """Exact and two-sided: a judge that has turned noisier has changed too."""
+    from scipy import stats
+
     odd, old_is_odd = odd_ones(answers)
     return float(stats.binomtest(old_is_odd, odd, 1 / 3).pvalue) if odd else 1.0
 
@@ -75,6 +77,8 @@ def odd_ones(answers: Ints) -> tuple[int, int]:
 
 def least_change_seen(answers: Ints) -> float | None:
     """The share of the verdicts that must change for nine checks in ten to notice, given the noise that was seen."""
+    from scipy import stats
+
     trials, noisy = len(answers), odd_ones(answers)[0]
     for percent in range(1, 101):
         changed = np.arange(trials - noisy + 1)
@@ -245,4 +249,4 @@ def _margin(differences: Floats, clusters: Ints) -> float | None:
     if (moved := len(np.unique(clusters[differences != 0]))) < _FEWEST_CLUSTERS:
         return None
     sums = np.bincount(clusters, differences - differences.mean())
-    return float(stats.t.ppf(0.975, moved - 1) * np.sqrt(sums @ sums * moved / (moved - 1)) / len(differences))
+    return float(special.stdtrit(moved - 1, 0.975) * np.sqrt(sums @ sums * moved / (moved - 1)) / len(differences))

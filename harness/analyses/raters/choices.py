@@ -1,7 +1,7 @@
 """What a rater picks, against what others picked on the same items: labels, slots, length and severity."""
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from harness.analyses.raters.peers import FEWEST_RATINGS, Check, Peers, Traits, honest_limit, p_of_means
 from harness.stats.arrays import Bools, Floats
@@ -114,5 +114,5 @@ def _overuse(
         count = f"{share[rater] * raters.sizes[rater]:,.0f} of {raters.sizes[rater]:,.0f}"
         return f"chose {choice} in {count} ratings, where others chose it {others[rater]:.0%} of the time"
 
-    by_chance = stats.binom.sf(raters.total(own) - 1, raters.sizes, others)
+    by_chance = special.bdtrc(raters.total(own) - 1, raters.sizes.astype(int), others)
     return Check(p, weight, reason, tested & (share >= _NEARLY_ALWAYS) & (by_chance < 0.01))
