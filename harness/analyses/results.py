@@ -1,5 +1,6 @@
 """Run every analysis."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,6 +34,7 @@ from harness.analyses.trust import alternative, chance, choice, errors, standing
 from harness.corpus.corpus import Corpus
 from harness.corpus.rules import rule_by_ceilings
 from harness.corpus.sample import Sample
+from harness.progress import working
 from harness.store.folder import Snapshot
 from harness.store.manifest import Manifest
 
@@ -84,7 +86,9 @@ class Results:
 def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
     study, manifest = Study(snapshot, verdicts), snapshot.manifest
     analyses: list[Analysis] = ANALYSES if len(study.corpus) else [coverage, usage, corrected]
-    outputs = [output for analysis in analyses for output in analysis.analyse(study)]
+    outputs: list[Table | Caveat] = []
+    with working("Analysing") as tell:
+        rows = rows_of(_figures(study, analyses, outputs, tell))
     caveats = [Caveat(text, serious=True) for text in (*manifest.corpus.warnings, *manifest.warnings)]
     caveats += [output for output in outputs if isinstance(output, Caveat)]
     return Results(
@@ -92,7 +96,7 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         study.corpus,
         study.sample,
         study.verdict_rows,
-        _marked(study, rows_of(output for output in outputs if isinstance(output, Figure))),
+        _marked(study, rows),
         {output.kind: output.rows for output in outputs if isinstance(output, Table)},
         tuple(dict.fromkeys(caveats)),
         study.rule,
@@ -100,6 +104,20 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         snapshot.sample,
         verdicts,
     )
+
+
+def _figures(
+    study: Study, analyses: list[Analysis], rest: list[Table | Caveat], tell: Callable[[str], None]
+) -> Iterator[Figure]:
+    """Whatever else the analyses yield is added to `rest`."""
+    made = 0
+    for number, analysis in enumerate(analyses, 1):
+        for output in analysis.analyse(study):
+            if isinstance(output, Figure):
+                tell(f"step {number} of {len(analyses)}, {(made := made + 1):,} results")
+                yield output
+            else:
+                rest.append(output)
 
 
 def _marked(study: Study, rows: list[Row]) -> list[Row]:

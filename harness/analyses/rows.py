@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ FEW_CLUSTERS = 20
 """Below this, a percentile interval covers clearly less than it says."""
 ONE_CLUSTER = Undefined("no interval: it rests on one cluster")
 ALPHA = 0.05
+_FIGURES_A_BATCH = 500
 _UNCOUNTED, _NORMAL = 10**9, 1.96
 KEY = ("metric", "judge", "pool", "condition", "rule", "subject", "slice", "variant")
 VALUES = ("estimate", "low", "high", "rater_low", "rater_high", "p", "p_adjusted", "n", "note")
@@ -125,15 +127,15 @@ class Row(NamedTuple):
 
 
 def rows_of(figures: Iterable[Figure]) -> list[Row]:
-    figures, families = list(figures), dict[tuple[Metric, str], list[int]]()
-    # Sentences are built with `text * condition`, which NumPy's own booleans refuse.
-    rows = [
-        Row(**{part: value.item() if isinstance(value, np.generic) else value for part, value in _row(figure).items()})
-        for figure in figures
-    ]
-    for index, (figure, row) in enumerate(zip(figures, rows, strict=True)):
-        if figure.family and not math.isnan(row.p) and math.isnan(row.p_adjusted):
-            families.setdefault((figure.metric, figure.family), []).append(index)
+    """Figures are taken a batch at a time: enough to share a matrix product, and too few to fill the memory."""
+    figures, rows, families = iter(figures), list[Row](), dict[tuple[Metric, str], list[int]]()
+    while batch := list(islice(figures, _FIGURES_A_BATCH)):
+        for figure in batch:
+            # Sentences are built with `text * condition`, which NumPy's own booleans refuse.
+            plain = {part: one.item() if isinstance(one, np.generic) else one for part, one in _row(figure).items()}
+            rows.append(row := Row(**plain))
+            if figure.family and not math.isnan(row.p) and math.isnan(row.p_adjusted):
+                families.setdefault((figure.metric, figure.family), []).append(len(rows) - 1)
     for members in families.values():
         for index, p in zip(members, holm(np.array([rows[index].p for index in members])).tolist(), strict=True):
             rows[index] = rows[index]._replace(p_adjusted=p)

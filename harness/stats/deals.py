@@ -10,6 +10,8 @@ from harness.stats.arrays import Bools, Floats, Ints
 
 _MOST_LISTED = 256
 _SAMPLED = 128
+_FEW_DEALS = 16
+"""Up to so many of a kind, passing each is faster than a search."""
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(64)
 
 
@@ -52,8 +54,12 @@ class Deals:
         edges = np.cumsum(self.chance)
         points = self.unit_kind[:, None] + generator.random((len(self.unit_kind), shuffles))
         least, most = self._starts[self.unit_kind, None], self._starts[self.unit_kind + 1, None] - 1
-        drawn: Ints = np.clip(np.searchsorted(edges, points), least, most)
-        return drawn
+        if (widest := int((most - least).max())) > _FEW_DEALS:
+            return np.asarray(np.clip(np.searchsorted(edges, points), least, most))
+        passed = np.zeros(points.shape, dtype=np.uint8)
+        for step in range(widest):
+            passed += points > np.where(least + step < most, edges[np.minimum(least + step, most)], np.inf)
+        return least + passed
 
     def totals(self, values: Floats, shuffles: int, generator: np.random.Generator) -> Floats:
         """For each shuffle, a value of each deal summed over the units."""

@@ -12,7 +12,15 @@ from harness.stats.arrays import MISSING, Bools, Floats, Ints, Numbers
 from harness.stats.statistic import SHARE, Span, Statistic
 from harness.stats.weights import ClusterWeights
 
-_COLUMNS_A_PRODUCT = 512
+_COLUMNS_A_PRODUCT, _COLUMNS_REMEMBERED = 512, 1024
+
+
+@dataclass(eq=False)
+class _Column:
+    """Statistics hold their own columns, so that replicates take room only while their figures do."""
+
+    sums: Floats | None = None
+    """Strata × replicates, once the product is made."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +52,17 @@ class Estimator:
         cells, self._cell = np.unique(self._strata * weights.count + weights.clusters, return_inverse=True)
         self._cell_cluster = cells % max(weights.count, 1)
         self._bounds = np.searchsorted(cells, np.arange(len(present) + 1) * weights.count)
-        self._pending: dict[bytes, Floats] = {}
-        self._sums: dict[bytes, Floats] = {}
+        self._pending: dict[_Column, Floats] = {}
+        self._recent: dict[bytes, _Column] = {}
         self._masses = self._column(self._inside)
         self._of_scored = lru_cache(maxsize=16)(self._weigh)
+        self._scale = lru_cache(maxsize=16)(self._scale_of)
 
     def weights(self, scored: Bools) -> Floats:
         """Each item's weight in the estimate: 0 unless scored."""
         return self._of_scored(np.packbits(scored).tobytes())[0]
 
-    def _weigh(self, packed: bytes) -> tuple[Floats, bytes]:
+    def _weigh(self, packed: bytes) -> tuple[Floats, _Column]:
         """The weights of a set of scored items, and its column. Many figures in a row share one set."""
         scored = np.unpackbits(np.frombuffer(packed, np.uint8), count=len(self._strata)) & self._inside
         counts = np.bincount(self._strata, scored, minlength=len(self._sizes) + 1)[:-1]
@@ -79,15 +88,15 @@ class Estimator:
         total = float(weights @ below)
         if not total > 0:
             return Statistic(np.nan, lambda: np.full(self._weights.replicates, np.nan), 0, 0, span)
-        columns = self._column(above), self._column(below), scored_column
+        columns = self._column(above), self._column(below)
 
         def draws(pseudo: Floats | None = None) -> Floats:
-            upper, lower, scored_mass = map(self._sum, columns)
+            upper, lower = map(self._sum, columns)
             if pseudo is not None:
                 hits, misses = pseudo[:, None] * self._halves
                 upper, lower = upper + hits, lower + hits + misses
-            scale = self._scale(scored_mass)
-            ratios: Floats = (upper * scale).sum(axis=0, dtype=float) / (lower * scale).sum(axis=0, dtype=float)
+            scale = self._scale(scored_column)
+            ratios: Floats = _over_strata(upper * scale) / _over_strata(lower * scale)
             return ratios
 
         n, padded = int(np.ceil(below - 1e-9).sum()), None
@@ -117,7 +126,7 @@ class Estimator:
         place = (self._strata[item] * k + column, self._weights.clusters[item])
         # By column and in the weights' own precision, the product is several times faster.
         by_cluster = sparse.csc_array((value.astype(np.float32), place), shape=(strata * k, self._weights.count))
-        scale = self._scale(self._sum(self._column(scored)))
+        scale = self._scale(self._column(scored))
         draws, start = [], 0
         with np.errstate(divide="ignore", invalid="ignore"):
             observed = np.bincount(column, value * self.weights(scored)[item], minlength=k).astype(float)
@@ -129,25 +138,29 @@ class Estimator:
                 start = stop
         return Replicated(estimate, np.concatenate(draws))
 
-    def _scale(self, scored_mass: Floats) -> Floats:
-        scale: Floats = self._sum(self._masses) / np.where(scored_mass > 0, scored_mass, np.inf)
+    def _scale_of(self, scored: _Column) -> Floats:
+        mass = self._sum(scored)
+        scale: Floats = self._sum(self._masses) / np.where(mass > 0, mass, np.inf)
         return scale
 
-    def _column(self, values: Numbers) -> bytes:
-        """Queue the values' sums by cell for the next product. Equal columns are computed once."""
-        column = np.bincount(self._cell, values)[: self._bounds[-1]].astype(np.float32)
-        key = hashlib.sha1(column.data, usedforsecurity=False).digest()
-        if key not in self._sums:
-            self._pending[key] = column
+    def _column(self, values: Numbers) -> _Column:
+        """Queue the values' sums by cell for the next product. A column equal to a recent one is not computed again."""
+        by_cell = np.bincount(self._cell, values)[: self._bounds[-1]].astype(np.float32)
+        key = hashlib.sha1(by_cell.data, usedforsecurity=False).digest()
+        if (column := self._recent.pop(key, None)) is None:
+            self._pending[column := _Column()] = by_cell
             if len(self._pending) >= _COLUMNS_A_PRODUCT:
                 self._multiply()
-        return key
+            if len(self._recent) >= _COLUMNS_REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+        self._recent[key] = column
+        return column
 
-    def _sum(self, key: bytes) -> Floats:
-        """Strata × replicates."""
-        if key not in self._sums:
+    def _sum(self, column: _Column) -> Floats:
+        if column.sums is None:
             self._multiply()
-        return self._sums[key]
+        assert column.sums is not None
+        return column.sums
 
     def _multiply(self) -> None:
         columns = np.stack(list(self._pending.values()))
@@ -159,5 +172,11 @@ class Estimator:
                 rows = self._cell_cluster[cells]
                 sums[:, stratum, start:stop] = columns[:, cells] @ (chunk if len(rows) == len(chunk) else chunk[rows])
             start = stop
-        self._sums.update(zip(self._pending, sums, strict=True))
+        for column, own in zip(self._pending, sums, strict=True):
+            column.sums = own.copy()  # A view would keep the whole product alive.
         self._pending = {}
+
+
+def _over_strata(values: Floats) -> Floats:
+    total: Floats = values[0].astype(float) if len(values) == 1 else values.sum(axis=0, dtype=float)
+    return total

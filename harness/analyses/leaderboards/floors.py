@@ -1,7 +1,7 @@
 """How alike two pools' boards would be if the pool names meant nothing."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -13,6 +13,8 @@ from harness.stats.rankings import compare, ranks
 
 _LEAST_SHUFFLES, _MOST_SHUFFLES = 200, 2000
 _DEALS_IN_ALL, _DEALS_A_CHUNK = 1_600_000, 400_000
+_DENSE = 4
+"""The most cells for each item at which a dense table of deals is faster than a sparse one."""
 
 
 class BoardFloor(NamedTuple):
@@ -35,35 +37,34 @@ def board_floors(
 ) -> dict[str, BoardFloor]:
     """The same shuffles serve every rule. A small corpus gets more of them, as its boards vary more."""
     sides, credit = entrants.sides[:, shuffles.items], entrants.credit[0]
-    plays = [_membership(side, len(entrants.models)) for side in sides]
-    values = {
-        rule: shuffles.measure(rule, lambda one, other: np.stack([one @ credit, other @ credit, one.any(axis=1)]))
-        for rule in rules
-    }
+
+    def earned(one: Floats, other: Floats) -> Floats:
+        return np.stack([one @ credit, other @ credit, one.any(axis=1)])
+
+    values = np.array([shuffles.measure(rule, earned) for rule in rules])
+    of_sides = [values, np.concatenate([values[:, 2:] - values[:, :2], values[:, 2:]], axis=1)]
     count = int(np.clip(_DEALS_IN_ALL // len(shuffles.items), _LEAST_SHUFFLES, _MOST_SHUFFLES))
-    step = max(1, _DEALS_A_CHUNK // len(shuffles.items))
-    scores: dict[str, list[Floats]] = {rule: [] for rule in rules}
+    step, chunks = max(1, _DEALS_A_CHUNK // len(shuffles.items)), []
     for start in range(0, count, step):
         dealt = shuffles.deals.draw(min(step, count - start), generator)
-        for rule in rules:
-            scores[rule].append(_scores(plays, [column.take(dealt) for column in values[rule]]))
-    return {rule: _floor(*rounded(np.concatenate(scores[rule], axis=2))) for rule in rules}
+        parts = [_totals(dealt, side, len(entrants.models), own) for side, own in zip(sides, of_sides, strict=False)]
+        chunks.append(np.sum(parts, axis=0))
+    totals = np.concatenate(chunks, axis=-1)
+    scores = rounded(totals[:, :2] / np.where(totals[:, 2:] > 0, totals[:, 2:], np.nan))
+    return {rule: _floor(*pair) for rule, pair in zip(rules, scores, strict=True)}
 
 
-def _membership(side: Ints, models: int) -> sparse.csc_array:
-    item = np.flatnonzero(side != MISSING)
-    return sparse.csc_array((np.ones(len(item)), (side[item], item)), shape=(models, len(side)))
-
-
-def _scores(plays: list[sparse.csc_array], dealt: list[Floats]) -> Floats:
-    """Pair × models × shuffles, from each pool's credit to the first side and whether the item counts."""
-    totals = np.array([plays[0] @ column for column in dealt])
-    for side_b in plays[1:]:
-        against = np.array([side_b @ column for column in dealt])
-        totals[:2] += against[2] - against[:2]
-        totals[2] += against[2]
-    scores: Floats = totals[:2] / np.where(totals[2] > 0, totals[2], np.nan)
-    return scores
+def _totals(dealt: Ints, side: Ints, models: int, values: Floats) -> Floats:
+    """Values of each deal (… × deals), summed over the items of each model: … × models × shuffles."""
+    shuffles, deals, known = dealt.shape[1], values.shape[-1], side != MISSING
+    dealt, row = dealt[known], side[known, None] * shuffles + np.arange(shuffles)
+    times: Any
+    if models * deals <= _DENSE * len(dealt):
+        times = np.bincount((row * deals + dealt).ravel(), minlength=models * shuffles * deals).reshape(-1, deals)
+    else:
+        times = sparse.coo_array((np.ones(dealt.size), (row.ravel(), dealt.ravel())), (models * shuffles, deals))
+    totals: Floats = (times @ values.reshape(-1, deals).T).T.reshape(*values.shape[:-1], models, shuffles)
+    return totals
 
 
 def _floor(first: Floats, second: Floats) -> BoardFloor:
