@@ -8,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from harness.analyses.keys import TableKind, spelt
+from harness.analyses.keys import Metric, TableKind, spelt
+from harness.analyses.leaderboards import rankings
 from harness.analyses.results import Results, metrics
 from harness.analyses.review.queue import REVIEW_TABLE
 from harness.analyses.rows import KEY
 from harness.report.links import Link, item_link
 
-MOST_ROWS = 40
+MOST_ROWS, _MOST_DRAWN = 40, 600
+_OF_BOARDS = {one.name for one in vars(rankings).values() if isinstance(one, Metric | TableKind)}
 _LONGEST_CELL = 300
 _FIGURE = re.compile(r"(?:[+−]?\d[\d,.e−]*%?(?: \(.*\))?|–)?")
 
@@ -58,22 +60,31 @@ def excerpt(table: pd.DataFrame, title: str, columns: list[str], kind: TableKind
 
 
 def metric_sheets(results: Results) -> dict[str, Sheet]:
-    """The main estimates under the headline rule come first, so that they survive the cut."""
-    figures = results.figures
-    secondary = (
-        (figures["slice"] != "") * 4 + (figures["variant"] != "") * 2 + ~figures["rule"].isin(["", results.rule])
-    )
-    groups = figures.iloc[np.argsort(secondary.to_numpy(), kind="stable")].groupby("metric", sort=False)
     return {
-        str(metric): sheet(str(metric), rows.drop(columns=KEY[0]), metrics()[str(metric)].meaning, "results.csv")
-        for metric, rows in groups
+        str(name): _backing(results, str(name), rows.drop(columns=KEY[0]), "results.csv", metrics()[str(name)].meaning)
+        for name, rows in results.figures.groupby("metric", sort=False)
     }
 
 
 def table_sheets(results: Results) -> dict[str, Sheet]:
     """review.csv has an exhibit of its own, and repeats the items' texts and attributes."""
-    tables = {name: table for name, table in results.tables.items() if len(table) and name != REVIEW_TABLE.name}
-    return {name: sheet(f"tables/{name}.csv", table, file=f"tables/{name}.csv") for name, table in tables.items()}
+    return {
+        kind.name: _backing(results, kind.name, results.tables[kind.name], f"tables/{kind.name}.csv", kind.meaning)
+        for kind, table in results.typed_tables.items()
+        if len(table) and kind != REVIEW_TABLE
+    }
+
+
+def _backing(results: Results, name: str, table: pd.DataFrame, file: str, meaning: str) -> Sheet:
+    """The rows that a chart draws come first, and are not cut: the main estimates, under the chart's rule."""
+    title = name if name in metrics() else file
+    key = table.reindex(columns=["slice", "variant", "rule"], fill_value="")
+    rule = results.corpus.scale.board_rule(results.rule) if name in _OF_BOARDS else results.rule
+    other_rule = ~key["rule"].isin(["", rule]) & (key["rule"] == rule).any()
+    rank = ((key["slice"] != "") * 4 + (key["variant"] != "") * 2 + other_rule).to_numpy()
+    drawn = int((rank == 0).sum()) if table.columns.isin(["judge", "rule"]).any() else 0
+    most = min(max(drawn, MOST_ROWS), _MOST_DRAWN)
+    return sheet(title, table.iloc[np.argsort(rank, kind="stable")], meaning, file, most)
 
 
 def _write(value: object) -> str | Link:

@@ -92,7 +92,7 @@ def test_one_of_three_raters_who_always_passes_is_shown_though_too_few_to_test()
         for rater in ("ann", "bo", "cy")
     ]
     said = told(corpus_of(rows, scale=PASS_FAIL))
-    assert "cy: chose 'pass' in 60 of 60 ratings" in said.rater.detail
+    assert "cy, who chose 'pass' in 60 of 60 ratings" in said.rater.detail
     assert "too few raters to test" in said.rater.detail
     assert said.rater.weight
     assert said.exhibits["raters"].sheet.rows[0][1:3] == ["cy", "too few raters to test"]

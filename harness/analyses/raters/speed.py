@@ -55,7 +55,7 @@ def pace(peers: Peers) -> Traits:
     )
 
     def reason(rater: int) -> str:
-        return f"implausibly fast: typically {own[rater]:.1f} seconds a rating, where others took {theirs[rater]:.1f}"
+        return f"is implausibly fast: about {own[rater]:.1f} seconds a rating, where others took {theirs[rater]:.1f}"
 
     return Traits({"seconds": own, "others_seconds": theirs}, [Check(p, 1, reason)])
 

@@ -5,18 +5,17 @@ from itertools import product
 
 import pandas as pd
 
-from harness.analyses.keys import Pair, TableKind
+from harness.analyses.keys import Pair
 from harness.analyses.leaderboards import rankings
 from harness.analyses.raters.without_flagged import WITHOUT_SUSPECT
 from harness.analyses.rows import Row
-from harness.report.charts.canvas import Axis, Series, series_for
-from harness.report.charts.curves import Curve, Curves
+from harness.report.charts.canvas import Axis, series_for
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.slopes import Board, Place, Slopes
-from harness.report.charts.style import GREEN, MUTED, OTHERS
+from harness.report.charts.style import OTHERS
 from harness.report.claims import CORRELATION_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
-from harness.report.exhibit import MOST_PAIRS, Exhibit, marks, share_axis
+from harness.report.exhibit import MOST_PAIRS, Exhibit, marks
 from harness.report.gauge import correlation_gauge
 from harness.report.sheets import sheet
 from harness.report.topics.pools import pool_effect
@@ -49,7 +48,6 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         )
     yield _scores(evidence, unit, measure)
     yield _judges(evidence)
-    yield from _displacement(evidence, evidence.pairs[0]) if evidence.pairs else ()
 
 
 def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
@@ -84,9 +82,9 @@ def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
     decides = decision.found and tau.side_of(_UNLIKE) < 0
     return decision.claim(
         f"whether {pools} would rank the models alike",
-        "The pool decides the leaderboard."
+        "The pool decides the leaderboard" + f", between {listed(pair)}" * (len(evidence.pairs) > 1) + "."
         if decides
-        else "The pools rank the models differently, beyond rater noise.",
+        else f"{sentence(pools)[:-1]} rank the models differently, beyond rater noise.",
         f"{sentence(pools)[:-1]} rank the models alike.",
         unclear=unclear,
         figure=joined(
@@ -199,12 +197,20 @@ def _judges(evidence: Evidence) -> Exhibit:
         rows = evidence.all(rankings.JUDGE_TAU, **evidence.headline(judge), rule=evidence.board_rule)
         lines.append(Line(judge_label(evidence, judge), marks(*((series[str(row.pool)], row) for row in rows))))
         if rows and judge in evidence.real_judges:
-            scores = listed([NUMBER.figure(row, f"against the {row.pool} pool's") for row in rows if not row.shaky])
-            main = min(rows, key=lambda row: row.shaky)
+            main = min(
+                rows,
+                key=lambda row: (
+                    row.shaky,
+                    row.pool != evidence.results.manifest.settings.primary.pool_among(evidence.pools),
+                ),
+            )
+            scores = [NUMBER.figure(row, f"against the {row.pool} pool's") for row in rows if not row.shaky]
             claims.append(
                 JUDGE_BOARD.describe(evidence, main).claim(
                     f"how like the people's {judge}'s leaderboard is",
-                    f"{judge}'s leaderboard scores {scores}.",
+                    f"{judge} puts about {PERCENT((1 + main.estimate) / 2)} of the pairs of models in the {main.pool} "
+                    "pool's order.",
+                    figure=f"Its leaderboard scores {listed(scores)}.",
                     rows=[row for row in rows if row is not main],
                 )
             )
@@ -215,31 +221,4 @@ def _judges(evidence: Evidence) -> Exhibit:
         "At 1 the judge ranks the models in the pool's order, at 0 the two orders are unrelated, and at −1 they are "
         "reversed.",
         claims=claims,
-    )
-
-
-def _displacement(evidence: Evidence, pair: Pair) -> Iterator[Exhibit]:
-    def curve(table: TableKind, series: Series, dashes: bool = False) -> Curve:
-        rows = evidence.table(table, pool=pair, rule=evidence.board_rule)
-        xs, ys = (
-            (rows[column].tolist() if len(rows) > 1 else [] for column in ("models", "displacement"))
-            if len(rows)
-            else ([], [])
-        )
-        return Curve(series, xs, ys, "dashes" if dashes else "line")
-
-    measured = curve(rankings.DISPLACEMENT_BY_SIZE, Series("measured, on subsets of the real models", GREEN))
-    projected = curve(
-        rankings.DISPLACEMENT_PROJECTED, Series("projected: an illustration, not a measurement", MUTED, "_"), True
-    )
-    yield Exhibit(
-        "displacement",
-        "Does a longer leaderboard make a swap likelier?",
-        Curves(
-            [measured, projected],
-            Axis("Models on the leaderboard", str, includes=(0,), whole=True),
-            share_axis(f"Chance that {' and '.join(pair)} order some pair differently", 1),
-        ),
-        "The solid line is measured, by resampling the items. The dashed line is only an illustration: it imagines "
-        "evenly spaced models, each shifted at random between the pools, and can be far from what real models do.",
     )

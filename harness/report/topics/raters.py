@@ -94,7 +94,7 @@ def _next(raters: pd.DataFrame) -> pd.DataFrame:
 
 def _named(raters: pd.DataFrame, column: str) -> str:
     for row in raters.head(1).to_dict("records"):
-        return f"{row['rater']}: {row[column][0] if column == 'reason' else row[column]}."
+        return f"{row['rater']}, who {row[column][0] if column == 'reason' else row[column]}."
     return ""
 
 
@@ -187,7 +187,7 @@ def _converges(evidence: Evidence, trend: Row) -> bool:
 def _raters(evidence: Evidence) -> Exhibit:
     table, question = evidence.table(RATERS_TABLE), "Do any raters stand out?"
     tested = table[table["p"].notna()] if len(table) else table
-    if tested.empty:
+    if len(tested) < _FEW_RATERS:
         return Exhibit("raters", question, sheet=_concerns(table))
     flagged = tested[tested["flagged"]]
     column, up = "ratings", Axis("Ratings given", str, "{:,.0f}".format, (0,), whole=True)

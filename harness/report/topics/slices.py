@@ -111,7 +111,10 @@ def _quoted(row: Row) -> str:
 
 
 def _slice_leans(evidence: Evidence) -> Iterator[Claim]:
-    """Against the overall lean, and on single ratings, since a majority's floor differs from slice to slice."""
+    """Against the overall lean, and on single ratings, since a majority's floor differs from slice to slice.
+
+    One claim speaks for all the searches that are left open.
+    """
     ordinal, metric, searches = evidence.scale.measure == "correlation", evidence.measure.lean, []
     unit, margin = (SIGNED_NUMBER, CORRELATION_MARGIN) if ordinal else (SIGNED_POINTS, SLICE_MARGIN)
     for judge, pair in product(evidence.real_judges, evidence.pairs):
@@ -119,25 +122,29 @@ def _slice_leans(evidence: Evidence) -> Iterator[Claim]:
         if (overall := evidence.one(metric, **key)) and not evidence.only_label(**evidence.headline(judge)):
             searches.append((pair, overall, [row for row in evidence.every(metric, **key, slice=None) if row.slice]))
     among = sum(len(rows) for _, _, rows in searches)
+    overalls, decisions = {}, []
     for pair, overall, rows in searches:
-        decisions = (
-            SLICE_LEAN.decide(evidence, row, against=overall.estimate, among=among, margin=margin) for row in rows
+        each = (SLICE_LEAN.decide(evidence, row, against=overall.estimate, among=among, margin=margin) for row in rows)
+        if decision := strongest(each):
+            decisions.append(decision)
+            overalls[decision.row] = pair, overall
+    unclear = strongest(each for each in decisions if not each.absent)
+    for decision in (each for each in decisions if each.found or each.absent or each is unclear):
+        row, (pair, overall) = decision.row, overalls[decision.row]
+        judge, near = str(overall.judge), pair.favoured(decision.sign).first
+        between = f" between {listed(pair)}" * (len(evidence.pairs) > 1)
+        yield decision.claim(
+            f"whether {judge}'s lean{between} differs in some slice, such as {_quoted(row)}",
+            f"On {_quoted(row)}, {judge}'s lean{between} shifts toward the {near} pool.",
+            f"{judge}'s lean{between} is much the same in every slice.",
+            figure=f"Toward {pair.second} and away from {pair.first}, it is "
+            f"{unit.figure(row, f'on {_quoted(row)}' if decision.absent else 'there')}, and "
+            f"{unit(overall.estimate)} overall.",
+            weights=Weights(52),
+            rows=[overall],
+            gauge=difference_gauge(row, unit, pair),
+            advice=f"Give {judge}'s figures for {_quoted(row)} separately.",
         )
-        if decision := strongest(decisions):
-            row, judge, near = decision.row, str(overall.judge), pair.favoured(decision.sign).first
-            between = f" between {listed(pair)}" * (len(evidence.pairs) > 1)
-            yield decision.claim(
-                f"whether {judge}'s lean{between} differs in some slice, such as {_quoted(row)}",
-                f"On {_quoted(row)}, {judge}'s lean{between} shifts toward the {near} pool.",
-                f"{judge}'s lean{between} is much the same in every slice.",
-                figure=f"Toward {pair.second} and away from {pair.first}, it is "
-                f"{unit.figure(row, f'on {_quoted(row)}' if decision.absent else 'there')}, and "
-                f"{unit(overall.estimate)} overall.",
-                weights=Weights(52),
-                rows=[overall],
-                gauge=difference_gauge(row, unit, pair),
-                advice=f"Give {judge}'s figures for {_quoted(row)} separately.",
-            )
 
 
 def _hotspots(evidence: Evidence) -> Exhibit:
