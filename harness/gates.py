@@ -148,7 +148,7 @@ def _lack(gate: Gate, rows: Sequence[Row]) -> tuple[str, str]:
 def _failure(gate: Gate, row: Row) -> str:
     value, name = getattr(row, gate.bound), f"{_BOUNDS[gate.bound].capitalize()} of {_name(row._asdict())}"
     if math.isnan(value):
-        return f"{name} is undefined: {row.note or 'this figure has no such interval'}."
+        return f"{name} is undefined: {row.note.replace('`', '') or 'this figure has no such interval'}."
     if gate.bound != "estimate" and row.few_clusters:
         return f"{name} cannot be trusted: an interval needs {FEW_CLUSTERS} independent prompts or more."
     return f"{name} is {value:.4g}, {beyond}." if (beyond := _beyond(gate, value)) else ""

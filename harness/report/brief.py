@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
+from harness.analyses.review.queue import REVIEW_TABLE
 from harness.analyses.rows import KEY
 from harness.corpus.sample import UNRATED
 from harness.gates import GateOutcome
@@ -67,6 +68,8 @@ class Brief:
     sections: list[tuple[Section, list[Exhibit]]]
     scorecard: Scorecard
     gates: Sequence[GateOutcome]
+    to_review: int = 0
+    """The items in review.csv."""
     cost: str = field(default="", kw_only=True)
     grid: Grid | None = field(default=None, kw_only=True)
     """Of a run with criteria, which opens with it."""
@@ -109,6 +112,7 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
         sections,
         scorecard(evidence),
         gates,
+        len(evidence.table(REVIEW_TABLE)),
         cost=spending(evidence.results),
     )
 
@@ -121,8 +125,12 @@ def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
     """The most important first, and yardsticks last."""
     seen, ranked = Counter[str](), []
     weighty = (Placed(finding, exhibit) for exhibit in exhibits for finding in exhibit.claims if finding.weight)
+    headlines = set[str]()
     for placed in sorted(weighty, key=lambda placed: -placed.finding.weight):
         finding, name = placed.finding, placed.exhibit.name
+        if finding.headline in headlines:
+            continue
+        headlines.add(finding.headline)
         yardstick = finding.judge in evidence.judges and finding.judge not in evidence.real_judges
         subject = name.name if isinstance(name, Numbered) else name
         ranked.append(((yardstick, -finding.weight * _REPETITION ** seen[subject]), placed))

@@ -9,12 +9,12 @@ from typing import TextIO
 import pandas as pd
 
 from harness.analyses.results import Results
+from harness.analyses.review.queue import REVIEW_TABLE
 
 _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])(?![+-]?\d+(?:\.\d+)?$)"
-_BESIDE_THE_REPORT = ("review",)
 
 
-def write_csv(table: pd.DataFrame, file: Path | TextIO) -> None:
+def write_csv(table: pd.DataFrame, file: Path | TextIO, encoding: str = "utf-8") -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = {
         name: column.astype(object).replace(_FORMULA, "'", regex=True)
@@ -25,7 +25,7 @@ def write_csv(table: pd.DataFrame, file: Path | TextIO) -> None:
     safe = table.copy()
     for name, column in text.items():
         safe[name] = column
-    safe.to_csv(file, index=False, header=header, lineterminator="\r\n")
+    safe.to_csv(file, index=False, header=header, lineterminator="\r\n", encoding=encoding)
 
 
 def by_criterion(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -67,4 +67,8 @@ def write_data_files(data: Data, folder: Path) -> None:
     tables = folder / "tables"
     tables.mkdir(exist_ok=True)
     for name, table in data.tables.items():
-        write_csv(table, (folder if name in _BESIDE_THE_REPORT else tables) / f"{name}.csv")
+        if name == REVIEW_TABLE.name:
+            # It is for people, and Excel takes a file without a byte-order mark for the local code page.
+            write_csv(table, folder / f"{name}.csv", "utf-8-sig")
+        else:
+            write_csv(table, tables / f"{name}.csv")

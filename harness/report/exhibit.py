@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 from harness.analyses.rows import Row
 from harness.report.charts.canvas import Axis, Canvas, Series
 from harness.report.charts.forest import Mark
-from harness.report.claims import Claim
+from harness.report.claims import Claim, Outcome
 from harness.report.evidence import Numbered
 from harness.report.links import Link
 from harness.report.sheets import Sheet
@@ -16,6 +17,7 @@ from harness.report.units import PERCENT, Unit
 
 MOST_PAIRS = 6
 """Further pairs of pools get their sentences and tables, but no charts of their own."""
+_WHOLE, _HEADLINES = 2, 8
 
 
 class Drawing(Protocol):
@@ -23,6 +25,14 @@ class Drawing(Protocol):
         """Whether there is anything to draw."""
 
     def draw(self, canvas: Canvas) -> None: ...
+
+
+class Answers(NamedTuple):
+    """How much of each claim the page shows before a click."""
+
+    whole: list[Claim]
+    headlines: list[Claim]
+    folded: list[Claim]
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,15 @@ class Exhibit:
 
     def answered(self, claims: Iterable[Claim]) -> "Exhibit":
         return replace(self, claims=list(claims))
+
+    @cached_property
+    def answers(self) -> Answers:
+        """What weighs most first and what is left open last, so that eight judges make no wall of text."""
+        ranked = sorted(self.claims, key=lambda one: (not one.weight, one.outcome is Outcome.CANNOT_TELL, -one.weight))
+        telling = sum(bool(one.weight) or one.outcome is not Outcome.CANNOT_TELL for one in ranked)
+        whole = min(max(telling, 1), _WHOLE if len(ranked) > _WHOLE + 1 else _WHOLE + 1)
+        shown = len(ranked) if len(ranked) <= _HEADLINES + 2 else _HEADLINES
+        return Answers(ranked[:whole], ranked[whole:shown], ranked[shown:])
 
 
 def marks(*entries: tuple[Series, Row | None], floor: Row | None = None) -> list[Mark]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from harness.escaping import markdown_text
 from harness.report.brief import Brief, GridCell, why_failed
 from harness.report.scorecard import Cell, Scorecard
+from harness.report.wording import count
 
 
 def summary_markdown(summary: Brief) -> str:
@@ -39,6 +40,8 @@ def _blocks(summary: Brief) -> Iterator[str]:
         )
         yield _table(["Result", "Gate", "Why"], ["---"] * 3, rows)
     yield "The charts, the items and the methods are in `report.html`, and every figure is in `results.csv`."
+    if summary.to_review:
+        yield f"`review.csv` lists {count(summary.to_review, 'item')} worth a second look."
 
 
 def _scorecard(card: Scorecard) -> str:

@@ -16,7 +16,7 @@ from harness.analyses.rows import KEY
 from harness.report.links import Link, item_link
 
 MOST_ROWS, _MOST_DRAWN = 40, 600
-_OF_BOARDS = {one.name for one in vars(rankings).values() if isinstance(one, Metric | TableKind)}
+_OF_BOARDS = {one for one in vars(rankings).values() if isinstance(one, Metric | TableKind)}
 _LONGEST_CELL = 300
 _FIGURE = re.compile(r"(?:[+−]?\d[\d,.e−]*%?(?: \(.*\))?|–)?")
 
@@ -29,6 +29,14 @@ class Sheet:
     rows: list[list[str | Link]]
     note: str = ""
     left_out: str = ""
+
+    @property
+    def breadth(self) -> str:
+        """`broad` is too wide for a phone, and `vast` for paper too. There, each row becomes a block."""
+        texts = ([cell.text if isinstance(cell, Link) else cell for cell in row] for row in self.rows)
+        columns = zip(self.header, zip(*texts, strict=True), strict=False)
+        letters = sum(2 + min(max(map(len, (*name.split(), *cells))), 40) for name, cells in columns)
+        return "broad vast" if letters > 150 else "broad" * (letters > 42)
 
 
 def sheet(title: str, table: pd.DataFrame, note: str = "", file: str = "", most: int = MOST_ROWS) -> Sheet:
@@ -60,8 +68,9 @@ def excerpt(table: pd.DataFrame, title: str, columns: list[str], kind: TableKind
 
 
 def metric_sheets(results: Results) -> dict[str, Sheet]:
+    known = metrics()
     return {
-        str(name): _backing(results, str(name), rows.drop(columns=KEY[0]), "results.csv", metrics()[str(name)].meaning)
+        str(name): _backing(results, known[str(name)], rows.drop(columns=KEY[0]))
         for name, rows in results.figures.groupby("metric", sort=False)
     }
 
@@ -69,22 +78,22 @@ def metric_sheets(results: Results) -> dict[str, Sheet]:
 def table_sheets(results: Results) -> dict[str, Sheet]:
     """review.csv has an exhibit of its own, and repeats the items' texts and attributes."""
     return {
-        kind.name: _backing(results, kind.name, results.tables[kind.name], f"tables/{kind.name}.csv", kind.meaning)
+        kind.name: _backing(results, kind, results.tables[kind.name])
         for kind, table in results.typed_tables.items()
         if len(table) and kind != REVIEW_TABLE
     }
 
 
-def _backing(results: Results, name: str, table: pd.DataFrame, file: str, meaning: str) -> Sheet:
+def _backing(results: Results, kind: Metric | TableKind, table: pd.DataFrame) -> Sheet:
     """The rows that a chart draws come first, and are not cut: the main estimates, under the chart's rule."""
-    title = name if name in metrics() else file
+    title, file = (kind.name, "results.csv") if isinstance(kind, Metric) else (f"tables/{kind.name}.csv",) * 2
     key = table.reindex(columns=["slice", "variant", "rule"], fill_value="")
-    rule = results.corpus.scale.board_rule(results.rule) if name in _OF_BOARDS else results.rule
-    other_rule = ~key["rule"].isin(["", rule]) & (key["rule"] == rule).any()
+    rule = results.corpus.scale.board_rule(results.rule) if kind in _OF_BOARDS else results.rule
+    other_rule = ~key["rule"].isin(["", rule]) & (rule in set(key["rule"]))
     rank = ((key["slice"] != "") * 4 + (key["variant"] != "") * 2 + other_rule).to_numpy()
     drawn = int((rank == 0).sum()) if table.columns.isin(["judge", "rule"]).any() else 0
     most = min(max(drawn, MOST_ROWS), _MOST_DRAWN)
-    return sheet(title, table.iloc[np.argsort(rank, kind="stable")], meaning, file, most)
+    return sheet(title, table.iloc[np.argsort(rank, kind="stable")], kind.meaning, file, most)
 
 
 def _write(value: object) -> str | Link:

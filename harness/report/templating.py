@@ -44,4 +44,5 @@ def _environment() -> Environment:
     )
     environment.filters["around_intervals"] = _INTERVAL.split
     environment.globals["why_failed"] = why_failed
+    environment.filters["around_code"] = re.compile("`([^`]+)`").split
     return environment

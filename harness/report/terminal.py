@@ -12,6 +12,7 @@ from rich.text import Text
 from harness.escaping import one_line, terminal_text
 from harness.report.brief import Brief, Grid
 from harness.report.scorecard import Scorecard
+from harness.report.wording import count
 
 _WIDEST, _WIDEST_CELL = 110, 24
 _TONES = {"good": "green", "mixed": "yellow", "poor": "red", "": ""}
@@ -29,6 +30,9 @@ def print_summary(console: Console, summary: Brief, folder: Path) -> None:
         console.print(terminal_text(one_line(summary.cost)), width=width)
     if summary.gates:
         console.print(terminal_text(summary.gate_tally, "red" if summary.failed_gates else "green"))
+    if summary.to_review:
+        queue = f"{count(summary.to_review, 'item')} worth a second look: {folder / 'review.csv'}"
+        console.print(terminal_text(queue), soft_wrap=True)
     console.print(terminal_text(f"Report: {folder / 'report.html'}", "bold"), soft_wrap=True)
 
 

@@ -108,9 +108,13 @@ document.querySelectorAll(".audit").forEach((audit) => {
   }
 
   function table(header, rows) {
-    const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", ...[cell].flat())));
+    const row = (tag, cells) => make("tr", "", ...cells.map((cell, column) => {
+      const node = make(tag, "", ...[cell].flat());
+      node.dataset.label = header[column];
+      return node;
+    }));
     const body = make("tbody", "", ...rows.map((cells) => row("td", cells)));
-    return scrolling(make("div", "scrolls", make("table", "", make("thead", "", row("th", header)), body)));
+    return scrolling(make("div", "scrolls", make("table", header.length > 4 ? "broad" : "", make("thead", "", row("th", header)), body)));
   }
 
   function ratings(item) {

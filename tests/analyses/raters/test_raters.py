@@ -32,7 +32,7 @@ def test_planted_raters_are_flagged_among_raters_with_tastes(scale):
     assert f"in {count} of {count} ratings" in found["c1"]
     assert "follows the other raters poorly" in found["c2"]
     assert "drifted" in found["e3"]
-    assert found["e4"].startswith("implausibly fast")
+    assert found["e4"].startswith("is implausibly fast")
 
 
 def test_faulty_raters_are_found_in_a_small_pool_and_do_not_hide_each_other():
