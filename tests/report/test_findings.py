@@ -25,7 +25,7 @@ def results():
     }
     rows = [verdict_rows(corpus, codes, judge) for judge, codes in judges.items()]
     rows.append(verdict_rows(corpus, judge_codes(rng, truth, slot_bias=9), "stylish", "token"))
-    return results_of(corpus, *rows, primary={"rule": "force_tie", "condition": "json"})
+    return results_of(corpus, *rows, primary={"condition": "json"})
 
 
 def of(results, metric, judge, **key):
@@ -34,17 +34,18 @@ def of(results, metric, judge, **key):
 
 @pytest.mark.parametrize(("judge", "near", "far"), [("stylish", "crowd", "expert"), ("plain", "expert", "crowd")])
 def test_a_lean_names_its_pool_with_the_figures_of_results_csv(results, judge, near, far):
-    lean = of(results, "lean", judge, rule="force_tie")
-    more, less = (of(results, "agreement", judge, pool=pool, rule="force_tie")["estimate"] for pool in (near, far))
+    lean = of(results, "lean", judge, rule="per_rater")
+    more, less = (of(results, "agreement", judge, pool=pool, rule="per_rater")["estimate"] for pool in (near, far))
     low, high = sorted(100 * abs(lean[["rater_low", "rater_high"]]))
     assert (
-        f"{judge} leans to the {near} pool. It agrees with that pool {more:.1%} of the time and with the {far} pool "
-        f"{less:.1%}: a lean of {100 * (more - less):.1f} points (95% interval {low:.1f} to {high:.1f})."
+        f"{judge} leans to the {near} pool. It agrees with the {near} pool {more:.1%} of the time and with the {far} "
+        f"pool {less:.1%}: a lean of {100 * (more - less):.1f} points toward {near} (95% interval {low:.1f} to "
+        f"{high:.1f})."
     ) in said(results, "lean")
 
 
 def test_without_a_lean_it_says_how_large_a_one_it_could_have_missed(results):
-    reach = 100 * abs(of(results, "lean", "noisy", rule="force_tie")[["rater_low", "rater_high"]]).max()
+    reach = 100 * abs(of(results, "lean", "noisy", rule="per_rater")[["rater_low", "rater_high"]]).max()
     assert re.search(rf"noisy shows no clear lean.*?up to {reach:.1f} points could have been missed", said(results))
 
 
@@ -57,22 +58,22 @@ def test_a_judge_that_says_nothing_or_always_the_same_is_given_no_lean(results):
 def test_a_change_of_order_is_told_from_noise(results):
     words = said(results, "steadiness")
     change = of(results, "order_change", "plain")["estimate"]
-    assert re.search(
-        rf"plain changes its verdict on {change:.0%} of items[^.]*\.[^.]*\. The response shown second", words
-    )
-    assert "stylish never changed its verdict" in words
-    assert re.search(r"noisy changes its verdict[^.]*\.[^.]*\. Simply asking again changes \d+%, so this may be", words)
+    assert f"plain changes its verdict on {change:.0%} of items" in words
+    assert "plain favours the response shown second." in words
+    assert "The order changes under 5% of stylish's verdicts." in words
+    assert "noisy changes its verdict" not in words
+    assert re.search(r"order changes[^.]*noisy's verdicts.*?The recorded repeats differ on \d\d%", words)
 
 
 def test_a_format_that_picks_one_slot_is_named_as_the_cause(results):
     change = 1 - of(results, "self_agreement", "stylish", condition="json vs token")["estimate"]
     assert f"stylish changes {change:.0%} of its answers when asked to reply in the “token”" in said(results, "moves")
-    assert "Under “token”, the response shown first wins 100%" in said(results, "moves")
+    assert re.search(r"toward the response shown first, which goes from \d+% to 100%", said(results, "moves"))
 
 
 def test_the_ranking_of_causes_ends_in_advice(results):
     assert "the “token” format moves stylish most" in said(results, "drivers")
-    for advice in ("Keep both orders for plain.", "Do not rely on a single call to noisy."):
+    for advice in ("Keep both orders for plain.", "noisy's answers are not the same each time."):
         assert advice in said(results, "advice")
     assert "Keep both orders for stylish" not in said(results, "advice")
 
@@ -103,7 +104,7 @@ def test_a_group_of_raters_with_a_habit_is_named():
 
 def test_pools_of_one_taste_show_no_effect_and_pools_of_two_do(results):
     alike, _ = World(items=600, tastes=(0.5, 0.5), taste_spread=0.1).draw(np.random.default_rng(0))
-    assert "The data show no pool effect" in find(results_of(alike))[0].headline
+    assert "any pool effect is under 5 points" in find(results_of(alike))[0].headline
     assert "pools differ by more than rater noise" in said(results, "pools")
 
 

@@ -33,24 +33,28 @@ def first_screen(results):
 def test_mt_bench_shows_no_pool_effect_and_how_large_a_one_was_missed(data, tmp_path):
     corpus = {"name": "mt-bench", "path": data / "mt-bench/human.parquet"}
     results = audit(tmp_path, corpus, **{"gpt-4": data / "mt-bench/gpt4_verdicts.csv"})
-    missed = 100 * Evidence(results).one(POOL_GAP).interval.high
+    missed = 100 * Evidence(results).one(POOL_GAP, variant="net").interval.high
     for words in (
-        "gpt-4 shows no clear lean to either pool. It agrees with the author pool 66.6% of the time",
-        "The data show no pool effect: author and expert raters do not clearly differ.",
-        "different pools disagree 33.5% of the time, and two from the same pool 37.6%: a gap of −4.0 points",
+        "gpt-4 shows no clear lean to either pool",
+        "It agrees with the author pool 67.2% of the time",
+        "The data show no clear pool effect between author and expert raters",
+        "On the 413 items that both rated, raters from different pools disagree 33.5% of the time, two author raters "
+        "30.4% and two expert raters 38.7%: a gap of −1.0 points",
         f"An effect of up to {missed:.1f} points could have been missed.",
         "gpt-4 changes its verdict on 19% of items",
     ):
         assert words in first_screen(results)
     assert "different labels to 31% of items, but rater noise could explain it" in said(results)
+    assert "the recorded repeats differ on 17%" in said(results)
+    assert "asking again" not in said(results)
     paragraph = citations(Evidence(results))["gpt-4"]
-    for words in ("author and expert pools", "rule force_tie", "all 413", "recorded", "both orders", "95% interval"):
+    for words in ("author and expert pools", "rule per_rater", "all 413", "recorded", "both orders", "95% interval"):
         assert words in paragraph
 
 
 @pytest.mark.parametrize(
     ("aspect", "tau", "correlations"),
-    [("coherence", "−0.08", "0.53 with that pool's and 0.03"), ("fluency", "0.14", "0.46 with that pool's and 0.05")],
+    [("coherence", "−0.08", "0.45 with single expert ratings and 0.02"), ("fluency", "0.14", "0.4")],
 )
 def test_on_summeval_the_pool_decides_the_leaderboard_and_gpt_4o_follows_the_experts(
     data, tmp_path, aspect, tau, correlations
@@ -61,18 +65,21 @@ def test_on_summeval_the_pool_decides_the_leaderboard_and_gpt_4o_follows_the_exp
     assert find(results)[0].headline == "The pool decides the leaderboard."
     assert f"the two rankings score {tau} " in first_screen(results)
     assert "M20" not in first_screen(results)
-    assert f"gpt-4o follows the expert pool. Its ratings correlate {correlations}" in first_screen(results)
+    assert "gpt-4o follows the expert pool" in first_screen(results)
+    assert f"Its ratings correlate {correlations}" in first_screen(results)
+    assert "The crowd pool's ratings look copied on" in said(results, "pools")
     assert ("Counting exact matches would put it" in said(results, "lean")) == (aspect == "fluency")
 
 
-def test_on_dices_a_judge_that_copies_a_majority_leans_to_that_pool(data, tmp_path):
+def test_on_dices_one_expert_is_no_more_than_one_person(data, tmp_path):
     ratings = pd.read_csv(data / "dices/ratings.csv")
     for pool, some in ratings.groupby("pool"):
         some.groupby("item")["label"].agg(lambda labels: labels.mode()[0]).to_csv(tmp_path / f"{pool}.csv")
     corpus = {"scale": {"nominal": ["Yes", "No", "Unsure"]}, "ratings": data / "dices/ratings.csv"}
     results = audit(tmp_path, corpus, one=tmp_path / "crowd.csv", two=tmp_path / "expert.csv")
-    assert "one leans to the crowd pool." in first_screen(results)
-    assert "two leans to the expert pool." in first_screen(results)
+    assert "one leans to" not in said(results)
+    assert "two leans to the expert pool" in first_screen(results)
+    assert "the expert pool is one person, and 18 of the 123 crowd raters lie as far out" in said(results)
     assert "one misses most of the items that the expert pool labels “Yes”." in first_screen(results)
     assert "of the 123 crowd raters tested stand out" in said(results, "raters")
     sheets = {each.name: each.sheet for each in raters.exhibits(Evidence(results))}

@@ -11,7 +11,7 @@ from tests.support.probing import SAFETY, STARS
 from tests.support.reports import prose, results_of, said, written
 from tests.support.studies import corpus_of, figure, verdict_rows
 
-CONFIDENT = "leans to the|follows the|differ by more than rater noise|no pool effect|decides the leaderboard"
+CONFIDENT = r"leans to the|follows the|has no lean|\*The \w+ and \w+ pools (differ|disagree)|decides the leaderboard"
 
 
 def ratings(items, label, raters=2, pools=("crowd", "expert")):
@@ -29,8 +29,8 @@ def opposed(first, second):
 
 CASES = {
     "one item": (ratings(1, opposed("A", "B")), PAIRWISE, "too little data|cannot tell"),
-    "five items": (ratings(5, opposed("A", "B")), PAIRWISE, "too little data to say which pool judge follows"),
-    "five ordinal items": (ratings(5, opposed("1", "5")), STARS, "too little data to say which pool judge follows"),
+    "five items": (ratings(5, opposed("A", "B")), PAIRWISE, "too little data to say which of .* judge follows"),
+    "five ordinal items": (ratings(5, opposed("1", "5")), STARS, "too little data to say which of .* judge follows"),
     "constant labels": (ratings(30, lambda *_: "No"), SAFETY, "rating of the shared items has the same label"),
     "no overlap": (
         [row for row in ratings(60, lambda item, _: "AB"[item % 2]) if (row[1] == "crowd") == (row[0] < "i30")],
@@ -40,7 +40,7 @@ CASES = {
     "one rating a pool": (
         ratings(30, lambda item, _: "AB"[item % 2], raters=1),
         PAIRWISE,
-        "cannot tell a pool effect from rater noise",
+        "a pool effect cannot be told from rater noise",
     ),
     "one pool": (ratings(30, lambda item, _: "AB"[item % 2], pools=["crowd"]), PAIRWISE, "Recall of “A”"),
 }
@@ -79,5 +79,5 @@ def test_rerun_noise_on_part_of_the_items_is_not_set_against_a_change_on_all():
     corpus = corpus_of(ratings(60, lambda item, _: "AB"[item % 2]))
     rows = verdict_rows(corpus, np.random.default_rng(0).integers(5, size=(2, 2, 60)))
     text = said(results_of(corpus, rows[(rows["repeat"] == 0) | (rows["item"] < "i30")]), "steadiness")
-    assert "On the 30 of the 60 items that were repeated" in text
-    assert "noise alone" not in text
+    assert "On the 30 items that have repeats, the recorded repeats differ on" in text
+    assert "beyond what a rerun does" not in text
