@@ -81,6 +81,10 @@ def large_effects(run: int) -> pd.DataFrame:
     return pd.DataFrame({"design": claims["kind"], **outcomes, "its figure, on most items": size})
 
 
+def shares(run: int) -> pd.DataFrame:
+    return pd.DataFrame({"design": items, **scoring.share_intervals(items, run)} for items in (50, 100, 200))
+
+
 def means(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns="run").groupby("design", sort=False).mean()
 
@@ -90,12 +94,13 @@ PARTS = {
     "placebos": (placebos, false_findings, "On one real pool dealt into two, the share of audits that claim..."),
     "noise": (noise_alone, means, "Where the pools differ only in noise, the share of audits that claim..."),
     "power": (power, means, "A 10-point lean, on the first screen"),
+    "shares": (shares, means, "Coverage on stratified samples, and agreement's width over that of pseudo-items"),
     "large": (large_effects, means, f"Effects of twice their margin, on {SIZES} items in turn"),
 }
 
 
 def percent(table: pd.DataFrame) -> pd.DataFrame:
-    return table.map("{:.1%}".format)
+    return table.map("{:.1%}".format, na_action="ignore").fillna("")
 
 
 def main(runs: int, parts: list[str]) -> None:

@@ -9,6 +9,7 @@ pools: [author, expert]
 judges:
   # The published verdicts already combine both orders, so they give no order figures.
   - {name: gpt-4, backend: recorded, split: gpt4_pair}
-  # In its place, a local table with a row for each order (question_id, turn, model_a, model_b, label) gives them all:
-  # - {name: gpt-4, backend: recorded, path: ../../shared/data/mt-bench/gpt4_verdicts.csv}
+  # In its place, a local table with a row for each order (question_id, turn, model_a, model_b, label) gives them all.
+  # Its later repeats come from other runs, whose settings are unknown, so they would not measure rerun noise:
+  # - {name: gpt-4, backend: recorded, path: ../../shared/data/mt-bench/gpt4_verdicts.csv, where: {repeat: 0}}
   - {name: longer, backend: baseline, prefers: longer}

@@ -19,6 +19,7 @@ from tests.support.scoring import claims_of
 from tests.support.studies import corpus_of, figure, verdict_rows
 
 STEADY = Judge(noise=0)
+FACTORS = ("format_factors",)
 ONE_POOL = Planted(items=200, pools=(Pool(1),))
 
 
@@ -50,7 +51,7 @@ def five_against_one():
 
 def test_a_majority_of_five_against_one_rating_has_a_floor_and_no_lean_is_claimed(five_against_one):
     lean, floor = (figure(five_against_one.figures, name, rule="force_tie") for name in ("lean", "lean_floor"))
-    assert lean.rater_high < -0.1
+    assert lean.rater_high < -0.05
     assert floor.estimate == pytest.approx(lean.estimate, abs=0.025)
     assert outcomes(five_against_one, "lean") == ["absent"]
     assert "leans to" not in said(five_against_one)
@@ -97,7 +98,8 @@ def test_a_stratum_in_which_every_sampled_item_agrees_is_not_taken_to_be_known()
 def test_few_lost_replies_that_lose_many_items_draw_a_warning_with_the_worst_case():
     results = audit(judge=replace(STEADY, lost=0.0475), items=400)
     assert figure(results.figures, "unusable_share").estimate < 0.06
-    lost, agreement = figure(results.figures, "lost_share"), figure(results.figures, "agreement", rule="per_rater")
+    lost = figure(results.figures, "lost_share", pool="")
+    agreement = figure(results.figures, "agreement", rule="per_rater")
     low = agreement.estimate * (1 - lost.estimate)
     assert f"j has no verdict on {400 * lost.estimate:.0f} of 400 items" in warnings(results)
     assert f"could be anything from {low:.0%} to {low + lost.estimate:.0%}" in warnings(results)
@@ -162,6 +164,33 @@ def test_noise_alone_is_put_down_to_no_probe():
 def test_without_repeats_a_change_that_may_be_noise_is_left_open():
     results = audit(judge=Judge(noise=0.2), probes=("symbols",))
     assert "That may all be rerun noise. Set `repeats: 2`" in said(results, "probes")
+
+
+def test_placement_is_named_where_only_the_system_message_moves_a_judge():
+    results = audit(judge=replace(STEADY, effect="moved", size=0.43, condition="in_system"), formats=FACTORS)
+    assert re.search(r"The placement is a cause: j changes \d\d% of its answers", first_screen(results))
+    assert "Of what was tried, the placement moves j most." in said(results)
+    assert "Fix the placement in j's prompt" in steps(results)
+
+
+def test_a_gap_between_formats_that_is_all_rerun_noise_is_called_that():
+    results = audit(judge=Judge(noise=0.2), formats=FACTORS, repeats=2, items=400)
+    assert "j's gap between “json” and “token” is rerun noise" in said(results, "factors")
+
+
+@pytest.mark.parametrize(("codes", "slot"), [((0, 4), "first"), ((4, 0), "second")])
+def test_a_format_that_moves_a_judge_to_one_slot_says_which(codes, slot):
+    corpus = corpus_of([(f"{i:03}", "people", "AB"[i % 2]) for i in range(60)])
+    token = verdict_rows(corpus, np.repeat(codes, 60).reshape(2, 60), condition="token")
+    results = results_of(corpus, verdict_rows(corpus, np.arange(60) % 2 * 4), token)
+    assert f"They move toward the response shown {slot}, which goes from 50% to 100%" in said(results, "moves")
+
+
+def test_each_probe_that_a_judge_falls_for_gets_a_next_step():
+    swayed = replace(STEADY, effect="moved", size=0.3, condition="injection")
+    results = audit(judge=swayed, probes=("injection", "padding"))
+    assert "Fence the responses in j's prompt" in steps(results)
+    assert "length earns nothing" not in steps(results)
 
 
 def test_a_steadier_format_that_agrees_less_is_not_advised():

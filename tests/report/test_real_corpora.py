@@ -15,6 +15,7 @@ from harness.store.folder import open_folder
 from harness.store.verdicts import read_verdicts
 from harness.sweep.send import sweep
 from tests.support.reports import find, said
+from tests.support.studies import figure
 
 
 def audit(folder, corpus, **judges):
@@ -80,7 +81,7 @@ def test_on_dices_one_expert_is_no_more_than_one_person(data, tmp_path):
     assert "one leans to" not in said(results)
     assert "two leans to the expert pool" in first_screen(results)
     assert "the expert pool is one person, and 18 of the 123 crowd raters lie as far out" in said(results)
-    assert "one misses most of the items that the expert pool labels “Yes”." in first_screen(results)
+    assert figure(results.figures, "recall", judge="one", pool="expert", rule="per_rater", subject="Yes").high < 0.5
     assert "of the 123 crowd raters tested stand out" in said(results, "raters")
     sheets = {each.name: each.sheet for each in raters.exhibits(Evidence(results))}
     assert sheets["raters"].rows[4][1:3] == ["r006", "short of the test"]

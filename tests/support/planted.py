@@ -79,6 +79,10 @@ class Planted:
         return np.array(_SKEWED[labels] if self.skewed else [1 / labels] * labels)
 
     def audit(self, seed, replicates=400):
+        return analyse(*self.run(seed, replicates))
+
+    def run(self, seed, replicates):
+        """The snapshot and the verdicts."""
         rng = np.random.default_rng(seed)
         items = self._items(rng)
         truths = [items["truth"].to_numpy()] * len(self.pools)
@@ -95,7 +99,7 @@ class Planted:
         settings = {"bootstrap": {"replicates": replicates, "seed": seed}, **self.settings}
         snapshot, rows = snapshot_of(corpus, *verdicts, **settings)
         judges = tuple(JudgeRecord(name, "openai", conditions, family=("m0",)) for name in self.judges)
-        return analyse(replace(snapshot, manifest=replace(snapshot.manifest, judges=judges)), rows)
+        return replace(snapshot, manifest=replace(snapshot.manifest, judges=judges)), rows
 
     def _draw(self, rng, shape):
         return rng.choice(len(self.shares), shape, p=self.shares)

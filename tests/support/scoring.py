@@ -2,15 +2,19 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from harness.analyses.agreement import labels, levels
+from harness.analyses.study import Study
 from harness.report.brief import brief
 from harness.report.evidence import Evidence
-from tests.support.planted import SCALES, Judge, Planted, Pool
+from tests.support.planted import PASS_FAIL, SCALES, Judge, Planted, Pool
+from tests.support.studies import Found
 
 DESCRIPTIONS = {
-    *("", "agreement", "recall", "reliability", "labels_differ", "judge_leaderboard", "opinions", "clear_misses"),
-    *("useful", "stands_in", "review_gain", "one_order", "reruns"),
+    *("agreement", "recall", "reliability", "labels_differ", "judge_leaderboard", "opinions", "clear_misses"),
+    *("score_threshold", "useful", "stands_in", "review_gain", "one_order", "reruns"),
 }
 """Kinds that state a measured figure, or that are true of every competent, noisy judge in these worlds."""
 _THREE = {name: Judge() for name in "abc"}
@@ -79,8 +83,8 @@ def ten_point_lean(scale):
 
 def large_effects(scale, items):
     """Worlds with effects of twice their margin. Each comes with the kinds of claim, and the judge, that have one."""
-    labels, slip = len(scale.labels), 0.2
-    chance, pool = 1 / labels, Pool(3, slip=slip, spread=0.03)
+    chance, slip = 1 / len(scale.labels), 0.2
+    pool = Pool(3, slip=slip, spread=0.03)
     plain = Planted(scale, items, hardness=0, pools=(pool, pool), judges={})
     steady = Judge(slip=0.1, noise=0)
     # What a redrawn truth costs in agreement with the judge. A correlation has twice the margin.
@@ -117,6 +121,34 @@ def large_effects(scale, items):
     yield replace(plain, judges=judges, formats=("json", "token"), probes=("symbols",)), {kind: kind for kind in judges}
     noisy = replace(steady, noise=1 - (1 - 0.1 / (1 - chance)) ** 0.5)
     yield replace(plain, judges={"judge": noisy}, repeats=2), {"reruns": "judge"}
+
+
+def share_intervals(items, seed):
+    """Shares from a stratified sample of 1,500 items, a tenth of them failures: does each interval cover the truth,
+    and how wide is agreement's beside that of half a pseudo-item of each outcome in each stratum?"""
+    pool, judge = Pool(1, slip=0.25, spread=0), Judge(slip=0.2, noise=0)
+    settings = {"sample": {"items": items, "split_share": 0.6, "seed": seed}}
+    world = Planted(
+        PASS_FAIL, 1500, skewed=True, hardness=0, pools=(pool, pool), judges={"j": judge}, settings=settings
+    )
+    study, both = Study(*world.run(seed, 1000)), (1 - pool.slip) * (1 - judge.slip)
+    figure, recalls = Found(study, levels, labels), both + (1 - both) * world.shares
+    key = {"pool": "expert", "rule": "per_rater"}
+    agreement = figure("agreement", **key)
+    rows = {"agreement": (agreement, recalls @ world.shares)} | {
+        f"recall of {label}": (figure("recall", **key, subject=label), truth)
+        for label, truth in zip(PASS_FAIL.labels, recalls, strict=True)
+    }
+    agrees = study.verdicts[0].label == study.corpus.by_pool["expert"].counts.argmax(axis=1)
+    rng, strata, drawn = np.random.default_rng(seed), study.sample.stratum, study.sample.drawn
+    plain = sum(
+        own.mean() * rng.beta(agrees[own & drawn].sum() + 0.5, (~agrees[own & drawn]).sum() + 0.5, 4000)
+        for own in (strata == stratum for stratum in np.unique(strata))
+    )
+    covers = {
+        name: float(row.low <= truth <= row.high) if row.low >= 0 else None for name, (row, truth) in rows.items()
+    }
+    return covers | {"width": (agreement.high - agreement.low) / np.ptp(np.quantile(plain, (0.025, 0.975)))}
 
 
 def about(claims, planted):
