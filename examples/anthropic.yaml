@@ -10,4 +10,5 @@ judges:
     backend: anthropic
     model: claude-haiku-5-5
     reasoning_effort: none             # or low, medium, high, to let it think under `json`
+    # batch: true                      # half the price, within 24 hours
     price: {input: 0.1, output: 0.5}   # for a million tokens; put in today's

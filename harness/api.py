@@ -58,16 +58,17 @@ class Comparison:
     """compare.csv: one row for each difference, B minus A."""
 
 
-def run(config: _Path | Mapping[str, Any], *, recheck: bool = False) -> Audit:
+def run(config: _Path | Mapping[str, Any], *, recheck: bool = False, wait: bool = False) -> Audit:
     """Run an audit, as `harness run` does.
 
     `config` is a YAML file, or a mapping with the same keys, whose paths are then relative to the working
     directory. In a mapping, a DataFrame may stand for any table, and a function for a judge.
 
     Raises `InputError` for a bad config or table, and `UnfinishedError` if the run folder cannot be written.
-    A judge that stops does not raise: the others finish, and `status` is 3.
+    A judge that stops does not raise: the others finish, and `status` is 3. So it is while a batch is out, unless
+    `wait` is set.
     """
-    return _audit(run_audit(_config(config), recheck))
+    return _audit(run_audit(_config(config), recheck, wait))
 
 
 def rebuild(folder: _Path) -> Audit:
