@@ -11,8 +11,14 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
+from harness.analyses.results import analyse
+from harness.analyses.rows import KEY
+from harness.config.settings import Gate
+from harness.gates import apply_gates
 from harness.store.calls import CallLog
+from harness.store.folder import open_folder
 from harness.store.manifest import FORMAT_VERSION
+from harness.store.verdicts import read_verdicts
 from tests.conftest import ROOT
 from tests.support.projects import command, read_results
 from tests.support.studies import figure
@@ -40,6 +46,17 @@ def test_the_first_format_opens_whole(first):
     )
     assert figure(results, "order_change", **key).estimate == pytest.approx(0.59, abs=5e-3)
     assert "raters are simulated" in (first / "report.html").read_text(encoding="utf-8")
+
+
+def test_every_key_of_the_first_release_is_still_written_and_a_gate_selects_the_same_rows(first):
+    """format-1-keys.csv.gz has the keys of the results.csv that the first release wrote for that folder."""
+    released = pd.read_csv(FIXTURES / "format-1-keys.csv.gz", dtype=str, keep_default_na=False)
+    with open_folder(first) as run:
+        rows = analyse(run.load(), read_verdicts(run.load(), run.calls)).rows
+    assert set(released.itertuples(index=False)) <= {tuple(map(str, row[: len(KEY)])) for row in rows}
+    counts = released.groupby(["metric", "slice", "variant"]).size()
+    gates = [Gate(metric=metric, slice=part, variant=variant, min=0) for metric, part, variant in counts.index]
+    assert [outcome.rows for outcome in apply_gates(gates, rows)] == counts.tolist()
 
 
 def test_the_first_formats_replies_need_not_be_paid_for_again(first, tmp_path):
