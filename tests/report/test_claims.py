@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from harness.config.settings import Gate
-from harness.gates import apply_gates, gate_warnings
+from harness.gates import Gated, apply_gates, gate_warnings
 from harness.report.brief import brief
 from harness.report.citation import citations
 from harness.report.evidence import Evidence
@@ -111,7 +111,7 @@ def test_losses_that_go_with_the_label_are_a_finding_and_a_gate_on_recall_warns(
     results = results_of(corpus, verdict_rows(corpus, np.where(np.arange(200) < 45, -1, failed)[None]))
     assert "judge gives no verdict on 75% of the items that the people pool labels “fail”." in first_screen(results)
     gates = [Gate(metric="recall", subject="fail", min=0.9)]
-    assert apply_gates(gates, results.rows)[0].passed
+    assert apply_gates(gates, [Gated("", PASS_FAIL, results.rows)])[0].passed
     assert "In the worst case it is 0.25, which would fail." in next(gate_warnings(gates, PASS_FAIL, results.rows))
 
 

@@ -14,7 +14,8 @@ import pytest
 from harness.analyses.results import analyse
 from harness.analyses.rows import KEY
 from harness.config.settings import Gate
-from harness.gates import apply_gates
+from harness.corpus.scale import PAIRWISE
+from harness.gates import Gated, apply_gates
 from harness.store.calls import CallLog
 from harness.store.folder import open_folder
 from harness.store.manifest import FORMAT_VERSION
@@ -56,7 +57,7 @@ def test_every_key_of_the_first_release_is_still_written_and_a_gate_selects_the_
     assert set(released.itertuples(index=False)) <= {tuple(map(str, row[: len(KEY)])) for row in rows}
     counts = released.groupby(["metric", "slice", "variant"]).size()
     gates = [Gate(metric=metric, slice=part, variant=variant, min=0) for metric, part, variant in counts.index]
-    assert [outcome.rows for outcome in apply_gates(gates, rows)] == counts.tolist()
+    assert [outcome.rows for outcome in apply_gates(gates, [Gated("", PAIRWISE, rows)])] == counts.tolist()
 
 
 def test_the_first_formats_replies_need_not_be_paid_for_again(first, tmp_path):
