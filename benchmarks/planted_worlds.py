@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tests.support import scoring
+from tests.support import scoring, trust_worlds
 from tests.support.placebos import PLACEBOS
 from tests.support.planted import PASS_FAIL, SCALES
 
@@ -85,6 +85,14 @@ def shares(run: int) -> pd.DataFrame:
     return pd.DataFrame({"design": items, **scoring.share_intervals(items, run)} for items in (50, 100, 200))
 
 
+def trust(run: int) -> pd.DataFrame:
+    return trust_worlds.scored(trust_worlds.where_nothing_differs(run), run)
+
+
+def large_in_trust(run: int) -> pd.DataFrame:
+    return trust_worlds.scored(trust_worlds.where_much_differs(run, SIZES[run // len(SCALES) % len(SIZES)]), run)
+
+
 def means(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns="run").groupby("design", sort=False).mean()
 
@@ -96,6 +104,8 @@ PARTS = {
     "power": (power, means, "A 10-point lean, on the first screen"),
     "shares": (shares, means, "Coverage on stratified samples, and agreement's width over that of pseudo-items"),
     "large": (large_effects, means, f"Effects of twice their margin, on {SIZES} items in turn"),
+    "trust": (trust, means, "With one pool and 300 items, the share of audits that say..."),
+    "trust-large": (large_in_trust, means, f"The same with effects of twice their margin, on {SIZES} items in turn"),
 }
 
 
