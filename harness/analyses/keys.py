@@ -87,9 +87,10 @@ class Probe(NamedTuple):
 
 def having(table: pd.DataFrame, **values: object) -> pd.DataFrame:
     """The rows with these values. pandas' own `==` would take a pair for a column."""
-    for column, value in values.items() if len(table) else ():
-        table = table.loc[[cell == value for cell in table[column].tolist()]]
-    return table
+    if not (values and len(table)):
+        return table
+    wanted, cells = tuple(values.values()), zip(*(table[column].tolist() for column in values), strict=True)
+    return table.take([row for row, found in enumerate(cells) if found == wanted])
 
 
 def spelt(table: pd.DataFrame) -> pd.DataFrame:
