@@ -25,7 +25,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     rows = {judge: found for judge, found in rows.items() if found}
     lines = [Line(judge, marks(*((series[str(row.pool)], row) for row in found))) for judge, found in rows.items()]
     yield Exhibit(
-        "scores",
+        "auc",
         "How well does each score rank the items, and where should it be cut?",
         Forest(lines, Axis("Area under the ROC curve", NUMBER, NUMBER.tick, (_CHANCE, 1), reference=_CHANCE)),
         "The chance that an item with the better label has the higher score or probability. A coin gets 0.5.",
