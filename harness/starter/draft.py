@@ -119,7 +119,10 @@ def _summary(design: Design) -> str:
     judges = listed(f"{name} ({len(one.rows):,})" for name, one in design.judges.items() if isinstance(one, Given))
     verdicts = f"; and verdicts by {judges}" if judges else ""
     first = f"For {design.config.criterion.name}, the first criterion" if design.config.criterion else "With them"
-    return f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
+    unrated = sum(account.left_out.get("no label", 0) for account in corpus.about.accounts)
+    hint = f" {unrated:,} rows have no label. For a corrected score over those too, add `sample: {{from: all}}`."
+    found = f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
+    return found + hint * bool(judges and unrated > len(corpus))
 
 
 def _doubts(draft: _Draft) -> Iterator[str]:

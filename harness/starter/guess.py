@@ -12,7 +12,8 @@ from harness.corpus.files.table import Column, Table, listed
 from harness.corpus.scale import PAIRWISE, Scale
 from harness.corpus.sources.export import Export
 from harness.corpus.sources.own import FEW_RATERS
-from harness.corpus.tables.columns import OURS, USUAL_NAMES, likely_column, tidy
+from harness.corpus.tables.columns import CONVERSATIONS, OURS, USUAL_NAMES, likely_column, tidy
+from harness.corpus.tables.messages import parse_chat
 from harness.errors import InputError
 from harness.spelling import column_key
 from harness.starter import names
@@ -85,6 +86,9 @@ def _guess(export: Export, whole: Table, aside: Sequence[str]) -> Guesses:
     table, models = _without_models(table, guesses)
     _guess_pools(table.holding(table.frame.drop(columns=export.spare, errors="ignore")), raters, guesses)
     labels = pd.concat([table[column] for column in raters or ["label"]])
+    if (in_lists := labels.str.match(r"\[.*,.*\]$")).mean() > 0.5:
+        problem = f"its labels are lists, such as {labels[in_lists].iloc[0]}. Is each entry another rater's?"
+        raise table.error(f"{problem} If so, call that column `ratings`. If not, give each tick a column of its own.")
     guesses.label_header = "" if raters else table.header("label")
     guesses.scale, keys = guess_scale(table, _with_unused(labels, [*(whole[column] for column in aside), *models]))
     guesses.keys |= keys
@@ -176,12 +180,21 @@ def guess_columns(table: Table, guesses: Guesses, answers: Sequence[str] = ()) -
             free = [column for column in free if names.has_few_values(table[column], most)]
         if theirs := likely(ours, free if ours == "label" else [c for c in free if c not in persons]):
             found[ours] = theirs
-    named = _renamed(table, found, guesses)
+    named = _renamed(table, found | _transcript_column(table, found), guesses)
     if "label" not in named and "rater" in named:
         few = [c for c in named.frame.columns if c not in OURS and names.has_few_values(named[c])]
         if ranked := sorted(few, key=lambda c: (not _is_of_rater(named, c), *_likeness(named, c))):
             named = _renamed(named, {"label": ranked[-1]}, guesses)
     return named
+
+
+def _transcript_column(table: Table, found: dict[str, str]) -> dict[str, str]:
+    """A column of message lists, whatever its name, is the conversation or, beside a response, the prompt."""
+    have = {*found, *table.frame.columns}
+    ours = "prompt" if have & {"response", *BOTH_SIDES[:2]} else "conversation"
+    free = [column for column in table.frame.columns if column not in (*OURS, *found.values())]
+    chats = [column for column in free if len(table) and all(map(parse_chat, table[column].head(5)))]
+    return {ours: chats[0]} if len(chats) == 1 and not have & {ours, *CONVERSATIONS} else {}
 
 
 def _renamed(table: Table, found: dict[str, str], guesses: Guesses) -> Table:

@@ -254,6 +254,29 @@ def test_a_judges_labels_alone_are_not_taken_for_peoples(folder):
     assert (result.exit_code, "no labels but a judge's, in judge_label" in result.output) == (2, True)
 
 
+@pytest.mark.parametrize("beside", [{}, {"output": "Done."}])
+def test_a_column_of_messages_is_found_whatever_its_name(folder, beside):
+    chat = [{"role": "user", "content": "Book it."}, {"role": "assistant", "content": "Done."}][: 2 - len(beside)]
+    content = [{"id": n, "trajectory": chat, "label": label, **beside} for n, label in enumerate(["good", "bad"])]
+    assert rows(designed(folder, "r.json", content).corpus.items, "prompt", "response")[0] == ("Book it.", "Done.")
+
+
+def test_lists_that_could_be_raters_or_ticks_are_asked_about(folder):
+    name = folder.write("r.json", [{"id": n, "labels": ["good", "bad"]} for n in range(3)])
+    result = command("init", folder.path, "--from", folder.path / name)
+    assert result.exit_code == 2 and "Is each entry another rater's?" in result.output
+
+
+def test_lists_of_ratings_that_pandas_saved_as_csv_are_found(folder):
+    table = pd.DataFrame({"id": [1, 2], "annotations": [[{"fluency": 4}, {"fluency": 5}], [{"fluency": 3}]]})
+    assert guessed(folder, table.to_csv(index=False)).ratings["label"].tolist() == ["4", "5", "3"]
+
+
+def test_a_judge_on_many_rows_that_nobody_rated_points_to_corrected_scores(folder):
+    text = "id,human_label,judge_label\n1,pass,pass\n2,fail,pass\n3,,fail\n4,,pass\n5,,pass\n"
+    assert "3 rows have no label" in init(folder, folder.path / folder.write("r.csv", text))[0]
+
+
 def test_labels_as_people_type_them(folder):
     coder = "👩\u200d💻"
     corpus = guessed(folder, f"id,label\n1,pass\n2,Pass.\n3,**pass**\n4,{coder}\n")

@@ -1,6 +1,5 @@
 """Ratings or verdicts that lie in lists inside an item's row -> a row for each."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import pandas as pd
 
 from harness.corpus.files.table import Table
 from harness.corpus.files.typed import table_of_records
+from harness.corpus.tables.messages import literal
 from harness.spelling import column_key
 
 LIST, PLACE = "its list", "its place"
@@ -93,11 +93,7 @@ def _records(table: Table, columns: Sequence[str]) -> Iterator[tuple[int, dict[s
 
 
 def _entries(cell: str) -> list[Any]:
-    try:
-        entries = json.loads(cell.strip() or "[]")
-    except RecursionError:
-        entries = None
-    if not isinstance(entries, list):
+    if not isinstance(entries := literal(cell.strip() or "[]"), list):
         raise ValueError("not a list")
     return entries
 
