@@ -44,6 +44,16 @@ def test_rounds_add_up_and_leave_out_what_is_rated(tmp_path):
     assert corpus.ratings["round"].value_counts().to_dict() == {"1": 20, "2": 40}
 
 
+def test_sheets_that_were_out_together_are_rounds_of_their_own_and_the_parts_of_one_are_not(tmp_path):
+    table = traffic("ordinal", 600)
+    large, small = (filled(tmp_path, "ordinal", table, name, size=n) for name, n in (("a.csv", 30), ("b.csv", 5)))
+    whole = pd.read_csv(tmp_path / large)
+    whole[:20].to_csv(tmp_path / large, index=False)
+    whole[20:].to_csv(tmp_path / "rest.csv", index=False)
+    corpus = load_corpus(configured(tmp_path, "ordinal", table, [large, small, "rest.csv"]))
+    assert corpus.ratings["round"].value_counts().to_dict() == {"1": 30, "1.1": 5}
+
+
 def test_a_sheet_that_another_program_sorted_and_saved_reads_back(tmp_path):
     table = traffic("pairwise", 90)
     sheet = pd.read_csv(tmp_path / filled(tmp_path, "pairwise", table)).sort_values("label").iloc[5:, ::-1]

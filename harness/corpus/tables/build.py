@@ -10,7 +10,7 @@ from harness.corpus.corpus import CHANCE, RATING_COLUMNS, ROUND, About, Corpus, 
 from harness.corpus.files.table import Table, among, listed
 from harness.corpus.tables.columns import ITEM_COLUMNS, require_filled
 from harness.corpus.tables.doubts import doubts
-from harness.corpus.tables.draws import MARK, is_sheet, read_draws, with_own_ids
+from harness.corpus.tables.draws import MARK, is_sheet, read_draws, with_own_ids, with_own_rounds
 from harness.corpus.tables.ids import failed_join, restore_whole_ids
 from harness.corpus.tables.items import gather_items
 from harness.corpus.tables.mirrors import MergedCorpus, find_mirrors, swap_sides
@@ -103,6 +103,7 @@ def _with_raters(inputs: Inputs) -> tuple[list[Table], list[Table]]:
 def _with_draws(tables: list[Table], inputs: Inputs, everything: bool) -> list[Table]:
     paired, listed_apart = inputs.about.scale.paired, bool(inputs.items)
     tables = [read_draws(t, paired, listed_apart) if len(t) and (everything or is_sheet(t)) else t for t in tables]
+    tables = with_own_rounds(tables)
     if not any("pool" in table for table in tables):
         return tables
     # Any other sheet names its pool, and a table without a rating needs none.

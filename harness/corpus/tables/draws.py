@@ -53,6 +53,19 @@ def read_draws(table: Table, paired: bool, has_items: bool) -> Table:
     return table.holding(frame.drop(columns=SWAPPED))
 
 
+def with_own_rounds(tables: Sequence[Table]) -> list[Table]:
+    """Sheets that were out together have one round's number. Their chances tell them from the parts of one sheet."""
+    draws, numbered = dict[str, list[set[str]]](), list(tables)
+    for place, table in enumerate(tables):
+        if is_sheet(table) and ROUND in table and table[ROUND].nunique() == 1:
+            number, chances = table[ROUND].iloc[0], {f"{float(c):.3g}" for c in table[CHANCE].unique() if c}
+            known = draws.setdefault(number, [])
+            if (same := next((index for index, one in enumerate(known) if one & chances), len(known))) == len(known):
+                known.append(chances)
+            numbered[place] = table.assign(**{ROUND: f"{number}.{same}"}) if same else table
+    return numbered
+
+
 def with_own_ids(tables: Sequence[Table], described: Sequence[Table]) -> list[Table]:
     """Read the sheets' tokens back. `described` are the tables that list the items."""
     described = [table for table in described if not is_sheet(table) and len(table)]
