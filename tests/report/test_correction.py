@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -53,6 +54,30 @@ def test_the_sentence_is_about_the_failure_or_the_judges_best_model(tmp_path):
     assert "share of “fail”" in told(tmp_path, "nominal", table, labels_of(table[:99]), primary={"failure": "fail"})[0]
     table = traffic("pairwise")
     assert "win rate of cedar" in told(tmp_path, "pairwise", table, labels_of(table[:99]))[0]
+
+
+@pytest.mark.parametrize(
+    ("models", "labels", "outcome", "words"),
+    [
+        (["alder", "alder", "cedar"], 900, "found", "“fail” is higher for alder than for cedar"),
+        (["alder"] * 3 + ["cedar"] * 3, 100, "cannot_tell", "cannot tell whether, for people, the share of “fail”"),
+        (["alder"] * 3 + ["cedar"] * 3, 3600, "absent", "about the same for alder and cedar"),
+        (["alder"] * 9 + ["cedar"], 100, "cannot_tell", "too few labels to give a true score of its own to cedar"),
+    ],
+)
+def test_the_judges_best_two_models_are_compared_where_each_has_labels(tmp_path, models, labels, outcome, words):
+    table = traffic("nominal", 6000).assign(model=np.resize(models, 6000))
+    _, claim = told(tmp_path, "nominal", table, labels_of(table[:labels]), primary={"failure": "fail"})[1].claims
+    assert claim.outcome == outcome and words in claim.text
+
+
+def test_an_interval_for_raters_in_general_says_so_beside_the_one_for_these(tmp_path):
+    table = traffic("ordinal")
+    ratings = labels_of(table[:150], rater=np.where(table["truth"][:150] > "3", "kind", np.resize(["a", "b"], 150)))
+    text, exhibit, _ = told(tmp_path, "ordinal", table, ratings)
+    row = exhibit.claims[0].rows[0]
+    assert f"interval {row.rater_low:.2f} to {row.rater_high:.2f})" in text
+    assert f"for raters in general; for these raters, the corrected interval is {row.low:.2f} to {row.high:.2f}" in text
 
 
 def test_a_run_without_ratings_asks_each_item_once_counts_its_calls_and_names_the_next_step(tmp_path, monkeypatch):

@@ -194,7 +194,7 @@ class _Correction:
 
         def by_labels(prediction: Floats) -> Estimate | Undefined:
             if clusters < _FEWEST_CLUSTERS:
-                few = f"too few labels: they are on {clusters} independent prompts, and it takes {_FEWEST_CLUSTERS}"
+                few = f"too few labels: they are on {clusters} independent prompt{'s' * (clusters != 1)}"
                 return Undefined(few) if len(labelled) else _NO_LABELS
             mean = corrected_mean(part.items, prediction, part.outcome, span, share)
             events = len(labelled) - np.unique(part.outcome[labelled], return_counts=True)[1].max()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from harness.analyses.correction.corrected import (
@@ -12,20 +13,21 @@ from harness.analyses.correction.corrected import (
     LABEL_WORTH,
     LABELS_ALONE,
 )
-from harness.analyses.keys import WHOLE, Metric, Name, Slice
-from harness.analyses.rows import Row
+from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice
+from harness.analyses.rows import FEW_CLUSTERS, Row
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import GREEN, MUTED, PURPLE
-from harness.report.claims import Claim, Kind, Outcome, Weights
+from harness.report.claims import VERDICT_MARGIN, Claim, Kind, Outcome, Weights
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, marks
 from harness.report.gauge import share_gauge
-from harness.report.units import FINE_PERCENT, NUMBER, Unit
+from harness.report.units import FINE_PERCENT, NUMBER, SIGNED_NUMBER, SIGNED_POINTS, Unit
 from harness.report.wording import count, joined, listed, sentence
 
 _TRUE_SCORE = Kind("true score")
+_MODEL_GAP = Kind("gap between true scores", VERDICT_MARGIN)
 _ADDS_NOTHING = 1.1
 """A judge that multiplies the labels' worth by less."""
 _SERIES = (
@@ -42,7 +44,7 @@ class _Score(NamedTuple):
     labels: Row
     corrected: Row
     key: dict[str, object]
-    model: str
+    model: Name
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
@@ -55,7 +57,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         return
     models = [model for model in dict.fromkeys(map(_model, rows)) if model and isinstance(model, str)]
 
-    def score(judge: str, model: str, pool: str = pool) -> _Score:
+    def score(judge: str, model: Name, pool: str = pool) -> _Score:
         return _score(evidence, {"judge": judge, "condition": conditions[judge], "pool": pool}, model)
 
     # The judge's own order, so that the model in the sentence is not one that the labels happened to favour.
@@ -65,8 +67,9 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     leading = by_model[0].model if by_model and evidence.scale.paired else ""
     scores = [score(judge, leading, each) for each in dict.fromkeys((pool, *evidence.pools)) for judge in judges]
     lines = [_line(str(one.key["judge"]), one, f"{leading or 'All items'}, for {one.key['pool']}") for one in scores]
-    lines += [_line(one.model, one, f"Each model, by {judges[0]}, for {pool}") for one in by_model if len(by_model) > 1]
-    lacking = [one.model for one in by_model if not one.corrected.defined] if scores[0].corrected.defined else []
+    lines += [
+        _line(str(one.model), one, f"Each model, by {judges[0]}, for {pool}") for one in by_model if len(by_model) > 1
+    ]
     yield Exhibit(
         "corrected",
         "What is the true score?",
@@ -78,16 +81,53 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         ),
         "The corrected figure is the judge's prediction for all items, plus its mean error on the labelled ones. "
         "Each line is a 95% interval; the judge's own makes no allowance for its bias.",
-        notes=(f"Too few labels for a corrected figure of their own: {listed(lacking)}.",) * bool(lacking),
-        claims=[_claim(evidence, one, weight=99 * (one is scores[0])) for one in scores],
+        claims=[
+            *(_claim(evidence, one, weight=99 * (one is scores[0])) for one in scores),
+            *(_of_models(evidence, by_model) if len(by_model) > 1 and not scores[0].corrected.shaky else ()),
+        ],
     )
+
+
+def _of_models(evidence: Evidence, by_model: list[_Score]) -> Iterator[Claim]:
+    """Which of the judge's best two is ahead for people, and which models have too few labels for a figure."""
+    of_failure = bool(evidence.scale.credit is None and evidence.results.manifest.settings.primary.failure)
+    judged = [one for one in by_model if one.judge.defined]
+    best = judged[::-1][:2] if of_failure else judged[:2]
+    if len(best) == 2 and not any(one.corrected.shaky for one in best):
+        pairs = (Pair(best[0].model, best[1].model), Pair(best[1].model, best[0].model))
+        gaps = ((pair, _score(evidence, best[0].key, pair).corrected) for pair in pairs)
+        end = "lowest" if of_failure else "highest"
+        yield from (_gap(evidence, best[0], pair, gap, end) for pair, gap in gaps if gap.defined)
+    if lacking := [one for one in by_model if one.corrected.shaky]:
+        models = listed([str(one.model) for one in lacking])
+        detail = f"Each takes labels on {FEW_CLUSTERS} independent prompts or more."
+        rows = tuple(one.corrected for one in lacking)
+        headline = f"There are too few labels to give a true score of its own to {models}."
+        yield Claim(_TRUE_SCORE, Outcome.CANNOT_TELL, rows, headline, detail, judge=rows[0].judge)
+
+
+def _gap(evidence: Evidence, best: _Score, pair: Pair, gap: Row, end: str) -> Claim:
+    scale, whose = evidence.scale, _whose(evidence, gap)
+    unit = SIGNED_NUMBER if scale.kind == "ordinal" else SIGNED_POINTS
+    margin = VERDICT_MARGIN * (1 if scale.credit is None else float(np.ptp(scale.credit)))
+    measure, (higher, lower) = "the win rate" if scale.paired else _measure(evidence, best), pair.favoured(gap.estimate)
+    return _MODEL_GAP.decide(evidence, gap, margin=margin).claim(
+        f"whether, for {whose}, {measure} is higher for {pair.second} or for {pair.first}",
+        f"For {whose}, {measure} is higher for {higher} than for {lower}.",
+        f"For {whose}, {measure} is about the same for {pair.first} and {pair.second}.",
+        figure=f"Corrected, {pair.second} minus {pair.first} is {unit.figure(gap)}. {gap.judge} ranks these two {end}.",
+    )
+
+
+def _whose(evidence: Evidence, row: Row) -> str:
+    return "people" if evidence.pools == (ONLY_POOL,) else f"the {row.pool} pool"
 
 
 def _model(row: Row) -> Name:
     return row.subject if row.metric is CORRECTED_SCORE else dict(row.slice).get("model", "")
 
 
-def _score(evidence: Evidence, key: dict[str, object], model: str) -> _Score:
+def _score(evidence: Evidence, key: dict[str, object], model: Name) -> _Score:
     if evidence.scale.credit is None:
         label = evidence.results.manifest.settings.primary.failure or evidence.scale.labels[0]
         key = key | {"subject": label, "slice": Slice([("model", model)]) if model else WHOLE}
@@ -122,7 +162,7 @@ def _line(label: str, score: _Score, group: str) -> Line:
 def _claim(evidence: Evidence, score: _Score, weight: float) -> Claim:
     unit, measure, (own, labels, corrected) = _unit(evidence), _measure(evidence, score), score[:3]
     decision = _TRUE_SCORE.describe(evidence, corrected)
-    whose = "people" if evidence.pools == (ONLY_POOL,) else f"the {corrected.pool} pool"
+    whose = _whose(evidence, corrected)
     if not (decision.found and own.defined):
         # The judge's own figure is all there is, and a reader who came for a number must learn what it is worth.
         said = (
@@ -156,11 +196,17 @@ def _why_not(evidence: Evidence, score: _Score, whose: str) -> str:
     if lack:
         return lack
     row = score.corrected
-    reason = f"too few labels: {row.n:,}, on {count(row.clusters, 'prompt')}" if row.interval else row.note
+    few = f"too few labels: {row.n:,}, on {count(row.clusters, 'independent prompt')}, and it takes {FEW_CLUSTERS}"
+    reason = few if row.interval else row.note.removeprefix("no interval: ")
     return f"The figure for {whose} is unknown ({reason}). `harness label` draws items to rate."
 
 
 def _worth(evidence: Evidence, score: _Score) -> Iterator[str]:
+    corrected, span = score.corrected, _unit(evidence).span
+    for_these = span(corrected._replace(rater_low=np.nan))
+    these = " for these raters" * (for_these != span(corrected))
+    if these:
+        yield f"That is for raters in general; for these raters, the corrected interval is {for_these}."
     for row in evidence.table(LABEL_WORTH, **score.key).to_dict("records"):
         if row["labels"] >= row["items"]:
             yield "Every item is labelled, so the judge adds nothing."
@@ -170,8 +216,7 @@ def _worth(evidence: Evidence, score: _Score) -> Iterator[str]:
         if row["rare_outcome"]:
             yield "Nearly all labels are the same, so the interval may be too narrow."
         elif pd.isna(more := row["more_to_halve"]):
-            yield f"To halve the interval would take more items than these {row['items']:,}, even with all labelled."
+            yield f"To halve the interval{these} would take more items than these {row['items']:,}, even with all labelled."
         else:
-            these = " for these raters" * score.corrected.covers_raters
             about = f"{'at least' if row['clustered'] else 'about'} {round(int(more), 2 - len(str(int(more)))):,}"
             yield f"To halve the interval{these} would take {about} more."

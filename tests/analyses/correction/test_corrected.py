@@ -100,7 +100,7 @@ def test_other_figures_are_those_of_a_run_on_the_rated_items(tmp_path):
     drawn = ratings.assign(round=np.arange(80) % 2, inclusion_probability=0.1)
     beside = analysed(tmp_path, "nominal", table, drawn, analyses=None).figures
     assert len(alone) > 20
-    pd.testing.assert_frame_equal(beside[beside["metric"] != "corrected_share"], alone)
+    pd.testing.assert_frame_equal(beside[beside["metric"] != "corrected_share"].reset_index(drop=True), alone)
 
 
 def test_a_sample_of_the_unrated_items_stands_for_them_all(tmp_path):
