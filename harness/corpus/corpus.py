@@ -14,6 +14,8 @@ TEXT_COLUMNS = ("history", "history_a", "history_b", "prompt", "response", "resp
 RATING_COLUMNS = ("item", "pool", "label", "rater", "batch", "time", "seconds")
 ROUND, CHANCE = "round", "inclusion_probability"
 """Under `from: all`, the columns of the ratings that say how an item came to be rated."""
+MARK, MARKED, GUIDE = "drawn_by", "harness label", "Guide"
+"""The column and its value by which a labelling sheet is known, and the tab of its workbook that holds no ratings."""
 REVIEWED = "review queue"
 """The round of ratings whose items the review queue picked."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from harness import limits
 from harness.config.narrowing import for_each_criterion
@@ -15,7 +16,7 @@ from harness.corpus.files.table import as_yaml, listed
 from harness.corpus.load import load_corpus
 from harness.corpus.sources.criteria import UnratedError
 from harness.errors import InputError
-from harness.labelling.draw import Draw, draw_items
+from harness.labelling.draw import Draw, draw_items, priority_by_verdicts
 from harness.labelling.formats import CELL, FORMATS
 from harness.labelling.sheet import Sheet, blind_sheet, interleaved
 from harness.spelling import name_key
@@ -37,7 +38,8 @@ def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, po
         raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
     if not 1 <= size <= limits.SHEET_ITEMS:
         raise InputError(f"--items {size}: a sheet holds 1 to {limits.SHEET_ITEMS:,} items.")
-    parts = for_each_criterion(config, lambda one: _part(one, size, out, targeted, pool))
+    priority = priority_by_verdicts(config) if targeted else pd.Series(dtype=float)
+    parts = for_each_criterion(config, lambda one: _part(one, size, out, priority, pool))
     if all(part.refusal for part in parts):
         raise InputError(parts[0].refusal)
     sheet = interleaved([part.sheet for part in parts if part.sheet])
@@ -48,15 +50,16 @@ def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, po
     _create(files)
     amounts = {part.amount for part in parts}
     each = "; ".join(f"for {name}, {part.amount}" for name, part in zip(config.criteria or (), parts, strict=False))
-    rows = f" Each has a row for each of {len(parts)} criteria." * (len(parts) > 1 and len(amounts) == 1)
+    shared = len(sheet.items) == len(parts) * sheet.items.nunique()
+    rows = f" Each has a row for each of {len(parts)} criteria." * (len(parts) > 1 and shared)
     return [
-        f"Wrote {' and '.join(map(str, files))}: {each if len(amounts) > 1 else amounts.pop()}.{rows}",
+        f"Wrote {' and '.join(map(str, files))}: {amounts.pop() if shared and len(amounts) == 1 else each}.{rows}",
         *dict.fromkeys(f"Warning: {warning}" for part in parts for warning in part.warnings),
         *_next_steps(config, sheet, out),
     ]
 
 
-def _part(config: Config, size: int, out: Path, targeted: bool, pool: str | None) -> _Part:
+def _part(config: Config, size: int, out: Path, priority: "pd.Series[float]", pool: str | None) -> _Part:
     """Each criterion draws from the items that lack it. Where those are the same, so are the draws."""
     whole = config.model_copy(update={"sample": config.sample.model_copy(update={"source": "all"})})
     try:
@@ -77,7 +80,7 @@ def _part(config: Config, size: int, out: Path, targeted: bool, pool: str | None
         refusal = f"--items {size:,}: {left:,} of the {len(corpus):,} items are unrated. {fix}.{other}"
     if not left:
         return _Part(None, "no item is unrated", [], refusal)
-    drawn = draw_items(corpus, config, ~rated, min(size, left), out.stem, targeted)
+    drawn = draw_items(corpus, config, ~rated, min(size, left), out.stem, priority)
     sheet = blind_sheet(corpus, config, drawn, pool)
     amount = f"{len(drawn.rows):,} of the {left:,} unrated items, as round {drawn.round}"
     return _Part(sheet, amount, list(_warnings(corpus, drawn, sheet, out)), refusal)

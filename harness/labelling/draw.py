@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.verdicts import Verdicts, gather
+from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
 from harness.corpus.corpus import ROUND, Corpus
 from harness.errors import InputError
@@ -24,21 +25,30 @@ class Draw(NamedTuple):
     round: int
 
 
-def draw_items(corpus: Corpus, config: Config, among: Bools, size: int, name: str, targeted: bool) -> Draw:
-    """The sheet's `name` is part of the seed, so that two sheets that are out together hold different items."""
+def draw_items(
+    corpus: Corpus, config: Config, among: Bools, size: int, name: str, priority: "pd.Series[float]"
+) -> Draw:
+    """The sheet's `name` is part of the seed, so that two sheets that are out together hold different items.
+
+    An item that has no `priority` gets the usual one.
+    """
     rounds = pd.to_numeric(corpus.ratings.get(ROUND, pd.Series(dtype="str")), errors="coerce")
     number = 1 + int(rounds[rounds.between(0, 1e6)].to_numpy().max(initial=0))
     generator = np.random.default_rng([abs(config.sample.seed), number, zlib.crc32(name.encode(errors="replace"))])
     rows = np.flatnonzero(among)
-    priority, models = _priority(corpus, config) if targeted else np.ones(len(corpus)), corpus.models[1]
-    chance = chances(priority[rows], models[rows], size)
+    odds, models = priority.reindex(corpus.items["item"]).fillna(priority.mean()).fillna(1), corpus.models[1]
+    chance = chances(odds.to_numpy(float)[rows], models[rows], size)
     drawn = draw(chance, models[rows], generator)
     swapped = (generator.random(size) < 0.5) & corpus.scale.paired
     return Draw(rows[drawn], chance[drawn], swapped, number)
 
 
-def _priority(corpus: Corpus, config: Config) -> Floats:
-    """The mean over the judges of the last run. An item that none of them saw has the usual priority."""
+def priority_by_verdicts(config: Config) -> "pd.Series[float]":
+    """By item: the mean over the judges and the criteria of the last run, so that all criteria draw the same items."""
+    return pd.concat(for_each_criterion(config, _of_one_criterion), axis=1).mean(axis=1)
+
+
+def _of_one_criterion(config: Config) -> "pd.Series[float]":
     path = config.run_folder
     if not (part_of(path, config.criterion_name) / "manifest.json").is_file():
         raise InputError(f"`--targeted` goes by the judges' verdicts, and {path} has none. Do `harness run` first.")
@@ -58,8 +68,7 @@ def _priority(corpus: Corpus, config: Config) -> Floats:
             f"`--targeted` goes by the judges' verdicts on unrated items, and {path} has none. "
             "Give the config a judge and `sample: {from: all}`, and do `harness run` first."
         )
-    priority = pd.concat(found, axis=1).mean(axis=1).set_axis(judged.items["item"])
-    return priority.reindex(corpus.items["item"]).fillna(priority.mean()).fillna(1).to_numpy(float)
+    return pd.concat(found, axis=1).mean(axis=1).set_axis(judged.items["item"])
 
 
 def _of_one_judge(verdicts: Verdicts) -> "pd.Series[float]":

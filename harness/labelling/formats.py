@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import xlsxwriter
 
+from harness.corpus.corpus import GUIDE
 from harness.corpus.tables.draws import token
 from harness.escaping import printable
 from harness.labelling.sheet import Sheet
@@ -42,7 +43,7 @@ def as_workbook(sheet: Sheet) -> Files:
     rows = pd.concat([sheet.items.rename("item"), sheet.record, texts], axis=1).assign(label="", rater="")
     first_text, label, width = 1 + sheet.record.shape[1], rows.shape[1] - 2, _TEXT_WIDTH // max(texts.shape[1], 2)
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        page, guide = book.add_worksheet("Rate these"), book.add_worksheet("Guide")
+        page, guide = book.add_worksheet("Rate these"), book.add_worksheet(GUIDE)
         look = {"text_wrap": True, "valign": "top", "num_format": "@"}
         # Excel shows a long text in a cell of the text format as hashes.
         plain, bold = (
@@ -79,7 +80,7 @@ def as_workbook(sheet: Sheet) -> Files:
             inline = re.fullmatch(r"[\w .-]{1,255}", " ".join(choices))
             rules[criterion] = {
                 "validate": "list",
-                "source": list(choices) if inline else f"=Guide!$A${top + 4}:$A${top + 3 + len(choices)}",
+                "source": list(choices) if inline else f"={GUIDE}!$A${top + 4}:$A${top + 3 + len(choices)}",
                 "input_message": clip(" ".join(printable(question).split()), 250),
             }
             top += len(choices) + 4

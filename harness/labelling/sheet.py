@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from harness.config.root import Config
-from harness.corpus.corpus import CHANCE, RATING_COLUMNS, ROUND, Corpus
-from harness.corpus.tables.draws import MARK, MARKED, SWAPPED, token
+from harness.corpus.corpus import CHANCE, MARK, MARKED, RATING_COLUMNS, ROUND, Corpus
+from harness.corpus.tables.draws import SWAPPED, token
 from harness.corpus.tables.mirrors import MergedCorpus, swap_sides
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.labelling.draw import Draw

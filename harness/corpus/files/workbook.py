@@ -11,6 +11,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from harness import limits
+from harness.corpus.corpus import GUIDE, MARK
 from harness.corpus.files.grid import HEADER_WITHIN, find_header, known_names, table_of_grid
 from harness.corpus.files.table import Table, as_yaml, listed
 from harness.corpus.files.typed import cell_text, too_large_unpacked
@@ -72,6 +73,8 @@ def _rows(sheet: CalamineSheet) -> list[list[str]]:
 def _choose(sheets: dict[str, list[list[str]]], name: str, expected: Collection[str]) -> str:
     """The only sheet, or the only one whose header has a column that is looked for."""
     fitting = [title for title, rows in sheets.items() if _has_columns(rows[:HEADER_WITHIN], expected)] or list(sheets)
+    if any(MARK in sheets[title][0] for title in fitting if sheets[title]):
+        fitting = [title for title in fitting if title != GUIDE] or fitting
     if len(fitting) > 1:
         example = f"`sheet: {as_yaml(fitting[0])}`"
         raise InputError(

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from harness.config.corpus import RatingsConfig
+from harness.corpus.corpus import MARK, MARKED
 from harness.corpus.files.read import Source
 from harness.corpus.scale import Scale
-from harness.corpus.tables.draws import MARK, MARKED, is_sheet
+from harness.corpus.tables.draws import is_sheet
 from harness.decoding import read_bytes
 from harness.spelling import label_key
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from harness.config.root import Config
-from harness.corpus.corpus import CHANCE, RATING_COLUMNS, ROUND, About, Corpus, assemble
+from harness.corpus.corpus import CHANCE, MARK, RATING_COLUMNS, ROUND, About, Corpus, assemble
 from harness.corpus.files.table import Table, among, listed
 from harness.corpus.tables.columns import ITEM_COLUMNS, require_filled
 from harness.corpus.tables.doubts import doubts
-from harness.corpus.tables.draws import MARK, is_sheet, read_draws, with_own_ids, with_own_rounds
+from harness.corpus.tables.draws import is_sheet, read_draws, with_own_ids, with_own_rounds
 from harness.corpus.tables.ids import failed_join, restore_whole_ids
 from harness.corpus.tables.items import gather_items
 from harness.corpus.tables.mirrors import MergedCorpus, find_mirrors, swap_sides

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from harness.corpus.corpus import CHANCE, RATING_COLUMNS, REVIEWED, ROUND
+from harness.corpus.corpus import CHANCE, MARK, MARKED, RATING_COLUMNS, REVIEWED, ROUND
 from harness.corpus.files.table import Column, Table, among, listed, map_distinct
 from harness.corpus.tables.columns import side_pairs
 from harness.corpus.tables.ids import failed_join, without_decimals
@@ -13,8 +13,6 @@ from harness.corpus.tables.mirrors import swap_sides
 from harness.spelling import label_key
 
 SWAPPED = "swapped"
-MARK, MARKED = "drawn_by", "harness label"
-"""The column, and its value, by which a sheet is known."""
 
 _TOKEN = "item-"
 _REVIEW_COLUMNS = ("rank", "worth", "reason")

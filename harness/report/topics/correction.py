@@ -1,6 +1,7 @@
 """What is the true score, and what was the judge worth in finding it?"""
 
 from collections.abc import Iterator
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -94,7 +95,7 @@ def _of_models(evidence: Evidence, by_model: list[_Score]) -> Iterator[Claim]:
     judged = [one for one in by_model if one.judge.defined]
     best = judged[::-1][:2] if of_failure else judged[:2]
     if len(best) == 2 and not any(one.corrected.shaky for one in best):
-        pairs = (Pair(best[0].model, best[1].model), Pair(best[1].model, best[0].model))
+        pairs = map(Pair._make, permutations(str(one.model) for one in best))
         gaps = ((pair, _score(evidence, best[0].key, pair).corrected) for pair in pairs)
         end = "lowest" if of_failure else "highest"
         yield from (_gap(evidence, best[0], pair, gap, end) for pair, gap in gaps if gap.defined)
@@ -216,7 +217,7 @@ def _worth(evidence: Evidence, score: _Score) -> Iterator[str]:
         if row["rare_outcome"]:
             yield "Nearly all labels are the same, so the interval may be too narrow."
         elif pd.isna(more := row["more_to_halve"]):
-            yield f"To halve the interval{these} would take more items than these {row['items']:,}, even with all labelled."
+            yield f"To halve the interval{these} would take more items than these {row['items']:,}, all labelled."
         else:
             about = f"{'at least' if row['clustered'] else 'about'} {round(int(more), 2 - len(str(int(more)))):,}"
             yield f"To halve the interval{these} would take {about} more."
