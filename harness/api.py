@@ -56,6 +56,10 @@ class Comparison:
     """A sentence for each difference that failed a gate."""
     results: pd.DataFrame = field(repr=False)
     """compare.csv: one row for each difference, B minus A."""
+    findings: tuple[str, ...] = ()
+    """What got worse, and then what got better."""
+    items: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    """compare_items.csv: the items that were broken or fixed."""
 
 
 def run(config: _Path | Mapping[str, Any], *, recheck: bool = False, wait: bool = False) -> Audit:
@@ -79,7 +83,8 @@ def rebuild(folder: _Path) -> Audit:
 def compare(a: _Path | Audit, b: _Path | Audit) -> Comparison:
     """Paired differences between two runs, B minus A, as `harness compare` gives them."""
     found = compare_runs(*(one.folder if isinstance(one, Audit) else Path(one) for one in (a, b)))
-    return Comparison(found.status, found.warnings, _failures(found.gates), found.figures)
+    failures = _failures(found.gates)
+    return Comparison(found.status, found.warnings, failures, found.figures, found.findings.sentences, found.items)
 
 
 def plan(config: _Path | Mapping[str, Any]) -> pd.DataFrame:

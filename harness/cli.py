@@ -170,9 +170,9 @@ def report(folder: Annotated[Path, typer.Argument(help="A run folder, such as ru
 @app.command()
 def compare(
     a: Annotated[Path, typer.Argument(help="The earlier run folder.")],
-    b: Annotated[Path, typer.Argument(help="The later run folder, which gets compare.csv.")],
+    b: Annotated[Path, typer.Argument(help="The later run folder, which gets compare.html, .md and .csv.")],
 ) -> None:
-    """Paired differences between two runs, B minus A. B's `compare_gates` set the exit status."""
+    """What got worse, or better, from run A to run B. B's `compare_gates` set the exit status."""
     with _explained():
         from rich.console import Console
 
@@ -180,7 +180,7 @@ def compare(
         from harness.comparison.summary import print_comparison
 
         comparison = compare_runs(a, b)
-        print_comparison(Console(), comparison)
+        print_comparison(Console(), comparison.findings)
         raise typer.Exit(comparison.status)
 
 

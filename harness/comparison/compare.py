@@ -1,32 +1,37 @@
-"""Two run folders -> compare.csv, and the gates on it."""
+"""Two run folders -> their differences on each criterion, the gates on those, and the files that tell of them."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from harness.analyses.rows import Row, rows_of, tabulate
 from harness.analyses.study import Study
-from harness.comparison.differences import differences
-from harness.comparison.pairing import common_ground, differences_of_corpus, pair_up, unseen_strata
+from harness.comparison.findings import Findings, find
+from harness.comparison.measure import Compared, measure
+from harness.comparison.page import comparison_html
+from harness.comparison.summary import comparison_markdown
+from harness.errors import InputError
 from harness.gates import Gated, GateOutcome, apply_gates
-from harness.report.data_files import write_csv
+from harness.report.data_files import by_criterion, write_csv
 from harness.report.replacing import replacing
+from harness.report.wording import listed
+from harness.spelling import column_key
 from harness.store.folder import open_existing
 from harness.store.verdicts import read_verdicts
 
 
 @dataclass(frozen=True)
 class Differences:
-    a: Path
-    b: Path
-    rows: list[Row]
     figures: pd.DataFrame
     """The columns of results.csv, where each estimate is B minus A; then each run's own figure, `a` and `b`."""
-    rule: str
-    """The rule of B's headline."""
-    warnings: tuple[str, ...]
+    items: pd.DataFrame
+    findings: Findings
     gates: tuple[GateOutcome, ...]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(self.findings.warnings)
 
     @property
     def status(self) -> int:
@@ -34,33 +39,56 @@ class Differences:
 
 
 def compare_runs(a: Path, b: Path) -> Differences:
-    earlier, later = _study(a), _study(b)
-    study, pairs = common_ground(earlier, later), pair_up(earlier, later)
-    found = [difference for pair in pairs for difference in differences(study, pair)]
-    own = pd.DataFrame([(one.a, one.b) for one in found], columns=["a", "b"], dtype=float)
-    rows = rows_of(one.figure for one in found)
-    figures = tabulate(rows).join(own)
-    unfinished = [
-        f"{judge.name} did not finish in {folder}."
-        for folder, run in ((a, earlier), (b, later))
-        for judge in run.manifest.judges
-        if judge.stopped
-    ]
+    earlier, later = _studies(a), _studies(b)
+    shared, parts, faults = _shared(earlier, later), dict[str, Compared](), dict[str, InputError]()
+    for name, old in shared.items():
+        try:
+            parts[name] = measure(earlier[old], later[name])
+        except InputError as error:
+            faults[name] = error
+    if not parts:
+        raise next(iter(faults.values()))
+    gated = [Gated(name, later[name].scale, parts[name].results.rows if name in parts else []) for name in shared]
+    gates = apply_gates(next(iter(later.values())).settings.compare_gates, gated)
+    doubts = list(_left_out(earlier, later, shared, faults))
+    figures = by_criterion({name: part.figures for name, part in parts.items()})
+    items = by_criterion({name: part.items for name, part in parts.items()})
+    findings = passed_on = find((a, b), parts, gates, doubts)
+    if any(study.settings.report.redact for study in (*earlier.values(), *later.values())):
+        passed_on = find((a, b), parts, gates, doubts, redacted=True)
     with open_existing(b), replacing(b, "compare") as draft:
         write_csv(figures, draft / "compare.csv")
-    warnings = (*differences_of_corpus(earlier, later), *unseen_strata(study, pairs), *unfinished)
-    return Differences(
-        a,
-        b,
-        rows,
-        figures,
-        later.rule,
-        warnings,
-        apply_gates(later.settings.compare_gates, [Gated("", later.scale, rows)]),
+        write_csv(items, draft / "compare_items.csv")
+        (draft / "compare.md").write_text(comparison_markdown(passed_on), encoding="utf-8")
+        (draft / "compare.html").write_text(comparison_html(passed_on), encoding="utf-8")
+    return Differences(figures, items, findings, gates)
+
+
+def _studies(path: Path) -> dict[str, Study]:
+    with open_existing(path) as folder:
+        return {one.manifest.criterion: Study(one, read_verdicts(one, folder.calls)) for one in folder.load_all()}
+
+
+def _shared(earlier: Mapping[str, Study], later: Mapping[str, Study]) -> dict[str, str]:
+    """B's criteria, each with A's name for it. A run without criteria goes with a run that has one."""
+    if len(earlier) == len(later) == 1 and "" in {*earlier, *later}:
+        return dict(zip(later, earlier, strict=True))
+    known = {column_key(name): name for name in earlier}
+    if shared := {name: known[column_key(name)] for name in later if column_key(name) in known}:
+        return shared
+    first, second = (listed(list(run)) or "none" for run in (earlier, later))
+    raise InputError(
+        f"No criterion is in both runs: A has {first}, and B has {second}. List the same under `criteria`."
     )
 
 
-def _study(path: Path) -> Study:
-    with open_existing(path) as folder:
-        snapshot = folder.load()
-        return Study(snapshot, read_verdicts(snapshot, folder.calls))
+def _left_out(
+    earlier: Mapping[str, Study],
+    later: Mapping[str, Study],
+    shared: Mapping[str, str],
+    faults: Mapping[str, InputError],
+) -> Iterator[str]:
+    for run, names, paired in (("A", earlier, shared.values()), ("B", later, shared.keys())):
+        if alone := [name for name in names if name not in paired]:
+            yield f"Only {run} has {listed(alone)}, which cannot be compared."
+    yield from (f"{name} was not compared. {error}" for name, error in faults.items())

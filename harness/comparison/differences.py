@@ -2,25 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from harness.analyses.agreement import correlation, labels, lean, levels
+from harness.analyses.agreement import correlation, labels, lean, levels, scores
 from harness.analyses.agreement.changes import AGREEMENT_CHANGE, LEAN_CHANGE, paired_changes
 from harness.analyses.agreement.lean import LEAN
 from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.figure import Analysis, Figure, Undefined, declared
-from harness.analyses.keys import Metric, one_or_pair
+from harness.analyses.keys import Metric, Slice, one_or_pair
 from harness.analyses.replies import unusable
+from harness.analyses.slices.groups import item_attributes
 from harness.analyses.stability import order, repeats
-from harness.analyses.study import Study
+from harness.analyses.study import Study, matches
+from harness.analyses.trust import chance, totals
 from harness.analyses.verdicts import Verdicts
 from harness.comparison.pairing import Pair, restricted
 from harness.stats.arrays import Bools
 from harness.stats.statistic import Statistic
 
-_OF_VERDICTS: tuple[Analysis, ...] = (levels, lean, correlation, labels, repeats)
-_LEFT_OUT = (labels.JS_DISTANCE, unusable.REFUSAL_SHARE, repeats.SELF_AGREEMENT, repeats.FORMAT_CHANGE)
+_OF_VERDICTS: tuple[Analysis, ...] = (levels, lean, correlation, labels, repeats, chance, totals, scores)
+_LEFT_OUT = (
+    labels.JS_DISTANCE,
+    unusable.REFUSAL_SHARE,
+    repeats.SELF_AGREEMENT,
+    repeats.FORMAT_CHANGE,
+    chance.CONSTANT_AGREEMENT,
+    scores.THRESHOLD,
+)
 METRICS = [one for one in declared((*_OF_VERDICTS, order, unusable), Metric) if one not in _LEFT_OUT]
+_VARIANTS = {(correlation.CORRELATION_LEAN, "pool_mean")}
 _CHANGED = {AGREEMENT_CHANGE: AGREEMENT, LEAN_CHANGE: LEAN}
 
 
@@ -47,26 +58,47 @@ def differences(study: Study, pair: Pair) -> Iterator[Difference]:
     for analyses, items in groups:
         earlier = _figures(study, restricted(before, items), analyses)
         for key, later in _figures(study, restricted(after, items), analyses).items():
-            figure = replace(
-                later,
-                judge=one_or_pair(before.judge, after.judge),
-                condition=one_or_pair(before.condition.name, after.condition.name),
-                raters=raters.get((later.metric, later.pool, later.rule)),
-                family=f"compared {key[1:]}",
-            )
-            yield _subtract(earlier[key], figure)
+            if key in earlier:
+                term = raters.get((later.metric, later.pool, later.rule))
+                yield _subtract(pair, earlier[key], replace(later, raters=term, family=f"compared {key[1:]}"))
+
+
+def slice_differences(study: Study, pair: Pair, pool: str) -> Iterator[Difference]:
+    """In agreement with this pool or, on a graded scale, in correlation."""
+    scored = pair.before.scored & pair.after.scored
+    both = [restricted(verdicts, scored) for verdicts in pair]
+
+    def within(verdicts: Verdicts, part: Slice, inside: Bools) -> Figure:
+        figure = partial(Figure, pool=pool, slice=part, family="compared slices")
+        if study.scale.graded:
+            value, _ = correlation.with_pool(study, verdicts, pool, inside & study.corpus.by_pool[pool].rated)
+            return figure(correlation.CORRELATION, value, if_undefined=correlation.CONSTANT)
+        agrees, labelled = matches(study, verdicts.label, pool, study.rule), study.labelled(pool, study.rule)
+        return figure(AGREEMENT, study.weighted.mean(agrees, scored, inside & labelled), rule=study.rule)
+
+    for part, inside in study.once(members).items():
+        if (inside & scored).any():
+            yield _subtract(pair, *(within(verdicts, part, inside) for verdicts in both))
+
+
+def members(study: Study) -> dict[Slice, Bools]:
+    return {part: one.codes == code for one in item_attributes(study) for code, part in enumerate(one.slices)}
 
 
 def _figures(study: Study, verdicts: Verdicts, analyses: tuple[Analysis, ...]) -> dict[tuple[object, ...], Figure]:
     outputs = (output for analysis in analyses for output in analysis.analyse(study.narrowed_to(verdicts)))
     return {
-        (figure.metric, figure.pool, figure.rule, figure.subject): figure
+        (figure.metric, figure.pool, figure.rule, figure.subject, figure.variant): figure
         for figure in outputs
-        if isinstance(figure, Figure) and figure.metric in METRICS and not figure.variant
+        if isinstance(figure, Figure) and figure.metric in METRICS
+        if not figure.variant or (figure.metric, figure.variant) in _VARIANTS
     }
 
 
-def _subtract(before: Figure, after: Figure) -> Difference:
+def _subtract(pair: Pair, before: Figure, after: Figure) -> Difference:
+    judge = one_or_pair(pair.before.judge, pair.after.judge)
+    condition = one_or_pair(pair.before.condition.name, pair.after.condition.name)
+    after = replace(after, judge=judge, condition=condition, worst=None)
     if isinstance(before.value, Statistic) and isinstance(after.value, Statistic):
         return Difference(replace(after, value=after.value - before.value), before.value.estimate, after.value.estimate)
     undefined = before.value if isinstance(before.value, Undefined) else after.value

@@ -64,6 +64,16 @@ def unseen_strata(study: Study, pairs: list[Pair]) -> list[str]:
     return notes
 
 
+def lacking_replies(study: Study, pairs: list[Pair]) -> list[str]:
+    """An item with no reply at all is in no difference, not even that in unusable replies."""
+    counts = ((pair.after, study.sample.drawn & pair.before.scored & (pair.after.replies() == 0)) for pair in pairs)
+    return [
+        f"{after.judge} has no reply in B on {lacking.sum():,} of the items that it judged in A. They are left out."
+        for after, lacking in counts
+        if lacking.any()
+    ]
+
+
 def pair_up(a: Study, b: Study) -> list[Pair]:
     """The same judge under the same condition, and under each run's headline condition. A judge that was
     renamed is paired too, if it is the only one on each side."""
@@ -82,6 +92,12 @@ def pair_up(a: Study, b: Study) -> list[Pair]:
         names = [", ".join(study.formats) or "none" for study in (a, b)]
         raise InputError(f"No judge is in both runs: A has {names[0]}, and B has {names[1]}. Give them the same names.")
     return [Pair(_on(b, pair.before), pair.after) for pair in pairs]
+
+
+def is_headline(a: Study, b: Study, pair: Pair) -> bool:
+    return all(
+        run.primary[one.judge].condition.name == one.condition.name for run, one in zip((a, b), pair, strict=True)
+    )
 
 
 def restricted(verdicts: Verdicts, items: Bools) -> Verdicts:

@@ -88,7 +88,7 @@ class Brief:
 
     @property
     def gate_tally(self) -> str:
-        return f"{sum(gate.passed for gate in self.gates)} of {count(len(self.gates), 'gate')} passed."
+        return gate_tally(self.gates)
 
 
 def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
@@ -138,6 +138,10 @@ def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
     first = [placed for _, placed in sorted(ranked, key=lambda entry: entry[0])[:_MOST_FINDINGS]]
     words = accumulate(len(finding.text.split()) for finding, _ in first)
     return first[: max(_SURE_OF_A_PLACE, sum(total <= _MOST_WORDS for total in words))]
+
+
+def gate_tally(gates: Sequence[GateOutcome]) -> str:
+    return f"{sum(gate.passed for gate in gates)} of {count(len(gates), 'gate')} passed."
 
 
 def failed_gates(gates: Sequence[GateOutcome]) -> list[str]:

@@ -17,7 +17,7 @@ def _blocks(summary: Brief) -> Iterator[str]:
     yield markdown_text(summary.scope)
     if grid := summary.grid:
         rows = ([markdown_text(row.criterion), *map(_grid_cell, row.cells)] for row in grid.rows)
-        yield _table(["Criterion", *map(markdown_text, grid.columns)], ["---"] * (1 + len(grid.columns)), rows)
+        yield table(["Criterion", *map(markdown_text, grid.columns)], ["---"] * (1 + len(grid.columns)), rows)
         yield markdown_text(grid.key)
     yield from (f"> **Gate failed:** {markdown_text(gate)}" for gate in summary.failed_gates)
     yield from (f"> **Warning:** {markdown_text(warning)}" for warning in summary.warnings)
@@ -38,7 +38,7 @@ def _blocks(summary: Brief) -> Iterator[str]:
             ["passed" if gate.passed else "**failed**", markdown_text(gate.gate), markdown_text(why_failed(gate))]
             for gate in summary.gates
         )
-        yield _table(["Result", "Gate", "Why"], ["---"] * 3, rows)
+        yield table(["Result", "Gate", "Why"], ["---"] * 3, rows)
     yield "The charts, the items and the methods are in `report.html`, and every figure is in `results.csv`."
     if summary.to_review:
         yield f"`review.csv` lists {count(summary.to_review, 'item')} worth a second look."
@@ -50,7 +50,7 @@ def _scorecard(card: Scorecard) -> str:
         [markdown_text(judge), *(_cell(column.cells[index]) for column in card.columns)]
         for index, judge in enumerate(card.judges)
     )
-    return _table(["Judge", *map(markdown_text, titles)], ["---", *["---:"] * len(titles)], rows)
+    return table(["Judge", *map(markdown_text, titles)], ["---", *["---:"] * len(titles)], rows)
 
 
 def _grid_cell(cell: GridCell) -> str:
@@ -62,5 +62,5 @@ def _cell(cell: Cell) -> str:
     return f"{value} ({cell.interval})" if cell.interval else value
 
 
-def _table(header: list[str], alignment: list[str], rows: Iterable[list[str]]) -> str:
+def table(header: list[str], alignment: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, alignment, *rows))

@@ -5,8 +5,9 @@ from harness.comparison.compare import compare_runs
 from harness.config.reading import read_config
 from harness.errors import InputError
 from harness.store.folder import open_folder
-from harness.sweep.design import design_run
-from harness.sweep.send import sweep
+from harness.sweep.design import design_run, design_runs
+from harness.sweep.send import sweep, sweep_all
+from tests.support.criteria import configured, recorded, table
 from tests.support.projects import command, ratings_table, read_results, write_project
 from tests.support.studies import figure
 
@@ -72,3 +73,23 @@ def test_other_ratings_are_pointed_out_and_other_items_refused(tmp_path):
 def test_a_stratum_with_no_shared_verdict_is_pointed_out(tmp_path):
     found = compare_runs(run(tmp_path / "a", CROWD), run(tmp_path / "b", CROWD.where(CROWD == EXPERT)))
     assert f"strata that hold {(CROWD != EXPERT).sum()} items" in found.warnings[0]
+
+
+def test_criteria_are_paired_by_name_and_gated_together(tmp_path):
+    def run(name, slips, **keys):
+        config = configured(
+            tmp_path / name, table(dict.fromkeys(slips, 0)), list(slips), judges=[recorded(slips)], **keys
+        )
+        with open_folder(config.run_folder) as folder:
+            folder.save_all(sweep_all(design_runs(config), folder.calls), {})
+        return config.run_folder
+
+    gates = [{"metric": "agreement", "rule": "per_rater", "min": -0.05}]
+    a = run("a", {"tone": 0, "safe": 0, "old": 0}, report={"redact": True})
+    found = compare_runs(a, b := run("b", {"safe": 0.4, "tone": 0}, compare_gates=gates))
+    assert {criterion for criterion, _ in found.findings.worse} == {"safe"}
+    assert (found.status, found.gates[0].failures[0][:5], "Only A has old" in found.warnings[0]) == (1, "safe:", True)
+    assert list(read_results(b / "compare.csv"))[-3:] == ["a", "b", "criterion"]
+    assert ["Say i0" in (b / name).read_text() for name in ("compare_items.csv", "compare.html")] == [True, False]
+    with pytest.raises(InputError, match="No criterion is in both"):
+        compare_runs(a, run("c", {"other": 0}))

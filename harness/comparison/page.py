@@ -1,0 +1,109 @@
+"""compare.html: what got worse, every figure that was searched, and the items that were broken and fixed."""
+
+from typing import Any
+
+from harness.analyses.agreement.correlation import CORRELATION
+from harness.comparison.findings import Findings, Line, Part, figure_name
+from harness.comparison.items import BROKEN, FIXED
+from harness.comparison.summary import HEADER, KEY, cells, main_lines, run_names
+from harness.report.charts import forest
+from harness.report.charts.canvas import Series
+from harness.report.charts.style import GREEN, MUTED, ORANGE
+from harness.report.claims import Claim
+from harness.report.exhibit import Exhibit, difference_axis, marks
+from harness.report.page import drawn
+from harness.report.sheets import Sheet
+from harness.report.templating import document
+from harness.report.units import SIGNED_NUMBER, SIGNED_POINTS
+from harness.spelling import slug
+from harness.trials.prompts import clip
+
+_MOST_ITEMS, _LONGEST_TEXT, _MOST_SLICES = 200, 6000, 8
+_SERIES = {"worse": Series("worse", ORANGE, "D"), "better": Series("better", GREEN, "s")}
+_OTHER = Series("no change shown", MUTED)
+_TEXTS = {
+    "history": "Earlier turns",
+    "history_a": "Earlier turns, with response A",
+    "history_b": "Earlier turns, with response B",
+    "prompt": "Prompt",
+    "response": "Response",
+    "response_a": "Response A",
+    "response_b": "Response B",
+    "reply_a": "Reply in run A",
+    "reply_b": "Reply in run B",
+}
+
+
+def comparison_html(findings: Findings) -> str:
+    most, claims = _MOST_ITEMS // len(findings.parts) // 2, (*findings.worse, *findings.better)
+    parts = [_part(part, [claim for name, claim in claims if name == part.criterion], most) for part in findings.parts]
+    anchors = {part.criterion: _anchor(part) for part in findings.parts}
+    return document("compare", summary=findings, names=run_names(findings), parts=parts, anchors=anchors, texts=_TEXTS)
+
+
+def _anchor(part: Part) -> str:
+    return f"{slug(part.criterion)}--figures" if part.criterion else "figures"
+
+
+def _part(part: Part, claims: list[Claim], most: int) -> dict[str, Any]:
+    searched, main = [line for line in part.lines if line.worse], main_lines(part)
+    exhibits = (
+        Exhibit(
+            f"{_anchor(part)}-{name}",
+            f"How did {words} change?",
+            forest.Forest(
+                _lines(part, lines), difference_axis(f"B minus A{', in points' * (unit is SIGNED_POINTS)}", unit)
+            ),
+            "Each line is a 95% interval."
+            + f" The {_MOST_SLICES} slices that moved furthest are drawn."
+            * (len({one.row.slice for one in lines}) > 1 + _MOST_SLICES),
+            claims=[claim for claim in claims if any(claim.rows[0] is line.row for line in lines)],
+        )
+        for name, words, unit, lines in (
+            (
+                "correlation",
+                "the correlation",
+                SIGNED_NUMBER,
+                [one for one in searched if one.row.metric is CORRELATION],
+            ),
+            ("shares", "each share", SIGNED_POINTS, [one for one in searched if one.row.metric is not CORRELATION]),
+        )
+    )
+    lists = {kind: part.items[part.items["change"] == kind] for kind in (BROKEN, FIXED)}
+    return {
+        "title": part.criterion or "The figures",
+        "anchor": _anchor(part),
+        "tally": part.tally,
+        "main": _sheet(part, main, "The main figures"),
+        "rest": _sheet(part, [line for line in searched if line not in main], "The other figures that were searched"),
+        "charts": list(filter(None, map(drawn, exhibits))),
+        "lists": {
+            kind: (len(items), items.head(most).map(lambda text: clip(text, _LONGEST_TEXT)).to_dict("records"))
+            for kind, items in lists.items()
+            if len(items)
+        },
+    }
+
+
+def _sheet(part: Part, lines: list[Line], title: str) -> Sheet:
+    rows: list[Any] = [cells(part, line) for line in lines]
+    return Sheet(
+        title, HEADER, [False, False, True, True, True, False], rows, f"Differences of shares are in points. {KEY}"
+    )
+
+
+def _lines(part: Part, lines: list[Line]) -> list[forest.Line]:
+    drawn_lines = []
+    for judge in dict.fromkeys(line.judge for line in lines):
+        own = [line for line in lines if line.judge == judge and (line.a or line.b)]
+        slices = sorted(
+            (line for line in own if line.row.slice),
+            key=lambda line: (line.reading not in _SERIES, line.row.shaky, -abs(line.row.estimate)),
+        )
+        drawn_lines += [
+            forest.Line(
+                figure_name(part.evidence, line.row), marks((_SERIES.get(line.reading, _OTHER), line.row)), judge
+            )
+            for line in (*(line for line in own if not line.row.slice), *slices[:_MOST_SLICES])
+        ]
+    return drawn_lines
