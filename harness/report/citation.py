@@ -116,8 +116,7 @@ def _of_pools(evidence: Evidence) -> Iterator[str]:
             test = f", one-sided permutation {p_value(row.p)}" if row.p > 0 else ""
             yield (
                 f"On the {shared} that both {listed(pair)} rated, disagreement between the pools minus the mean of "
-                f"that within "
-                f"them was {SIGNED_POINTS.figure(row)}{test}."
+                f"that within them was {SIGNED_POINTS.figure(row)}{test}."
             )
             yield gap_claim(evidence, pair).headline
     yield _method(evidence, gaps)

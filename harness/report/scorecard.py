@@ -106,14 +106,14 @@ def _of_pools(evidence: Evidence) -> Iterator[_Column]:
     ordinal = not evidence.measure.rule
     for pool in evidence.pools:
         if ordinal:
-            yield f"Correlation with {pool}", "", _of(evidence, CORRELATION, NUMBER, pool=pool)
+            yield f"Correlation with {pool} mean", "", _of(evidence, CORRELATION, NUMBER, pool=pool)
         else:
             yield from _agreements(evidence, pool)
     if evidence.scale.categorical and len(evidence.real_judges) > 1:
         yield "Kappa", f"with {evidence.pool}", lambda judge: _cell(merit_row(evidence, judge), NUMBER)
     for pair in evidence.pairs[:_MOST_PAIRS]:
         title = "Lean" if len(evidence.pairs) == 1 else f"Lean, {pair}"
-        yield title, "in correlation" if ordinal else "points", partial(_lean, evidence, pair)
+        yield title, "on single ratings" if ordinal else "points", partial(_lean, evidence, pair)
 
 
 def _agreements(evidence: Evidence, pool: str) -> Iterator[_Column]:

@@ -109,7 +109,7 @@ def test_losses_that_go_with_the_label_are_a_finding_and_a_gate_on_recall_warns(
     failed = np.arange(200) < 60
     corpus = corpus_of([(f"{i:03}", "people", "fail" if failed[i] else "pass") for i in range(200)], scale=PASS_FAIL)
     results = results_of(corpus, verdict_rows(corpus, np.where(np.arange(200) < 45, -1, failed)[None]))
-    assert "judge gives no verdict on 75% of the items that the people pool labels “fail”." in first_screen(results)
+    assert "judge gives no verdict on 75% of the items that people labelled “fail”." in first_screen(results)
     gates = [Gate(metric="recall", subject="fail", min=0.9)]
     assert apply_gates(gates, [Gated("", PASS_FAIL, results.rows)])[0].passed
     assert "In the worst case it is 0.25, which would fail." in next(gate_warnings(gates, PASS_FAIL, results.rows))
@@ -213,7 +213,7 @@ def test_a_steady_judge_is_told_how_many_items_would_settle_whether_one_order_wi
 def test_length_is_only_said_to_be_favoured_once_padding_shows_it():
     wordy = replace(STEADY, effect="length", size=0.4)
     results = audit(judge=wordy)
-    assert "j picks longer responses more often than the crowd pool does, which may reflect quality." in said(results)
+    assert "j picks longer responses more often than people, which may reflect quality." in said(results)
     assert "favours longer" not in said(results)
 
 

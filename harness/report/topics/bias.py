@@ -15,6 +15,7 @@ from harness.report.exhibit import Exhibit, difference_axis, marks
 from harness.report.gauge import difference_gauge
 from harness.report.topics.stability.probes import push_of
 from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
+from harness.report.wording import people
 
 _LIKINGS = {
     LENGTH_EXCESS: (Kind("length", VERDICT_MARGIN), LENGTH_PREFERENCE, "longer responses"),
@@ -39,7 +40,7 @@ def _liking(evidence: Evidence, judge: str, metric: Metric) -> Iterator[Claim]:
     among = len(rows) * len(evidence.real_judges)
     decision = strongest(kind.decide(evidence, row, among=among, margin=margin) for row in rows)
     assert decision
-    row, unit = decision.row, POINTS if paired else NUMBER
+    row, unit, whom = decision.row, POINTS if paired else NUMBER, people(evidence, str(decision.row.pool))
     theirs = evidence.row(own_metric, judge=judge * (metric is SELF_PREFERENCE), pool=row.pool, rule=row.rule)
     more, level = "more" if decision.sign > 0 else "less", PERCENT if paired else SIGNED_NUMBER
     same_items = abs(own.estimate - theirs.estimate - row.estimate) < 0.005
@@ -47,15 +48,15 @@ def _liking(evidence: Evidence, judge: str, metric: Metric) -> Iterator[Claim]:
     if not paired:
         figure = f"Their edge in its ratings is {level(own.estimate)}"
     if same_items:
-        figure += f" and {level(theirs.estimate)} {'of' if paired else 'in'} the {row.pool} pool's: "
+        figure += f" and {level(theirs.estimate)} {'of' if paired else 'in'} {whom}'s: "
     else:
-        figure += f". On the items that it and the {row.pool} pool both labelled, there is "
+        figure += f". On the items that it and {whom} both labelled, there is "
     figure += f"a difference of {unit.figure(row.toward(decision.sign))}."
     does = f"picks {liked} {more} often" if paired else f"rates {liked} {'higher' if decision.sign > 0 else 'lower'}"
-    found = f"{judge} {does} than the {row.pool} pool does, which may reflect quality."
+    found = f"{judge} {does} than {whom}, which may reflect quality."
     padding = push_of(evidence, judge, "padding") if metric is LENGTH_EXCESS else None
     if favours := bool(padding and padding.sign == decision.sign > 0):
-        found = f"{judge} favours {liked}: more than the {row.pool} pool does, and even when the extra words are empty."
+        found = f"{judge} favours {liked}: more than {whom}, and even when the extra words are empty."
     untested = metric is LENGTH_EXCESS and not any(one.probe == "padding" for one in evidence.records[judge].conditions)
     yield decision.claim(
         f"whether {judge} treats {liked} as people do",

@@ -13,7 +13,7 @@ from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
 from harness.report.sheets import sheet
 from harness.report.units import PERCENT, SIGNED_POINTS
-from harness.report.wording import RULES
+from harness.report.wording import RULES, people
 
 ROUTING = Kind("review_gain", AGREEMENT_MARGIN)
 
@@ -44,8 +44,8 @@ def _gains(evidence: Evidence) -> Iterator[Claim]:
             f"whether a review of {picking} beats a random one",
             f"A review of {picking} beats a random one.",
             f"A review of {picking} does little better than a random one, if at all.",
-            figure=f"Sending people that fifth of the items, in place of a random fifth, moves agreement with the "
-            f"{row.pool} pool by {SIGNED_POINTS.figure(row)}. {used}",
+            figure=f"Sending people that fifth of the items, in place of a random fifth, moves agreement with "
+            f"{people(evidence, str(row.pool))} by {SIGNED_POINTS.figure(row)}. {used}",
             weights=Weights(32),
             gauge=difference_gauge(row, SIGNED_POINTS),
         )
@@ -66,7 +66,7 @@ def _curves(evidence: Evidence) -> Exhibit:
         Curves(
             curves,
             share_axis("Share of items sent to people"),
-            Axis(f"Agreement with the {pool} pool", PERCENT, PERCENT.tick),
+            Axis(f"Agreement with {people(evidence, pool)}", PERCENT, PERCENT.tick),
         ),
         f"The items on which the judge is likeliest to be wrong go first, and a reviewed item counts as right. Labels "
         f"are {RULES[rule].manner}.",

@@ -117,12 +117,10 @@ def _figures(evidence: Evidence, decision: Decision, lean: Row, unit: Unit) -> s
         one, other = (first, second) if decision.sign < 0 or not decision.found else (second, first)
         figure = (
             f"It agrees with the {one.pool} pool {FINE_PERCENT(one.estimate)} of the time and with the {other.pool} "
-            f"pool "
-            f"{FINE_PERCENT(other.estimate)}: a lean of {size}."
+            f"pool {FINE_PERCENT(other.estimate)}: a lean of {size}."
             if exact
             else f"Its ratings correlate {NUMBER(one.estimate)} with single {one.pool} ratings and "
-            f"{NUMBER(other.estimate)} "
-            f"with {other.pool} ones, where 1 is perfect and 0 is no relation: a difference of {size}."
+            f"{NUMBER(other.estimate)} with {other.pool} ones: a difference of {size}."
         )
     if lean.rule in ("", "per_rater"):
         return figure

@@ -14,7 +14,7 @@ from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, difference_axis, marks
 from harness.report.gauge import share_gauge
 from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
-from harness.report.wording import swapping
+from harness.report.wording import people, swapping
 
 LOSSES = Kind("losses", VERDICT_MARGIN, fewest_clusters=10)
 
@@ -44,7 +44,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
 
 def _where(row: Row) -> str:
     if row.pool:
-        return f"items that {row.pool} labels “{row.subject}”, against the rest"
+        return f"items that {row.pool} labelled “{row.subject}”, against the rest"
     first, second = Pair(*(row.subject or row.condition))
     return f"{'order ' * bool(row.subject)}{second}, against {first}"
 
@@ -57,7 +57,7 @@ def _claim(evidence: Evidence, judge: str, decision: Decision) -> Claim:
     share, found = None, ""
     if row.pool:
         share = evidence.row(LOST_SHARE, judge=judge, condition=row.condition, pool=row.pool, subject=row.subject)
-        items = f"the items that the {row.pool} pool labels “{row.subject}”"
+        items = f"the items that {people(evidence, str(row.pool))} labelled “{row.subject}”"
         found = f"{judge} gives no verdict on {PERCENT(share.estimate)} of {items}."
         figure = f"That is {size} more than on the other items. Its recall and agreement leave those items out."
     elif row.subject:

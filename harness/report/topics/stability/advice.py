@@ -11,6 +11,7 @@ from harness.report.exhibit import Exhibit
 from harness.report.gauge import share_gauge
 from harness.report.topics.stability.causes import asking_again, how_to_repeat
 from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.wording import people
 
 ADVICE = "advice"
 ONE_ORDER = Kind("one_order", VERDICT_MARGIN, screen_level=0, beyond_margin=True)
@@ -39,8 +40,8 @@ def _orders(evidence: Evidence, judge: str) -> Iterator[Claim]:
     moves = evidence.all(ONE_ORDER_AGREEMENT_CHANGE, **key, rule="per_rater", variant=None)
     move = strongest(COST.decide(evidence, row, among=among * len(moves)) for row in moves)
     if decision.absent and move:
-        size = SIGNED_POINTS.figure(move.row)
-        figure += f" That moves agreement with the {move.row.pool} pool by {size}, and up to 2 points would not matter."
+        size, whom = SIGNED_POINTS.figure(move.row), people(evidence, str(move.row.pool))
+        figure += f" That moves agreement with {whom} by {size}, and up to 2 points would not matter."
         decision = decision if move.absent else move
     yield decision.claim(
         f"whether one order would do for {judge}",
@@ -52,10 +53,7 @@ def _orders(evidence: Evidence, judge: str) -> Iterator[Claim]:
 
 def _formats(evidence: Evidence, judge: str) -> Iterator[Claim]:
     """A format is steady if it ignores the item, so none is advised unless it is shown to agree as well."""
-    headline, pool = (
-        evidence.results.primary[judge],
-        evidence.results.manifest.settings.primary.pool_among(evidence.pools),
-    )
+    headline, pool = evidence.results.primary[judge], evidence.pool
     rows = evidence.all(STEADINESS_CHANGE, judge=judge)
     for row in rows:
         other = row.condition[1]
@@ -75,8 +73,7 @@ def _formats(evidence: Evidence, judge: str) -> Iterator[Claim]:
             f"Consider the “{other}” format for {judge}: it is steadier than “{headline}”, and agrees about as well "
             f"or better.",
             figure=f"Beyond chance, its answers hold {POINTS.figure(row, 'more often')}. A single call's agreement "
-            f"with "
-            f"the {pool} pool changes by {SIGNED_POINTS.figure(gains[0])}.",
+            f"with {people(evidence, pool)} changes by {SIGNED_POINTS.figure(gains[0])}.",
             rows=[row],
         )
 

@@ -14,7 +14,7 @@ from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
 from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
-from harness.report.wording import listed, sentence
+from harness.report.wording import listed, people, sentence
 
 OPINIONS, HARD_ITEMS = Kind("opinions", screen_level=0), Kind("hard_items", VERDICT_MARGIN, screen_level=0)
 CONFIDENCE_GAP, UNSURE = Kind("confidence", VERDICT_MARGIN), Kind("unsure_flips", VERDICT_MARGIN, screen_level=0)
@@ -61,11 +61,11 @@ def _unsteady(evidence: Evidence, judge: str) -> Iterator[Claim]:
 
 
 def _calibration(evidence: Evidence, judge: str) -> Iterator[Claim]:
-    pool, among = evidence.results.manifest.settings.primary.pool_among(evidence.pools), len(evidence.real_judges)
+    pool, among = evidence.pool, len(evidence.real_judges)
     for row in evidence.all(OVERCONFIDENCE, judge=judge, pool=pool, rule=evidence.rule)[:1]:
         decision = CONFIDENCE_GAP.decide(evidence, row, among=among, items=row.n // (1 + evidence.scale.paired))
         word, side = ("overconfident", "above") if decision.sign > 0 else ("underconfident", "below")
-        size = POINTS.figure(row.toward(decision.sign), f"{side} its agreement with the {pool} pool")
+        size = POINTS.figure(row.toward(decision.sign), f"{side} its agreement with {people(evidence, pool)}")
         yield decision.claim(
             f"whether {judge}'s confidence can be taken at its word",
             f"{judge} is {word}.",

@@ -71,7 +71,7 @@ def _best(evidence: Evidence, judges: list[str], leads: dict[str, Lead]) -> Iter
             evidence, decision.row, obstacle="the judges scored different items, or several are close"
         )
     useful = bool(standing_of(evidence, first))
-    names, weight = listed([first, *level]), useful * (76 if evidence.pairs else 95)
+    names, weight = listed([first, *level]), useful * (88 if evidence.pairs else 95)
     yield decision.claim(
         f"which of {names} is the best{by}",
         f"{first} is the {'best' if len(leads) > 1 else 'better'} of the {len(judges)} judges{by}"

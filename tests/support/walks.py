@@ -1,0 +1,52 @@
+"""SummEval, saved as the files that the walk-throughs' readers have."""
+
+from functools import cache
+
+import pandas as pd
+
+
+@cache
+def _summeval(data):
+    rows = pd.read_json(data / "summeval/model_annotations.aligned.paired.jsonl.gz", lines=True)
+    scores = pd.read_csv(data / "summeval/judge_scores.csv").merge(rows[["id", "model_id"]].reset_index(names="item"))
+    names = {"model_id": "model", "text": "prompt", "decoded": "response"}
+    return rows.rename(columns=names).reset_index(names="item"), scores
+
+
+def _pass_or_fail(data):
+    """A summary passes with a consistency of 4 or more, by the first expert and by GPT-4o."""
+    rows, scores = _summeval(data)
+    judged = scores.query("judge == 'gpt-4o' and aspect == 'consistency'").set_index("item")["label"]
+    grades = {"human_label": rows["expert_annotations"].str[0].str["consistency"], "judge_label": judged}
+    labels = {name: (grade >= 4).map({True: "pass", False: "fail"}) for name, grade in grades.items()}
+    return rows[["item", "prompt", "response"]].assign(**labels)
+
+
+def trust(data, folder):
+    names = {"item": "id", "prompt": "input", "response": "output"}
+    _pass_or_fail(data).rename(columns=names).to_csv(folder / "labels.csv", index=False)
+
+
+def choice(data, folder):
+    rows, scores = _summeval(data)
+    ratings = [
+        (item, pool, rating["coherence"])
+        for pool, column in {"crowd": "turker_annotations", "expert": "expert_annotations"}.items()
+        for item, given in rows[column].items()
+        for rating in given
+    ]
+    pd.DataFrame(ratings, columns=["item", "pool", "label"]).to_csv(folder / "ratings.csv", index=False)
+    rows[["item", "model", "prompt", "response"]].to_csv(folder / "items.csv", index=False)
+    scores.query("aspect == 'coherence'")[["item", "judge", "label"]].to_csv(folder / "verdicts.csv", index=False)
+
+
+def score(data, folder):
+    rows = _pass_or_fail(data)
+    rows[["item", "prompt", "response"]].to_csv(folder / "outputs.csv", index=False)
+    rows[["item"]].assign(label=rows["judge_label"]).to_csv(folder / "verdicts.csv", index=False)
+
+
+def fill_in(data, file):
+    """With the first expert's published labels."""
+    sheet = pd.read_excel(file)
+    sheet.assign(label=sheet["item"].map(_pass_or_fail(data)["human_label"])).to_excel(file, index=False)
