@@ -48,5 +48,5 @@ def score(data, folder):
 
 def fill_in(data, file):
     """With the first expert's published labels."""
-    sheet = pd.read_excel(file)
+    sheet = pd.read_excel(file, engine="openpyxl")
     sheet.assign(label=sheet["item"].map(_pass_or_fail(data)["human_label"])).to_excel(file, index=False)
