@@ -115,3 +115,15 @@ def test_a_gate_that_can_select_nothing_is_pointed_out_before_the_run_and_fails_
         said = " ".join(outcome.output.split())
         assert (outcome.exit_code, said.count("will fail")) == (status, 2)
         assert "no judge 'longr'. Did you mean 'longer'?" in said
+
+
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_scale_of_101_levels_draws_no_warning_from_pandas(tmp_path):
+    table = pd.DataFrame({"item": [*range(12)] * 2, "label": range(0, 96, 4), "judge_label": [*range(5, 65, 5)] * 2})
+    table[["item", "judge_label"]][:12].to_csv(tmp_path / "judged.csv", index=False, header=["item", "label"])
+    corpus = {"ratings": "ratings.csv", "scale": {"ordinal": list(range(101))}}
+    judges = [{"name": name, "backend": "recorded", "path": "judged.csv"} for name in "ab"]
+    judges.append({"name": "both", "backend": "panel", "members": ["a", "b"]})
+    assert (
+        command("run", write_project(tmp_path, table[["item", "label"]], corpus=corpus, judges=judges)).exit_code == 0
+    )

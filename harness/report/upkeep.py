@@ -51,7 +51,7 @@ def _details(check: Check) -> Iterator[str]:
         change = 100 * (new_share - old_share)
         interval = f", 95% interval {change - 100 * margin:+.1f} to {change + 100 * margin:+.1f}" if margin else ""
         now = f"and is now {new_share:.1%} ({change:+.1f} points{interval})" if abs(change) >= 0.05 else "and still is"
-        yield f"On these trials, agreement with {pool} was {old_share:.1%}, {now}."
+        yield f"On these trials, agreement with {pool} was {old_share:.1%}, {now.replace('-', '−')}."
     yield from (f"Now {shortfall}" for shortfall in check.shortfalls)
     if check.cost is not None:
         yield f"The check cost {amount(check.cost)}."

@@ -61,10 +61,11 @@ def read_replies(
 ) -> pd.DataFrame:
     """What each trial's own reply says. `readings` go by judge and condition."""
     types = _READ | dict.fromkeys(probability_columns(scale), "float") | _HOW_READ
+    # `astype` leaves each column apart, and pandas warns of a hundred such. `copy` joins them.
     parts = [
-        pd.DataFrame(
-            _rows(trials.iloc[start : start + _ROWS_AT_ONCE], readings, calls, scale), columns=list(types)
-        ).astype(types)
+        pd.DataFrame(_rows(trials.iloc[start : start + _ROWS_AT_ONCE], readings, calls, scale), columns=list(types))
+        .astype(types)
+        .copy()
         for start in range(0, max(len(trials), 1), _ROWS_AT_ONCE)
     ]
     return pd.concat([trials[_TRIAL], pd.concat(parts, ignore_index=True)], axis=1)

@@ -82,7 +82,7 @@ class Budget:
 
 
 def in_words(spent: Spent) -> str:
-    unknown = f" (and up to {amount(spent.possible)} more, in calls whose usage is not known)"
+    unknown = f" (and up to {amount(spent.possible)} more, in calls whose usage has not come)"
     return amount(spent.known) + unknown * bool(spent.possible)
 
 

@@ -90,7 +90,7 @@ def test_a_changed_judge_fails_with_its_loss_of_agreement(tmp_path):
         status, said = check(tmp_path, server)
     assert (status, kept(tmp_path)) == (1, before)
     assert "On 60 trials, a new answer differs from the stored one 33.3% of the time" in said
-    assert "expert was 100.0%, and is now 66.7% (-33.3 points, 95% interval -53." in said
+    assert "expert was 100.0%, and is now 66.7% (−33.3 points, 95% interval −53." in said
 
 
 def test_a_server_that_honours_seeds_gives_three_independent_answers(tmp_path):
