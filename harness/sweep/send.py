@@ -18,7 +18,7 @@ from harness.progress import announce, progress_bar
 from harness.store.batches import awaited_keys, batches_in
 from harness.store.calls import CallLog, digest
 from harness.store.folder import Snapshot
-from harness.store.manifest import FORMAT_VERSION, JudgeRecord, Manifest, library_versions
+from harness.store.manifest import FORMAT_VERSION, JudgeRecord, Manifest, Spent, library_versions
 from harness.sweep.again import bought_again
 from harness.sweep.batches import courier_of, wait_for_news
 from harness.sweep.design import Design
@@ -61,7 +61,13 @@ def sweep_all(designs: Sequence[Design], log: CallLog, recheck: bool = False, wa
         wait_for_news(designs[0], log, sorted(waiting))
         snapshots = [_after(one, _round(design, log, False)) for design, one in zip(designs, snapshots, strict=True)]
     spent = snapshots[-1].manifest.spent
-    return [replace(one, manifest=replace(one.manifest, spent=spent)) for one in snapshots]
+    # A judge's probes serve all the criteria, and the last has the count of them all.
+    return [*(_without_probes(one, spent) for one in snapshots[:-1]), snapshots[-1]]
+
+
+def _without_probes(snapshot: Snapshot, spent: Spent | None) -> Snapshot:
+    judges = tuple(replace(judge, preflight=(0, 0, 0)) for judge in snapshot.manifest.judges)
+    return replace(snapshot, manifest=replace(snapshot.manifest, judges=judges, spent=spent))
 
 
 def _after(earlier: Snapshot, snapshot: Snapshot) -> Snapshot:
