@@ -1,6 +1,7 @@
 """The pipeline: judges.yaml -> corpus -> trials -> judges -> store -> analyses -> report."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from harness.gates import Gated, GateOutcome, apply_gates, check_gates, doomed_g
 from harness.progress import announce, working
 from harness.report.brief import Brief
 from harness.report.publish import first_screen, publish
-from harness.store.batches import Batch
-from harness.store.folder import RunFolder, Snapshot, open_existing, open_folder
+from harness.store.batches import Batch, batches_in
+from harness.store.calls import CallLog
+from harness.store.folder import InUse, RunFolder, Snapshot, open_existing, open_folder
 from harness.store.verdicts import read_verdicts
 from harness.sweep.batches import review_batches
 from harness.sweep.check import Check, check_judges
@@ -96,5 +98,12 @@ def audit_batches(config: Config, cancel: bool) -> list[Batch]:
     design = prepare(config)[0]
     if not config.run_folder.is_dir():
         return []
-    with open_folder(config.run_folder) as folder:
-        return review_batches(design, folder.calls, cancel)
+    try:
+        with open_folder(config.run_folder) as folder:
+            return review_batches(design, folder.calls, cancel)
+    except InUse:
+        if cancel:
+            fix = "Stop it first, or it would submit what is cancelled again."
+            raise InUse(f"{config.run_folder} is in use by a run. {fix}") from None
+        with closing(CallLog(config.run_folder / "calls.sqlite", read_only=True)) as log:
+            return batches_in(log)

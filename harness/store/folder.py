@@ -25,6 +25,10 @@ _MANIFEST = TypeAdapter(Manifest)
 _TABLES = ("items", "ratings", "sample", "trials")
 
 
+class InUse(InputError):
+    """Another process holds the folder."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     manifest: Manifest
@@ -165,7 +169,7 @@ def open_folder(path: Path) -> Iterator[RunFolder]:
             with closing(CallLog(path / "calls.sqlite")) as calls:
                 yield RunFolder(path, calls)
     except Timeout:
-        raise InputError(f"{path} is in use by another run. Wait for it, or change `name`.") from None
+        raise InUse(f"{path} is in use by another run. Wait for it, or change `name`.") from None
     except OSError as error:
         raise UnfinishedError(
             f"{error.filename or path}: {error.strerror or error}. The replies so far are safe. "

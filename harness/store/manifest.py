@@ -1,6 +1,7 @@
 """manifest.json: what was run. Later releases read it, so a new field needs a default."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -83,5 +84,6 @@ class Manifest:
         return Settings.model_validate({key: self.config[key] for key in Settings.model_fields if key in self.config})
 
 
+@cache
 def library_versions() -> dict[str, str]:
     return {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}

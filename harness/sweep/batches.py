@@ -317,12 +317,19 @@ def wait_for_news(design: Design, log: CallLog, judges: Iterable[str]) -> None:
 
 def review_batches(design: Design, log: CallLog, cancel: bool) -> list[Batch]:
     """All the folder's batches, after asking the providers about those that are out, or having them cancelled."""
+    reached = set[str]()
     for name in design.judges:
         if (courier := courier_of(design, name, Budget(None, log, {}))) and courier.out:
+            reached.update(batch.token for batch in courier.out)
             try:
                 courier.cancel() if cancel else courier.has_news()
             except JudgeError as error:
                 if cancel:
                     raise
                 announce(f"{name}: its batches are shown as they were last seen. {error}")
+    for name in {batch.name for batch in batches_in(log) if batch.out and batch.token not in reached}:
+        problem = f"no judge has the server of {name}'s batches, so they cannot be reached. Put {name} back."
+        if cancel:
+            raise design.config.error("judges", problem)
+        announce(f"Some are shown as they were last seen: {problem}")
     return batches_in(log)

@@ -3,20 +3,25 @@ import random
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
 from harness.audit import run_audit
 from harness.config.reading import read_config
 from harness.errors import InputError
+from harness.judges import build_judge
 from harness.judges.batches.client import BatchClient
 from harness.judges.batches.openai import OpenAIBatches
+from harness.store.folder import open_folder
+from harness.store.verdicts import read_verdicts
 from harness.sweep.design import design_run
 from harness.sweep.estimate import estimate
+from harness.sweep.send import sweep
 from tests.support.batches import MISSING_LINE, AnthropicBatchServer, AzureBatchServer, OpenAIBatchServer
 from tests.support.projects import command
 from tests.support.server import RESET, ChatServer, Response, error
-from tests.support.sweeps import JSON_ONLY, config_of, pairs, settings_of, swept
+from tests.support.sweeps import JSON_ONLY, Swept, config_of, pairs, settings_of, swept
 
 ITEMS, CALLS = 6, 12
 PRICE = {"input": 1000, "output": 4000}
@@ -124,8 +129,18 @@ class Killed(BaseException):
 
 
 @BOTH
-def test_a_kill_before_or_after_any_exchange_buys_nothing_twice(tmp_path, monkeypatch, kind):
-    exchange = BatchClient._exchange
+def test_a_kill_before_or_after_any_exchange_buys_nothing_twice(tmp_path, monkeypatch, request, kind):
+    exchange, server = BatchClient._exchange, kind(polls=1)
+    request.addfinalizer(server.close)
+    config = config_of(tmp_path, [server.judge()], 1, conditions=JSON_ONLY)
+    design = design_run(config)
+
+    def attempt(moment):
+        judges = {config.judges[0].name: build_judge(config.judges[0], config, design.corpus)}
+        with open_folder(tmp_path / str(moment)) as folder:
+            snapshot = sweep(replace(design, judges=judges), folder.calls, wait=True)
+            return Swept(snapshot, read_verdicts(snapshot, folder.calls))
+
     for moment in range(100):
         moments = iter(range(100))
 
@@ -137,14 +152,14 @@ def test_a_kill_before_or_after_any_exchange_buys_nothing_twice(tmp_path, monkey
                 raise Killed
             return answer
 
-        with kind(polls=1) as server:
-            monkeypatch.setattr(BatchClient, "_exchange", dying)
-            try:
-                run(tmp_path / str(moment), server, 1, wait=True)
-                break
-            except Killed:
-                server.finish()
-                assert_whole_and_bought_once(run(tmp_path / str(moment), server, 1, wait=True), server, 2)
+        server.jobs.clear(), server.billed.clear()
+        monkeypatch.setattr(BatchClient, "_exchange", dying)
+        try:
+            attempt(moment)
+            break
+        except Killed:
+            server.finish()
+            assert_whole_and_bought_once(attempt(moment), server, 2)
     assert moment >= 12
 
 
@@ -295,6 +310,18 @@ def test_batches_are_listed_and_cancelled_and_what_they_finished_is_kept(tmp_pat
         assert "cancelled" in command("batches", config, "--cancel").output
         assert_whole_and_bought_once(run(tmp_path, server, batch=False), server)
     assert len(server.calls) == CALLS / 2
+
+
+def test_batches_are_listed_but_not_cancelled_beside_a_waiting_run_or_without_their_judge(tmp_path):
+    with OpenAIBatchServer() as server:
+        run(tmp_path, server)
+        config = write_config(tmp_path, server)
+        with open_folder(tmp_path / "runs/audit"):
+            assert "batch_0000" in command("batches", config).output
+            assert "Stop it first" in command("batches", config, "--cancel").output
+        config.write_text(json.dumps(settings_of(tmp_path, [])))
+        assert "Put served back" in command("batches", config, "--cancel").output
+    assert len(server.running) == 1
 
 
 def test_turning_batches_off_does_not_buy_what_is_out(tmp_path):
