@@ -22,8 +22,8 @@ FIRST = ("name", "corpus", "pools", "sample", "question", "choices", "template",
 OPENING = """\
 # Config reference
 
-Only `name` and `corpus` are required. Paths, `runs/` included, are relative to the config file. An unknown key is an
-error that suggests the nearest known one. `scripts/make_config_docs.py` writes this page from the code.
+Each key is shown with its default, and is **bold** if required. Paths, `runs/` included, are relative to the config
+file. A judge's keys depend on its `backend`. `scripts/make_config_docs.py` writes this page from the code.
 """
 
 
@@ -59,16 +59,17 @@ def typed(value: object) -> str:
 
 
 def row(name: str, field: FieldInfo) -> str:
-    default = "required" if field.is_required() else field.get_default(call_default_factory=True)
-    if not field.is_required():
-        default = "" if isinstance(default, BaseModel) or default in (None, "", [], {}) else typed(default)
+    key = f"**`{field.alias or name}`**" if field.is_required() else f"`{field.alias or name}`"
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    if not isinstance(default, BaseModel) and default not in (None, "", [], {}):
+        key = f"`{field.alias or name}: {typed(default)[1:]}"
     meaning = " ".join((field.description or "").split())
     if not meaning:
         raise SystemExit(f"The key `{name}` has no docstring.")
-    if any(not re.search(rf"`{re.escape(str(value))}`", meaning) for value in choices(field)):
-        meaning += f" Values: {', '.join(map(typed, choices(field)))}."
+    if others := [value for value in choices(field) if value != default and typed(value) not in meaning]:
+        meaning += f" {'Or' if len(others) < len(choices(field)) else 'Values:'} {', '.join(map(typed, others))}."
     escaped = meaning.replace("|", "\\|")
-    return f"| `{field.alias or name}` | {default} | {escaped} |"
+    return f"| {key} | {escaped} |"
 
 
 def table(title: str, fields: dict[str, FieldInfo], seen: set[object]) -> Iterator[str]:
@@ -79,7 +80,7 @@ def table(title: str, fields: dict[str, FieldInfo], seen: set[object]) -> Iterat
     if repeated := [f"`{name}`" for name, line in rows.items() if line in seen]:
         yield f"It takes {', '.join(repeated)}, as above.\n"
     if new := [line for line in rows.values() if line not in seen]:
-        yield from ("| Key | Default | Meaning |\n|---|---|---|", *new)
+        yield from ("| Key | Meaning |\n|---|---|", *new)
     seen.update(new)
     for name, field in fields.items():
         inner = [section for section in sections(field) if section not in seen]
@@ -104,7 +105,7 @@ def judges(backends: list[type[BaseModel]], seen: set[object]) -> Iterator[str]:
     for name, field, names in shared.values():
         groups.setdefault(tuple(names), {})[name] = field
     for names, fields in sorted(groups.items(), key=lambda group: -len(group[0])):
-        yield from table(f"judges: with `backend:` {', '.join(f'`{name}`' for name in names)}", fields, seen)
+        yield from table(f"judges: {', '.join(f'`{name}`' for name in names)}", fields, seen)
 
 
 def page() -> str:

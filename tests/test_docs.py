@@ -54,7 +54,7 @@ def test_each_program_in_the_docs_runs(code, tmp_path, monkeypatch):
     assert list(tmp_path.glob("runs/*/report.html"))
 
 
-@pytest.mark.parametrize("file", [ROOT / "judges.yaml", *sorted(ROOT.glob("examples/*.yaml"))], ids=lambda f: f.name)
+@pytest.mark.parametrize("file", [ROOT / "judges.yaml", *sorted(ROOT.glob("examples/**/*.yaml"))], ids=lambda f: f.name)
 def test_each_example_is_a_valid_config(file):
     assert read_config(file).name
 
