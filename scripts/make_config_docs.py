@@ -67,7 +67,7 @@ def row(name: str, field: FieldInfo) -> str:
     if not meaning:
         raise SystemExit(f"The key `{name}` has no docstring.")
     if others := [value for value in choices(field) if value != default and typed(value) not in meaning]:
-        meaning += f" {'Or' if len(others) < len(choices(field)) else 'Values:'} {', '.join(map(typed, others))}."
+        meaning += f" {'Others' if len(others) < len(choices(field)) else 'Values'}: {', '.join(map(typed, others))}."
     escaped = meaning.replace("|", "\\|")
     return f"| {key} | {escaped} |"
 
