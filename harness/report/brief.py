@@ -95,11 +95,11 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
     # Without a rating, only the judges' own scores can be given.
     asked = SECTIONS if len(evidence.corpus) else SECTIONS[:1]
     sections = [(section, [one for topic in section.topics for one in topic(evidence)]) for section in asked]
-    steps = dict.fromkeys(claim.advice for claim in sorted(_claims(sections), key=lambda claim: -claim.weight))
+    steps = _steps(_claims(sections))
     sections = [
         (
             section,
-            [replace(one, steps=(*filter(None, steps), *one.steps)) if one.name == ADVICE else one for one in exhibits],
+            [replace(one, steps=(*steps, *one.steps)) if one.name == ADVICE else one for one in exhibits],
         )
         for section, exhibits in sections
     ]
@@ -119,6 +119,16 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
 
 def _claims(sections: list[tuple[Section, list[Exhibit]]]) -> list[Claim]:
     return [claim for _, exhibits in sections for exhibit in exhibits for claim in exhibit.claims]
+
+
+def _steps(claims: list[Claim]) -> list[str]:
+    """The gravest step of each kind comes before the second of any, so that many judges cannot bury one."""
+    seen, turns = Counter[str](), dict[str, int]()
+    for claim in sorted(claims, key=lambda claim: -claim.weight):
+        if claim.advice and claim.advice not in turns:
+            turns[claim.advice] = seen[claim.kind.name]
+            seen[claim.kind.name] += 1
+    return sorted(turns, key=turns.__getitem__)
 
 
 def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:

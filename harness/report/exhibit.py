@@ -57,6 +57,11 @@ class Exhibit:
     def answered(self, claims: Iterable[Claim]) -> "Exhibit":
         return replace(self, claims=list(claims))
 
+    @property
+    def aside(self) -> bool:
+        """Whether the page folds it away: it asks again, of a further pair of pools, and has nothing to report."""
+        return isinstance(self.name, Numbered) and not any(claim.found or claim.weight for claim in self.claims)
+
     @cached_property
     def answers(self) -> Answers:
         """What weighs most first and what is left open last, so that eight judges make no wall of text."""

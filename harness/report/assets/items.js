@@ -221,11 +221,17 @@ document.querySelectorAll(".audit").forEach((audit) => {
     return true;
   }
 
-  function offer(name, any, values) {
-    byId(`item-${name}`).append(new Option(any, ""), ...values.map((value) => new Option(value, value)));
+  /** A menu with nothing to choose gives way to a word. A link may still set it. */
+  function offer(name, any, values, alone = values[0]) {
+    const menu = byId(`item-${name}`);
+    menu.append(new Option(any, ""), ...values.map((value) => new Option(value, value)));
+    menu.hidden = values.length < 2;
+    if (menu.hidden) menu.before(make("bdi", "", alone ?? ""));
   }
 
-  offer("pool", about.pools.length > 1 ? "Any pool" : "An item", about.pools.map((pool) => pool.name));
+  const onlyOnce = about.pools.length === 1 && items.every((item) => item.ratings[0][0].length < 2);
+  byId("item-majority").hidden = onlyOnce;
+  offer("pool", "Any pool", about.pools.map((pool) => pool.name), onlyOnce ? "People say" : "The item");
   offer("judge", "Any judge", headlines.map((run) => run.name));
   offer("label", "any label", about.labels);
   offer("verdict", "anything", about.labels);

@@ -52,6 +52,7 @@ def overview(audits: Mapping[str, Evidence], gates: Sequence[GateOutcome]) -> Ov
         sections=[(Section("", []), across)],
         scorecard=Scorecard([], [], [], ""),
         gates=gates,
+        to_review=sum(summary.to_review for summary in briefs.values()),
         cost=spending(*(one.results for one in audits.values())),
         grid=grid(audits),
         audits=audits,

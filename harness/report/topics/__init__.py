@@ -22,6 +22,7 @@ class Section(NamedTuple):
 
 SECTIONS = [
     Section("True score", [correction.exhibits], "corrected_score corrected_share", "label_worth"),
+    Section("Next steps", [advice.exhibits]),
     Section(
         "Trust",
         [standing.exhibits, choice.exhibits, cost.exhibits, levels.exhibits],
@@ -37,7 +38,7 @@ SECTIONS = [
     ),
     Section(
         "Causes",
-        [drivers.exhibits, advice.exhibits, flips.exhibits, factors.exhibits, probes.exhibits],
+        [drivers.exhibits, flips.exhibits, factors.exhibits, probes.exhibits],
         "order_change order_reversal first_slot_share self_agreement format_change repeat_agreement probe_change "
         "probe_shift "
         "persona_variance factor_change format_gap probability_change probability_shift steadiness steadiness_change "
@@ -74,9 +75,10 @@ SECTIONS = [
     ),
     Section(
         "Raters",
-        [raters.exhibits, slices.exhibits, review.exhibits],
+        [raters.exhibits, slices.exhibits],
         "rater_flag flagged_share rushed_share rater_repeat_agreement drift label_drift label_shift hotspots "
-        "slice_gap lean_shift review_gain",
-        "raters drift weak_slices hotspots hotspot_examples review_curve",
+        "slice_gap lean_shift",
+        "raters drift weak_slices hotspots hotspot_examples",
     ),
+    Section("Review", [review.exhibits], "review_gain", "review_curve"),
 ]

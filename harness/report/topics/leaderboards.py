@@ -100,7 +100,7 @@ def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
             _other_rules(evidence, tau),
         ),
         gauge=correlation_gauge(tau, ("reversed", "the same")),
-        advice=f"Say whose ratings a leaderboard rests on, or give one for each of {pools}.",
+        advice="Say whose ratings a leaderboard rests on, or give one for each pool.",
     )
 
 
@@ -201,7 +201,7 @@ def _judges(evidence: Evidence) -> Exhibit:
                 rows,
                 key=lambda row: (
                     row.shaky,
-                    row.pool != evidence.results.manifest.settings.primary.pool_among(evidence.pools),
+                    row.pool != evidence.pool,
                 ),
             )
             scores = [NUMBER.figure(row, f"against the {row.pool} pool's") for row in rows if not row.shaky]

@@ -233,9 +233,9 @@ def _by_gap(evidence: Evidence, pair: Pair) -> Iterator[Line]:
         yield Line(f"{ends} points apart", [mark], _group(evidence, pair))
 
 
-def _label_series(labels: Sequence[str]) -> list[Series]:
-    """Spread over a run of colours, so that ordered labels look ordered."""
-    steps = np.linspace(0, len(_RAMP) - 1, len(labels)).round().astype(int)
+def _label_series(labels: Sequence[str], failure: str | None) -> list[Series]:
+    """Spread over a run of colours, so that ordered labels look ordered. The failure is never the green end."""
+    steps = np.linspace(0, len(_RAMP) - 1, len(labels)).round().astype(int)[:: -1 if labels[-1] == failure else 1]
     return [Series(label, _RAMP[step]) for label, step in zip(labels, steps, strict=True)]
 
 
@@ -258,8 +258,10 @@ def _within(evidence: Evidence) -> Exhibit:
     stacks = [Stack(pool, [found.get(label, 0) for label in labels]) for pool, found in shares.items() if found]
     return Exhibit(
         "within",
-        "How does each pool use the labels, and does it agree with itself?",
-        Stacks(stacks, _label_series(labels)) if len(labels) <= len(_RAMP) else None,
+        f"How {'does each pool' if evidence.pairs else 'do people'} use the labels"
+        + ", and do two raters agree" * bool(rows)
+        + "?",
+        Stacks(stacks, _label_series(labels, evidence.failure)) if len(labels) <= len(_RAMP) else None,
         "The share of each pool's ratings that give each label.",
         sheet=sheet("Agreement within each pool", pd.DataFrame(rows), note) if rows else None,
     )

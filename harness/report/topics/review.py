@@ -11,23 +11,26 @@ from harness.report.claims import AGREEMENT_MARGIN, Claim, Kind, Weights
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
-from harness.report.sheets import sheet
+from harness.report.sheets import Sheet, sheet
 from harness.report.units import PERCENT, SIGNED_POINTS
 from harness.report.wording import RULES, people
 
 ROUTING = Kind("review_gain", AGREEMENT_MARGIN)
+_MOST_JUDGES = 3
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     yield _curves(evidence).answered(_gains(evidence))
-    queue = evidence.table(REVIEW_TABLE)
-    yield Exhibit(
-        "review-queue",
-        "Which items deserve a second look?",
-        sheet=sheet("The top of review.csv", queue[["item", "reason"]], file="review.csv", most=5)
-        if len(queue)
-        else None,
-    )
+    yield Exhibit("review-queue", "Which items deserve a second look?", sheet=_queue(evidence))
+
+
+def _queue(evidence: Evidence) -> Sheet | None:
+    """With several judges the reasons run to many lines, and the verdicts say enough."""
+    queue, judges = evidence.table(REVIEW_TABLE), evidence.real_judges
+    said = [*(f"ratings {pool}" for pool in evidence.pools), *(f"verdict {judge}" for judge in judges[:_MOST_JUDGES])]
+    table = queue.filter(["item", *said, *["reason"] * (len(judges) < 2)])
+    table = table.rename(columns={name: name.replace(" ", " by ", 1) for name in said})
+    return sheet("The top of review.csv", table, file="review.csv", most=5) if len(queue) else None
 
 
 def _gains(evidence: Evidence) -> Iterator[Claim]:
@@ -44,7 +47,7 @@ def _gains(evidence: Evidence) -> Iterator[Claim]:
             f"whether a review of {picking} beats a random one",
             f"A review of {picking} beats a random one.",
             f"A review of {picking} does little better than a random one, if at all.",
-            figure=f"Sending people that fifth of the items, in place of a random fifth, moves agreement with "
+            figure=f"Reviewing that fifth of the items, in place of a random fifth, moves agreement with "
             f"{people(evidence, str(row.pool))} by {SIGNED_POINTS.figure(row)}. {used}",
             weights=Weights(32),
             gauge=difference_gauge(row, SIGNED_POINTS),
@@ -53,7 +56,7 @@ def _gains(evidence: Evidence) -> Iterator[Claim]:
 
 def _curves(evidence: Evidence) -> Exhibit:
     curves, pool, rule = [], "", evidence.majority
-    for judge, series in series_for(evidence.real_judges[:3], OTHERS).items():
+    for judge, series in series_for(evidence.real_judges[:_MOST_JUDGES], OTHERS).items():
         if len(rows := evidence.table(REVIEW_CURVE, judge=judge, variant="")):
             shares, pool, rule = rows["share"].tolist(), rows["pool"].iloc[0], rows["rule"].iloc[0]
             curves += [

@@ -14,22 +14,32 @@ from harness.report.claims import Claim, strongest
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, interval_of
 from harness.report.topics.stability.causes import Cause, causes
+from harness.report.topics.trust.ranking import ranked
 from harness.report.units import PERCENT, POINTS
 from harness.report.wording import listed
 
 _MOVED, _AGREEMENT = Series("labels changed, of 100", PURPLE), Series("change in agreement", MUTED, "D", hollow=True)
+_MOST_JUDGES = 3
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    """A ranking takes two things that move something."""
     lines, unmeasured = [], []
-    for judge in evidence.real_judges:
+    judges = [judge for judge in evidence.once(ranked) if judge in evidence.real_judges]
+    for judge in judges[:_MOST_JUDGES]:
         rows = evidence.table(DRIVERS, judge=judge).to_dict("records")
+        lesser_pairs = [row for row in rows if row["factor"][0] == "pool"][1:]
+        rows = [row for row in rows if not any(row is other for other in lesser_pairs)]
+        if sum(row["moved"] > 0 for row in rows) < 2:
+            continue
         lines += [Line(_name(evidence, row), list(_marks(row)), judge) for row in rows]
         if missing := [_name(evidence, row) for row in rows if pd.isna(row["moved"])]:
             unmeasured.append(f"Not measured for {judge}: {listed(missing)}.")
+    if lines and judges[_MOST_JUDGES:]:
+        unmeasured.append("The other judges are in tables/drivers.csv.")
     yield Exhibit(
         "drivers",
-        "What matters most?",
+        "Which choice changes the most labels?",
         Forest(lines, Axis("Percentage points", POINTS, POINTS.tick, reference=0), "a plain rerun"),
         "Every choice on one scale: how many labels in a hundred it changes, and how far it moves the agreement that "
         "you would report. The largest excess over a rerun comes first. The pool and the tie rule change the people's "
