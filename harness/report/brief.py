@@ -155,17 +155,19 @@ def gate_tally(gates: Sequence[GateOutcome]) -> str:
 
 
 def failed_gates(gates: Sequence[GateOutcome]) -> list[str]:
-    return [f"{gate.gate}. {why_failed(gate)}" for gate in gates if not gate.passed]
+    """Where many rows fail, one stands for them: the list of gates has more."""
+    failed = ((gate, _MOST_FAILURES if len(gate.failures) <= _MOST_FAILURES else 1) for gate in gates if gate.failures)
+    return [f"{gate.gate}. {why_failed(gate, most)}" for gate, most in failed]
 
 
-def why_failed(gate: GateOutcome) -> str:
-    others = len(gate.failures) - _MOST_FAILURES
-    return joined(*gate.failures[:_MOST_FAILURES], f"{count(others, 'more row')} failed." if others > 0 else "")
+def why_failed(gate: GateOutcome, most: int = 12) -> str:
+    others = len(gate.failures) - most
+    return joined(*gate.failures[:most], f"{count(others, 'more row')} failed." if others > 0 else "")
 
 
 def _scope(evidence: Evidence) -> str:
     corpus, yardsticks = evidence.corpus, len(evidence.judges) - len(evidence.real_judges)
-    pools = f"{count(len(corpus.pools), 'pool')} of raters ({listed(corpus.pools)})"
+    pools = f"{len(corpus.pools)} pools of raters ({listed(corpus.pools)})" if evidence.pairs else "people"
     whole = evidence.results.whole_sample
     unrated = whole.stratum == UNRATED
     if not len(corpus):

@@ -1,7 +1,6 @@
 """Does the leaderboard depend on who was asked?"""
 
 from collections.abc import Iterator
-from itertools import product
 
 import pandas as pd
 
@@ -19,8 +18,9 @@ from harness.report.exhibit import MOST_PAIRS, Exhibit, marks
 from harness.report.gauge import correlation_gauge
 from harness.report.sheets import sheet
 from harness.report.topics.pools import pool_effect
+from harness.report.topics.trust.ranking import ranked
 from harness.report.units import NUMBER, PERCENT, Unit
-from harness.report.wording import RULES, joined, judge_label, listed, sentence
+from harness.report.wording import RULES, joined, judge_label, listed, people, sentence
 
 POOL_DECIDES = Kind("leaderboard", CORRELATION_MARGIN, screen_level=0.005)
 JUDGE_BOARD, UNCOMPARED = Kind("judge_leaderboard"), Kind("uncompared_models")
@@ -77,7 +77,7 @@ def _boards(evidence: Evidence, pair: Pair, tau: Row) -> Claim:
         seen, reason = "", f"With other items like these, some pair would swap {PERCENT(swaps.estimate)} of the time."
         if p <= POOL_DECIDES.level:
             unclear = f"{moved}, but who was hired could explain it."
-            reason = "Other items would show it too, but these pools are not shown to differ more than any raters do."
+            reason = "That is too low for chance with these raters, but the pools as such are not shown to differ."
         decision = decision._replace(reason=reason)
     decides = decision.found and tau.side_of(_UNLIKE) < 0
     return decision.claim(
@@ -145,7 +145,7 @@ def _scores(evidence: Evidence, unit: Unit, measure: str) -> Exhibit:
         (series, _places(evidence, pool=pool, rule=evidence.board_rule))
         for pool, series in series_for(evidence.pools).items()
     ]
-    judges = series_for(evidence.real_judges[:_MOST_JUDGES], OTHERS)
+    judges = series_for([one for one in evidence.once(ranked) if one in evidence.real_judges][:_MOST_JUDGES], OTHERS)
     if len(boards[0][1]) * (len(boards) + len(judges)) <= 36:
         boards += [(series, _places(evidence, **evidence.headline(judge))) for judge, series in judges.items()]
     pool, groups = _groups(evidence)
@@ -159,15 +159,15 @@ def _scores(evidence: Evidence, unit: Unit, measure: str) -> Exhibit:
         for model in models
     ]
     table = pd.DataFrame({"model": models, "group": [line.group for line in lines]})
-    for (series, board), (index, (name, shown)) in product(boards, enumerate((("rank", _PLACE), (measure, unit)))):
-        table[f"{series.name}: {name}"] = [shown.cell(board[one][index] if one in board else None) for one in models]
+    for series, board in boards:
+        table[f"by {series.name}"] = [_PLACE.cell(board[one][0] if one in board else None) for one in models]
     return Exhibit(
         "scores",
         "How sure is each model's score?",
         Forest(lines, Axis(measure.capitalize(), unit, unit.tick)),
         f"Each line is a 95% interval, {RULES[evidence.board_rule].manner}."
         + " A tie counts as half a win." * evidence.scale.paired,
-        sheet=sheet("Ranks and scores", table, "Brackets hold 95% intervals.") if models else None,
+        sheet=sheet("Each model's rank", table, "Brackets hold 95% intervals.") if models else None,
         claims=[_uncompared(evidence, pool, groups)] if groups else (),
     )
 
@@ -193,7 +193,7 @@ def _uncompared(evidence: Evidence, pool: str, groups: dict[str, int]) -> Claim:
 
 def _judges(evidence: Evidence) -> Exhibit:
     series, claims, lines = series_for(evidence.pools), [], []
-    for judge in evidence.judges:
+    for judge in evidence.once(ranked):
         rows = evidence.all(rankings.JUDGE_TAU, **evidence.headline(judge), rule=evidence.board_rule)
         lines.append(Line(judge_label(evidence, judge), marks(*((series[str(row.pool)], row) for row in rows))))
         if rows and judge in evidence.real_judges:
@@ -204,12 +204,12 @@ def _judges(evidence: Evidence) -> Exhibit:
                     row.pool != evidence.pool,
                 ),
             )
-            scores = [NUMBER.figure(row, f"against the {row.pool} pool's") for row in rows if not row.shaky]
+            scores = [NUMBER.figure(row, f"against {row.pool}") for row in rows if not row.shaky]
             claims.append(
                 JUDGE_BOARD.describe(evidence, main).claim(
                     f"how like the people's {judge}'s leaderboard is",
-                    f"{judge} puts about {PERCENT((1 + main.estimate) / 2)} of the pairs of models in the {main.pool} "
-                    "pool's order.",
+                    f"{judge} orders {'about ' * (main.estimate < 1)}{PERCENT((1 + main.estimate) / 2)} of the pairs "
+                    f"of models as {people(evidence, str(main.pool))} would.",
                     figure=f"Its leaderboard scores {listed(scores)}.",
                     rows=[row for row in rows if row is not main],
                 )
