@@ -4,6 +4,7 @@ import os
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -12,8 +13,9 @@ from harness.report.evidence import Evidence
 from harness.report.links import items_link
 from harness.report.publish import publish
 from tests.support.reports import HOSTILE, results_of
-from tests.support.studies import figure
+from tests.support.studies import corpus_of, figure, verdict_rows
 from tests.support.trusted import rated
+from tests.support.world import World, judge_codes
 
 
 @pytest.fixture(scope="module")
@@ -140,13 +142,6 @@ def test_show_more_moves_the_focus_to_the_new_items(page):
     expect(page.locator(".item summary").nth(10)).to_be_focused()
 
 
-def test_an_id_or_a_heading_finds_its_item_first(page):
-    page.fill("#item-search", "0000007")
-    assert shown(page) == ["0000007"]
-    page.fill("#item-search", page.inner_text(".item summary > bdi"))
-    assert sorted(shown(page)) == ["0000006", "0000007"]
-
-
 def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, tmp_path):
     item = np.arange(40)
     corpus, rows = rated([item < 10, item < 12] * np.array(1), j=((item >= 3) & (item < 8)) * 1)
@@ -167,4 +162,43 @@ def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, 
     page.click(".item summary")
     expect(page.locator(".item .body")).to_contain_text(f"0 (fail): {HOSTILE[0]}")
     expect(page.locator(".item .body")).to_contain_text("Looks fine")
+    page.close()
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """Three pools that rank the models differently, and eight judges with long names. The ids are 0, 1, 2…"""
+    rng, world = np.random.default_rng(0), World(items=120, cluster_size=1, raters=8, tastes=(3, -3), taste_spread=0)
+    corpus, truth = world.draw(rng)
+    ratings = corpus.ratings.assign(item=corpus.ratings["item"].astype(int))
+    third = ratings[ratings["pool"] == "expert"].assign(pool="in-house computational linguists")
+    prompts = [f"Item 7 of the list,\npart {row}." for row in range(120)]
+    corpus = corpus_of(pd.concat([ratings, third]), corpus.items.assign(item=range(120), prompt=prompts))
+    names = (f"an_organisation/Some_Model_3_{size}_Instruct_Turbo_Preview_2026" for size in range(8))
+    verdicts = (verdict_rows(corpus, judge_codes(rng, truth, repeats=2), name) for name in names)
+    folder = tmp_path_factory.mktemp("crowded")
+    publish(results_of(corpus, *verdicts, name="a_name_without_a_space_" * 4), [], folder)
+    return (folder / "report.html").as_uri()
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("print", 688), ("screen", 1280)])
+def test_three_pools_and_eight_judges_fit_a_phone_paper_and_a_desk(context, crowded, media, width):
+    page = context.new_page()
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(media=media)
+    page.goto(crowded)
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    cut = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.textContent.slice(0, 60))"
+    assert page.eval_on_selector_all(".card .scrolls, .sheet .scrolls, h1, h3, .claim", cut) == []
+    headlines = page.locator(".claim").all_inner_texts()
+    assert len(set(headlines)) == len(headlines) > 3
+    page.close()
+
+
+def test_an_id_or_a_heading_finds_its_item_first(context, crowded):
+    page = context.new_page()
+    page.goto(f"{crowded}#items?search=7")
+    assert (shown(page)[0], page.inner_text("#item-count")) == ("7", "Showing 10 of 120.")
+    page.fill("#item-search", page.locator(".item summary > bdi").nth(3).inner_text())
+    assert page.inner_text("#item-count") == "Showing 1 of 1."
     page.close()

@@ -13,4 +13,8 @@ for (const button of document.querySelectorAll(".copy")) {
 }
 
 // Paper cannot be unfolded.
-addEventListener("beforeprint", () => document.querySelectorAll(".alerts details").forEach((one) => (one.open = true)));
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll(":is(.alerts details, .further, .citation):not([open])");
+  closed.forEach((one) => (one.open = true));
+  addEventListener("afterprint", () => closed.forEach((one) => (one.open = false)), { once: true });
+});
