@@ -36,7 +36,7 @@ class Sheet:
         texts = ([cell.text if isinstance(cell, Link) else cell for cell in row] for row in self.rows)
         columns = zip(self.header, zip(*texts, strict=True), strict=False)
         letters = sum(2 + min(max(map(len, (*name.split(), *cells))), 40) for name, cells in columns)
-        return "broad vast" if letters > 150 else "broad" * (letters > 42)
+        return "broad vast" if letters > 130 else "broad" * (letters > 42)
 
 
 def sheet(title: str, table: pd.DataFrame, note: str = "", file: str = "", most: int = MOST_ROWS) -> Sheet:

@@ -88,6 +88,8 @@ def test_a_phone_never_scrolls_sideways(page):
     page.evaluate("document.querySelectorAll('details').forEach(each => { each.open = true })")
     page.wait_for_selector(".item .body")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    estimate = page.locator("td[data-label=estimate]").first.bounding_box()
+    assert estimate["x"] + estimate["width"] < 360
 
 
 def test_dark_mode_reaches_the_page_and_its_charts(page):
@@ -166,7 +168,7 @@ def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, 
 
 
 @pytest.fixture(scope="module")
-def crowded(tmp_path_factory):
+def crowded(context, tmp_path_factory):
     """Three pools that rank the models differently, and eight judges with long names. The ids are 0, 1, 2…"""
     rng, world = np.random.default_rng(0), World(items=120, cluster_size=1, raters=8, tastes=(3, -3), taste_spread=0)
     corpus, truth = world.draw(rng)
@@ -175,30 +177,27 @@ def crowded(tmp_path_factory):
     prompts = [f"Item 7 of the list,\npart {row}." for row in range(120)]
     corpus = corpus_of(pd.concat([ratings, third]), corpus.items.assign(item=range(120), prompt=prompts))
     names = (f"an_organisation/Some_Model_3_{size}_Instruct_Turbo_Preview_2026" for size in range(8))
-    verdicts = (verdict_rows(corpus, judge_codes(rng, truth, repeats=2), name) for name in names)
+    verdicts = (verdict_rows(corpus, judge_codes(rng, truth), name) for name in names)
     folder = tmp_path_factory.mktemp("crowded")
     publish(results_of(corpus, *verdicts, name="a_name_without_a_space_" * 4), [], folder)
-    return (folder / "report.html").as_uri()
+    page = context.new_page()
+    page.goto(f"{(folder / 'report.html').as_uri()}#items?search=7", timeout=120_000)
+    return page
 
 
 @pytest.mark.parametrize(("media", "width"), [("screen", 390), ("print", 688), ("screen", 1280)])
-def test_three_pools_and_eight_judges_fit_a_phone_paper_and_a_desk(context, crowded, media, width):
-    page = context.new_page()
-    page.set_viewport_size({"width": width, "height": 800})
-    page.emulate_media(media=media)
-    page.goto(crowded)
-    assert page.evaluate("document.documentElement.scrollWidth") == width
+def test_three_pools_and_eight_judges_fit_a_phone_paper_and_a_desk(crowded, media, width):
+    crowded.set_viewport_size({"width": width, "height": 800})
+    crowded.emulate_media(media=media)
     cut = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.textContent.slice(0, 60))"
-    assert page.eval_on_selector_all(".card .scrolls, .sheet .scrolls, h1, h3, .claim", cut) == []
-    headlines = page.locator(".claim").all_inner_texts()
+    assert crowded.eval_on_selector_all(".card .scrolls, .sheet .scrolls, article, h1, h3, .claim", cut) == []
+    assert crowded.evaluate("document.documentElement.scrollWidth") == width
+    headlines = crowded.locator(".claim").all_inner_texts()
     assert len(set(headlines)) == len(headlines) > 3
-    page.close()
 
 
-def test_an_id_or_a_heading_finds_its_item_first(context, crowded):
-    page = context.new_page()
-    page.goto(f"{crowded}#items?search=7")
-    assert (shown(page)[0], page.inner_text("#item-count")) == ("7", "Showing 10 of 120.")
-    page.fill("#item-search", page.locator(".item summary > bdi").nth(3).inner_text())
-    assert page.inner_text("#item-count") == "Showing 1 of 1."
-    page.close()
+def test_an_id_or_a_heading_finds_its_item_first(crowded):
+    crowded.emulate_media(media="screen")
+    assert (shown(crowded)[0], crowded.inner_text("#item-count")) == ("7", "Showing 10 of 120.")
+    crowded.fill("#item-search", crowded.locator(".item summary > bdi").nth(3).inner_text())
+    assert crowded.inner_text("#item-count") == "Showing 1 of 1."

@@ -12,7 +12,7 @@ from harness.analyses.figure import Figure, Undefined
 from harness.analyses.rows import rows_of
 from harness.analyses.stability.order import ORDER_CHANGE
 from harness.config.settings import Gate
-from harness.gates import apply_gates
+from harness.gates import Gated, apply_gates
 from harness.report.claims import Claim, Kind, Outcome
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
@@ -88,7 +88,7 @@ def test_the_review_queue_is_named_in_the_summary_and_opens_in_excel(results, tm
 
 def test_a_gates_reason_has_no_backticks():
     rows = rows_of([Figure(ORDER_CHANGE, Undefined("set `orders: both`"))])
-    (outcome,) = apply_gates([Gate(metric="order_change", max=0.2)], rows)
+    (outcome,) = apply_gates([Gate(metric="order_change", max=0.2)], [Gated("", ORDINAL, rows)])
     assert outcome.failures == ("The estimate of order_change is undefined: set orders: both.",)
 
 

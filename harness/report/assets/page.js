@@ -12,6 +12,17 @@ for (const button of document.querySelectorAll(".copy")) {
   });
 }
 
+// Where a table is too broad, each row becomes a block whose cells carry their headings. A folded one waits until opened.
+function labelCells(tables) {
+  for (const table of tables) {
+    const headings = [...table.rows[0].cells].map((cell) => cell.textContent);
+    for (const cell of table.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex];
+    table.className = table.dataset.breadth;
+  }
+}
+labelCells(document.querySelectorAll(".sheet [data-breadth]"));
+addEventListener("toggle", ({ target }) => labelCells(target.querySelectorAll(":scope > * > [data-breadth]")), true);
+
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
   const closed = document.querySelectorAll(":is(.alerts details, .further, .citation):not([open])");
