@@ -105,12 +105,12 @@ def _recall(evidence: Evidence, judge: str) -> Iterator[Claim]:
     shown = _MOST_LABELS if not evidence.pairs else 1
     figure = joined(f"Recall of {'; of '.join(each[:shown])}.", _precision(evidence, row) * (not evidence.pairs))
     more = [f"Recall of {words}." for words in each[shown:]]
-    failures = f"failures{f' by {whom}' * bool(evidence.pairs)}" if row.subject == evidence.failure else ""
+    failures, by = "failures" * (row.subject == evidence.failure), f", by {whom}'s labels" * bool(evidence.pairs)
     if missed and (missed.sure or not leads):
         varied = not evidence.only_label(**evidence.headline(judge))
         yield missed.claim(
             "",
-            f"{judge} misses most {failures or f'of the items that {whom} labelled “{row.subject}”'}.",
+            f"{judge} misses most {failures + by if failures else f'of the items that {whom} labelled “{row.subject}”'}.",
             figure=figure,
             weights=Weights(97 if leads else 82 * varied),
             rows=rows[1:],
@@ -122,7 +122,7 @@ def _recall(evidence: Evidence, judge: str) -> Iterator[Claim]:
     shares = [f"{unsettled(one) or PERCENT(one.estimate)} of {failures or f'“{one.subject}”'}" for one in quoted]
     claim = RECALLS.describe(evidence, (quoted or rows)[0]).claim(
         f"what share of {failures or 'each label'} {judge} {'catches' if failures else 'finds'}",
-        f"{judge} {'catches' if failures else 'finds'} {listed(shares)}"
+        f"{judge} {'catches' if failures else 'finds'} {listed(shares)}{by}"
         f"{', counting those with no verdict' * any(map(unsettled, quoted))}.",
         weights=Weights(97 * leads, cannot_tell=97 * leads),
         rows=[one for one in rows if one is not (quoted or rows)[0]],

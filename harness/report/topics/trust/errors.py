@@ -34,8 +34,9 @@ def _claims(evidence: Evidence, judge: str) -> Iterator[Claim]:
     if row := evidence.one(CLEAR_MISSES, **key):
         yield CLEAR.describe(evidence, row).claim(
             f"how often {judge} contradicts {raters} who all agree",
-            f"{judge} contradicts the {raters} on {PERCENT(row.estimate)} of the items on which they all agree.",
-            figure=f"There are {count(row.n, 'such item')}, and the 95% interval is {PERCENT.span(row)}.",
+            f"Where the {raters} all give the same label, {judge} gives another {PERCENT(row.estimate)} of the time.",
+            figure=f"There are {count(row.n, 'such item')}, and the 95% interval is {PERCENT.span(row)}."
+            + " That counts a difference of one step too." * evidence.scale.graded,
         )
     if row := evidence.one(CONTESTED_DOUBT, **key):
         decision = DOUBT.decide(evidence, row, among=len(evidence.real_judges))

@@ -102,7 +102,10 @@ def _claim(evidence: Evidence, judge: str) -> Claim:
     # With several pools the first screen is mostly the lean's, and this keeps to the one reason that decided.
     deciding = {Standing.BIASED: "totals", Standing.STANDS_IN: "raters"}.get(standing or Standing.CHANCE, "skill")
     first = {"lack", deciding} | ({"skill", "constant"} if not evidence.pairs else set())
-    first |= {"totals"} if grounds.biased or (evidence.scale.graded and not evidence.pairs) else set()
+    told = evidence.scale.graded or standing is Standing.USEFUL
+    first |= {"totals"} if grounds.biased or (told and not evidence.pairs) else set()
+    if standing and not grounds.biased and _fitted(evidence, judge):
+        reasons["totals"] = "Its thresholds are fitted to give the same totals as these labels."
     step = _next_step(evidence, judge, standing, grounds)
     lead = 96 if not evidence.pairs else 79 if standing is not None else 0
     return Claim(
@@ -119,6 +122,10 @@ def _claim(evidence: Evidence, judge: str) -> Claim:
     )
 
 
+def _fitted(evidence: Evidence, judge: str) -> bool:
+    return evidence.verdicts(**evidence.headline(judge)).own_scale and not evidence.scale.paired
+
+
 def _headline(evidence: Evidence, judge: str, standing: Standing | None, grounds: Grounds) -> str:
     against = f"Against the {evidence.pool} pool, " * bool(evidence.pairs)
     if standing is None:
@@ -128,7 +135,7 @@ def _headline(evidence: Evidence, judge: str, standing: Standing | None, grounds
     words = {
         Standing.CHANCE: f"is {'hardly' if skill.sign > 0 else 'no'} better than chance",
         Standing.BIASED: "is useful, but its totals are biased",
-        Standing.USEFUL: "is useful, with no bias found in its totals",
+        Standing.USEFUL: "is useful" + ", with no bias found in its totals" * (not _fitted(evidence, judge)),
         Standing.STANDS_IN: "can stand in for a rater" + ", though its totals are biased" * grounds.biased,
     }
     return f"{against}{judge} {words[standing]}."
