@@ -65,6 +65,11 @@ def test_a_judge_that_finds_1_of_18_failures_misses_most(scale, failure, words):
     assert "too little data to say whether j is better than chance" in second.headline
 
 
+def test_a_label_with_few_items_is_not_left_out_of_the_headline():
+    people, judge = confused(0, 6, 0, 60)
+    assert "j finds 100% of “pass” and 0% of the few “fail”." in said(audit(people, failure=None, j=judge), "labels")
+
+
 def test_a_perfect_judge_does_not_miss_the_slips_of_several_raters():
     rng, (truth, _) = np.random.default_rng(0), confused(20, 0, 0, 380)
     results = audit([slipped(rng, truth, 0.1) for _ in range(3)], j=truth)

@@ -108,9 +108,10 @@ def _recall(evidence: Evidence, judge: str) -> Iterator[Claim]:
     failures, by = "failures" * (row.subject == evidence.failure), f", by {whom}'s labels" * bool(evidence.pairs)
     if missed and (missed.sure or not leads):
         varied = not evidence.only_label(**evidence.headline(judge))
+        items = failures + by if failures else f"of the items that {whom} labelled “{row.subject}”"
         yield missed.claim(
             "",
-            f"{judge} misses most {failures + by if failures else f'of the items that {whom} labelled “{row.subject}”'}.",
+            f"{judge} misses most {items}.",
             figure=figure,
             weights=Weights(97 if leads else 82 * varied),
             rows=rows[1:],
@@ -118,14 +119,17 @@ def _recall(evidence: Evidence, judge: str) -> Iterator[Claim]:
             gauge=share_gauge(row),
         )
         return
-    quoted = [one for one in (rows[:1] if failures else rows[:_MOST_LABELS]) if not one.shaky]
-    shares = [f"{unsettled(one) or PERCENT(one.estimate)} of {failures or f'“{one.subject}”'}" for one in quoted]
-    claim = RECALLS.describe(evidence, (quoted or rows)[0]).claim(
+    # A rare label is named too, however few its items: the common ones alone would flatter the judge.
+    quoted = rows[:1] if failures else rows[:_MOST_LABELS]
+    names = (f"{'the few ' * one.shaky}{failures or f'“{one.subject}”'}" for one in quoted)
+    shares = [f"{unsettled(one) or PERCENT(one.estimate)} of {name}" for one, name in zip(quoted, names, strict=True)]
+    main = min(quoted, key=lambda one: one.shaky)
+    claim = RECALLS.describe(evidence, main).claim(
         f"what share of {failures or 'each label'} {judge} {'catches' if failures else 'finds'}",
         f"{judge} {'catches' if failures else 'finds'} {listed(shares)}{by}"
         f"{', counting those with no verdict' * any(map(unsettled, quoted))}.",
         weights=Weights(97 * leads, cannot_tell=97 * leads),
-        rows=[one for one in rows if one is not (quoted or rows)[0]],
+        rows=[one for one in rows if one is not main],
         more=more,
         gauge=share_gauge(row) if failures and not unsettled(row) else None,
     )
@@ -137,7 +141,9 @@ def _in_words(evidence: Evidence, row: Row) -> str:
     counts, judged = _counts(evidence, row), " with a verdict" * bool(row.worst)
     if row.shaky:
         return f"“{row.subject}”: {counts or 'unknown, with only ' + count(row.n, 'item')}{judged}"
-    return f"“{row.subject}”: {f'{counts}{judged}, or {PERCENT.figure(row)}' if counts else PERCENT.figure(row)}"
+    if not counts:
+        return f"“{row.subject}”: {PERCENT.figure(row, judged and f'of those{judged}')}"
+    return f"“{row.subject}”: {counts}{judged}, or {PERCENT.figure(row)}"
 
 
 def _counts(evidence: Evidence, row: Row) -> str:

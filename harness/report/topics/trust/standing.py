@@ -94,7 +94,7 @@ def _claim(evidence: Evidence, judge: str) -> Claim:
     quoted = grounds.lack in (Lack.NONE, Lack.PRECISION) and not skill.shaky
     reasons = {
         "lack": sentence(row.note) * (grounds.lack is not Lack.PRECISION),
-        "skill": _against_chance(evidence, skill) if quoted else "",
+        "skill": _against_chance(evidence, skill) if quoted else "Its verdict never varies." * (standing is not None),
         "constant": _against_constant(evidence, skill) if quoted else "",
         "totals": _totals(evidence, offset, grounds.biased) if offset and quoted and not offset.shaky else "",
         "raters": _against_raters(evidence, key),
