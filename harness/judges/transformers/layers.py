@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import linear, rms_norm
 
 _WIDENED_AT_ONCE = 1 << 20
-_FEW_ROWS = range(2, 17)
+_PACKED_FOR_ROWS = 256
 
 
 def adapt_layers(model: Any) -> None:
@@ -22,8 +22,8 @@ def adapt_layers(model: Any) -> None:
         if type(layer) is torch.nn.Linear:
             if layer is head and weight.dtype.itemsize == 2:
                 _replace(layer, partial(_wide_logits, weight, layer.bias))
-            elif weight.is_cpu and weight.dtype == torch.float32:
-                _replace(layer, partial(_product, weight, layer.bias))
+            elif weight.is_cpu and _can_pack(weight.dtype):
+                _replace(layer, partial(_packed_product, layer))
         elif weight.is_cuda and type(layer).__name__.endswith("RMSNorm"):
             _fuse_norm(layer)
 
@@ -46,12 +46,18 @@ def _wide_logits(weight: torch.Tensor, bias: torch.Tensor | None, states: torch.
     return logits if bias is None else logits + bias
 
 
-def _product(weight: torch.Tensor, bias: torch.Tensor | None, states: torch.Tensor) -> torch.Tensor:
-    """For a few rows, as when a few replies are being written, MKL is faster with the weights on the left."""
-    if states.shape[:-1].numel() not in _FEW_ROWS:
-        return linear(states, weight, bias)
-    found = (weight @ states.flatten(0, -2).T).T.contiguous().unflatten(0, states.shape[:-1])
-    return found if bias is None else found + bias
+def _can_pack(dtype: torch.dtype) -> bool:
+    on_x86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return on_x86 and (dtype == torch.float32 or (dtype == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported()))
+
+
+def _packed_product(layer: Any, states: torch.Tensor) -> torch.Tensor:
+    """oneDNN, on weights in its own layout, is up to three times as fast as torch's default. They are packed at the
+    first call, since a layer that is never called is one whose weights the model reads by itself."""
+    if not layer.weight.is_mkldnn:
+        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _PACKED_FOR_ROWS)
+        layer.weight = torch.nn.Parameter(packed, requires_grad=False)
+    return torch.ops.mkldnn._linear_pointwise(states, layer.weight, layer.bias, "none", [], "")
 
 
 def _fuse_norm(layer: Any) -> None:

@@ -68,7 +68,7 @@ def _load(source: Source, settings: TransformersConfig, dtype: str, device: str)
         raise JudgeError(f"{source.name} has no chat template. Use a chat model: its name often ends in Instruct.")
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise JudgeError(f"{source.name} has no tokenizer.json, which constraints need. Serve it with vLLM instead.")
-    with _read_in_turn() if dtype == "float32" else nullcontext():
+    with _read_in_turn() if device == "cpu" or dtype == "float32" else nullcontext():
         model, account = AutoModelForCausalLM.from_pretrained(
             place, dtype=getattr(torch, dtype), output_loading_info=True, **shared | settings.engine_args
         )
@@ -82,7 +82,7 @@ def _load(source: Source, settings: TransformersConfig, dtype: str, device: str)
 
 
 def _read_in_turn() -> AbstractContextManager[object]:
-    """A mapped 16-bit file stays in memory beside its 32-bit copy until loading ends, which adds half to the peak.
+    """A mapped file stays in memory beside the widened or packed copy of its weights, which adds to the peak.
     transformers can read one tensor at a time instead, but has no setting that asks for it."""
     return patch("transformers.modeling_utils.safe_open", lambda *a, **k: safe_open(*a, **k | {"backend": "pread"}))
 

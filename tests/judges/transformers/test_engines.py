@@ -21,6 +21,7 @@ ARCHITECTURES = [
     ("lfm2", {"layer_types": ["conv", "full_attention"]}, PlainEngine),
     ("phi3", {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 40}, PlainEngine),
     ("bloom", {}, PlainEngine),
+    ("mamba", {"intermediate_size": 64, "state_size": 4}, PlainEngine),
 ]
 
 

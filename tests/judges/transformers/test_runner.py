@@ -121,7 +121,7 @@ def test_codes_that_16_bit_logits_would_tie_are_told_apart():
 def test_logits_that_overflowed_are_not_taken_for_a_verdict():
     loaded = tiny_model()
     runner = runner_for(loaded)
-    loaded.model.lm_head.weight.data[7] = math.nan
+    loaded.model.model.norm.weight.data[7] = math.nan
     with pytest.raises(JudgeError, match="dtype"):
         replies_of(runner, [ask(constraint="choice")])
 
