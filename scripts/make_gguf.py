@@ -1,9 +1,8 @@
 """Write a model from the Hugging Face Hub as a GGUF, with no loss of precision.
 
-    python scripts/make_gguf.py FILE [MODEL]
+    python scripts/make_gguf.py FILE
 
-Left out, MODEL is the small one that the tests serve, in float32. A named one stays in bfloat16, for `llama-quantize`.
-It knows SmolLM2, SmolLM3 and Granite 3. For any other, use llama.cpp's own converter.
+That writes the small one that the tests serve. It knows SmolLM2 and SmolLM3: for others, use llama.cpp's converter.
 """
 
 import json
@@ -19,7 +18,7 @@ from transformers import AutoTokenizer
 
 TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # By architecture, llama.cpp's name for the way that text is split before it is tokenized.
-SPLITTING = {"llama": "smollm", "smollm3": "smaug-bpe", "granite": "refact"}
+SPLITTING = {"llama": "smollm", "smollm3": "smaug-bpe"}
 
 
 def add_shape(writer: gguf.GGUFWriter, config: dict) -> None:
@@ -31,11 +30,6 @@ def add_shape(writer: gguf.GGUFWriter, config: dict) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    if config["model_type"] == "granite":
-        writer.add_attention_scale(config["attention_multiplier"])
-        writer.add_embedding_scale(config["embedding_multiplier"])
-        writer.add_residual_scale(config["residual_multiplier"])
-        writer.add_logit_scale(config["logits_scaling"])
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, config: dict, folder: Path) -> None:
@@ -73,14 +67,14 @@ def add_weights(writer: gguf.GGUFWriter, config: dict, folder: Path, widen: bool
                 writer.add_tensor(name, weights.view(torch.int16).numpy(), raw_dtype=gguf.GGMLQuantizationType.BF16)
 
 
-def main(file: Path, model: str | None = None) -> None:
+def write_gguf(file: Path, model: str = TEST_MODEL, dtype: str = "float32") -> None:
     wanted = ["*.safetensors", "*.json", "*.jinja"]
-    folder = Path(snapshot_download(model or TEST_MODEL, allow_patterns=wanted, ignore_patterns="*/*"))
+    folder = Path(snapshot_download(model, allow_patterns=wanted, ignore_patterns="*/*"))
     config, draft = json.loads((folder / "config.json").read_text()), file.with_suffix(".draft")
     writer = gguf.GGUFWriter(draft, config["model_type"])
     add_shape(writer, config)
     add_tokenizer(writer, config, folder)
-    add_weights(writer, config, folder, widen=model is None)
+    add_weights(writer, config, folder, widen=dtype == "float32")
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -89,4 +83,4 @@ def main(file: Path, model: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    write_gguf(Path(sys.argv[1]))
