@@ -89,7 +89,7 @@ def _least(evidence: Evidence, judges: list[str], spent: dict[str, float], expen
         f"whether a {expense.less} judge is as good as {best}",
         f"Every {expense.less} judge falls short of {best}.",
         f"{rival} is the {expense.least} judge that is shown to be as good as {best}, to within "
-        f"{merit.change_unit.amount(merit.margin)}.",
+        f"{merit.change_unit.amount(merit.margin)} in {merit.name}.",
         unclear=f"No {expense.less} judge is shown to be as good as {best}.",
         figure=joined(lead_in_words(evidence, rival, best), sentence(f"{expense.axis}: {amounts}"), caveat),
         weights=Weights(absent=expense.weight * bool(standing_of(evidence, rival)) * (0.8 if evidence.pairs else 1)),

@@ -104,6 +104,8 @@ def _claim(evidence: Evidence, judge: str) -> Claim:
     first = {"lack", deciding} | ({"skill", "constant"} if not evidence.pairs else set())
     told = evidence.scale.graded or standing is Standing.USEFUL
     first |= {"totals"} if grounds.biased or (told and not evidence.pairs) else set()
+    if standing and offset and offset.sign and not grounds.biased:
+        reasons["totals"] += " That is too small, or too unsure, to call a bias."
     if standing and not grounds.biased and _fitted(evidence, judge):
         reasons["totals"] = "Its thresholds are fitted to give the same totals as these labels."
     step = _next_step(evidence, judge, standing, grounds)
