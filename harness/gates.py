@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, Literal, NamedTuple
 
+from harness.analyses.correction.corrected import CORRECTED_SCORE
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.results import metrics
 from harness.analyses.rows import FEW_CLUSTERS, KEY, Row
@@ -85,7 +86,7 @@ def gate_warnings(gates: Sequence[Gate], scale: Scale, rows: Sequence[Row] = ())
     for gate in gates:
         least, most = metric.span(scale) if (metric := metrics().get(gate.metric)) else UNBOUNDED
         for limit, idle in ((gate.max, (gate.max or 0) > most), (gate.min, gate.min is not None and gate.min < least)):
-            if idle and gate.variant != "bradley_terry":
+            if idle and gate.variant != "bradley_terry" and " vs " not in f"{gate.subject} {gate.slice}":
                 yield f"The limit of {limit:g} on {gate.metric} can never fail: it runs from {least:g} to {most:g}."
         for row in _selected(gate, rows):
             worst = row.worst or ()
@@ -166,9 +167,10 @@ def _wanted(gate: Gate) -> dict[str, str]:
 
 
 def _selected(gate: Gate, rows: Iterable[Row]) -> Iterator[Row]:
-    wanted = _wanted(gate).items()
+    # A corrected score's other subjects are models and their differences, which no one limit would suit.
+    wanted = ({"subject": ""} if gate.metric == CORRECTED_SCORE.name else {}) | _wanted(gate)
     rows = (row for row in rows if gate.rule or not row.on_request)
-    return (row for row in rows if all(str(getattr(row, part)) == value for part, value in wanted))
+    return (row for row in rows if all(str(getattr(row, part)) == value for part, value in wanted.items()))
 
 
 def _name(key: dict[Any, Any]) -> str:

@@ -12,7 +12,7 @@ from harness.trials.reading.fields import Object, as_text, parsed_whole, read_fi
 from harness.trials.reading.markers import Markers
 from harness.trials.reading.numbers import SIGNED, quantity, score_of
 from harness.trials.reading.patterns import Pattern
-from harness.trials.reading.text import plain, without_thinking
+from harness.trials.reading.text import plain, plainly_spaced, without_thinking
 from harness.trials.reading.verdict import CAUSES, Value, Verdict
 
 __all__ = ["CAUSES", "Reading", "Verdict", "numbered"]
@@ -73,7 +73,7 @@ class Reading:
         if not (reply.text or "").strip():
             return Verdict(cause="empty")
         if self.field:
-            return self._from_value(read_field(text, self.field, self._steps))
+            return self._from_value(read_field(plainly_spaced(text), self.field, self._steps))
         if self.pattern:
             return self._from_value(self._pattern.read(text))
         return self._from_value(_bare_score(text)) if self.scores else self._from_text(text)

@@ -36,6 +36,11 @@ def without_thinking(text: str) -> str | None:
     return "".join(kept) + text[start:]
 
 
+def plainly_spaced(text: str) -> str:
+    """Without invisible characters, and with no space that JSON does not know."""
+    return text if text.isascii() else re.sub(r"[^\S\n]", " ", _INVISIBLE.sub("", text))
+
+
 def plain(text: str, keep: str = "") -> str:
     """Without emphasis, full-width forms and invisible characters. A mark that occurs in `keep` stays."""
     if not text.isascii():

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.config.settings import Gate
+from harness.gates import Gated, apply_gates, gate_warnings
 from tests.support.labelled import mt_bench, summeval
 from tests.support.production import analysed, labels_of, traffic
 
@@ -82,6 +84,15 @@ def test_a_harsh_judges_pass_rate_is_corrected_overall_by_model_and_between_mode
     assert row(results, "fail").estimate == pytest.approx(1 - both.estimate)
     assert covers(row(results, "pass", model="cedar"), by_model["cedar"])
     assert covers(row(results, "pass", model="alder vs cedar"), by_model["cedar"] - by_model["alder"])
+
+
+def test_a_gate_that_names_no_subject_bounds_the_score_of_all_items(tmp_path):
+    table = traffic("ordinal")
+    results = analysed(tmp_path, "ordinal", table, labels_of(table[:150]))
+    gates = [Gate(metric="corrected_score", min=3), Gate(metric="corrected_score", subject="alder vs cedar", min=0)]
+    outcomes = apply_gates(gates, [Gated("", results.corpus.scale, results.rows)])
+    assert [(one.passed, one.rows) for one in outcomes] == [(True, 1), (True, 1)]
+    assert not list(gate_warnings(gates, results.corpus.scale))
 
 
 def test_a_models_win_rate_counts_both_sides(tmp_path):

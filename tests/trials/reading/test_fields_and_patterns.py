@@ -14,6 +14,7 @@ FAILED = '{"result": {"verdict": "fail"}}'
     "reply",
     [
         FAILED,
+        FAILED.replace(" ", "\u00a0\u200b"),
         f"```json\n{FAILED}\n```",
         f'<think>{{"result": {{"verdict": "pass"}}}}</think>{FAILED}',
         f"It's a {{close}} call:\n```\n{FAILED}\n```\nThat is all. pass",
