@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from harness.analyses.keys import Metric, TableKind, spelt
 from harness.analyses.leaderboards import rankings
@@ -19,6 +20,7 @@ MOST_ROWS, _MOST_DRAWN = 40, 600
 _OF_BOARDS = {one for one in vars(rankings).values() if isinstance(one, Metric | TableKind)}
 _LONGEST_CELL = 300
 _FIGURE = re.compile(r"(?:[+−]?\d[\d,.e−]*%?(?: \(.*\))?|–)?")
+_Columns = dict[str, NDArray[np.object_]]
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,22 @@ def sheet(title: str, table: pd.DataFrame, note: str = "", file: str = "", most:
 
     A cell may be a `Link`, and those of the column `item` become one.
     """
-    shown = table.head(most) if file else table
-    columns = {name: [_write(value) for value in column.tolist()] for name, column in shown.items()}
+    return _sheet(title, _columns(table.head(most) if file else table), len(table), note, file)
+
+
+def _sheet(title: str, shown: _Columns, rows: int, note: str, file: str) -> Sheet:
+    columns = {name: [_write(value) for value in column] for name, column in shown.items()}
     if "item" in columns:
         columns["item"] = [item_link(str(item)) for item in shown["item"]]
+    size = max(map(len, shown.values()), default=rows)
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     return Sheet(
         title,
-        [str(name) for name in columns],
+        list(columns),
         [name != "item" and _figures(cells) for name, cells in columns.items()],
         [list(row) for row in zip(*columns.values(), strict=True)],
         note,
-        f"The first {len(shown)} of {len(table):,} rows. All are in {file}." if len(shown) < len(table) else "",
+        f"The first {size} of {rows:,} rows. All are in {file}." if size < rows else "",
     )
 
 
@@ -68,32 +74,37 @@ def excerpt(table: pd.DataFrame, title: str, columns: list[str], kind: TableKind
 
 
 def metric_sheets(results: Results) -> dict[str, Sheet]:
-    known = metrics()
+    known, columns = metrics(), _columns(results.figures.drop(columns=KEY[0]))
     return {
-        str(name): _backing(results, known[str(name)], rows.drop(columns=KEY[0]))
-        for name, rows in results.figures.groupby("metric", sort=False)
+        str(name): _backing(results, known[str(name)], {column: cells[rows] for column, cells in columns.items()})
+        for name, rows in results.figures.groupby("metric", sort=False).indices.items()
     }
 
 
 def table_sheets(results: Results) -> dict[str, Sheet]:
     """review.csv has an exhibit of its own, and repeats the items' texts and attributes."""
     return {
-        kind.name: _backing(results, kind, results.tables[kind.name])
+        kind.name: _backing(results, kind, _columns(results.tables[kind.name]))
         for kind, table in results.typed_tables.items()
         if len(table) and kind != REVIEW_TABLE
     }
 
 
-def _backing(results: Results, kind: Metric | TableKind, table: pd.DataFrame) -> Sheet:
+def _columns(table: pd.DataFrame) -> _Columns:
+    """A report cuts some hundred small tables, for which pandas is slow."""
+    return {str(name): column.to_numpy(object) for name, column in table.items()}
+
+
+def _backing(results: Results, kind: Metric | TableKind, table: _Columns) -> Sheet:
     """The rows that a chart draws come first, and are not cut: the main estimates, under the chart's rule."""
     title, file = (kind.name, "results.csv") if isinstance(kind, Metric) else (f"tables/{kind.name}.csv",) * 2
-    key = table.reindex(columns=["slice", "variant", "rule"], fill_value="")
+    blank = np.full(len(next(iter(table.values()))), "", object)
+    part, variant, rules = (table.get(name, blank) for name in ("slice", "variant", "rule"))
     rule = results.corpus.scale.board_rule(results.rule) if kind in _OF_BOARDS else results.rule
-    other_rule = ~key["rule"].isin(["", rule]) & (rule in set(key["rule"]))
-    rank = ((key["slice"] != "") * 4 + (key["variant"] != "") * 2 + other_rule).to_numpy()
-    drawn = int((rank == 0).sum()) if table.columns.isin(["judge", "rule"]).any() else 0
-    most = min(max(drawn, MOST_ROWS), _MOST_DRAWN)
-    return sheet(title, table.iloc[np.argsort(rank, kind="stable")], kind.meaning, file, most)
+    rank = (part != "") * 4 + (variant != "") * 2 + ((rules != "") & (rules != rule) & (rule in rules))
+    drawn = int((rank == 0).sum()) if table.keys() & {"judge", "rule"} else 0
+    shown = np.argsort(rank, kind="stable")[: min(max(drawn, MOST_ROWS), _MOST_DRAWN)]
+    return _sheet(title, {name: cells[shown] for name, cells in table.items()}, len(rank), kind.meaning, file)
 
 
 def _write(value: object) -> str | Link:

@@ -3,7 +3,9 @@
 Exact agreement mostly measures who uses which end of the scale, so ordinal findings rest on this.
 """
 
+import hashlib
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -30,6 +32,8 @@ CORRELATION_LEAN = Metric("correlation_lean", "coefficient").means(
 CONSTANT = "the judge's or a pool's ratings do not vary, or too few items have both"
 _LEVELS = 101
 """A score with more values is replicated in this many bins."""
+_KNOWN = WeakKeyDictionary[Estimator, dict[bytes, Statistic]]()
+"""A level, a lean, a standing and a choice of judge mostly rest on the very same correlations."""
 
 
 def analyse(study: Study) -> Outputs:
@@ -61,10 +65,28 @@ def mean_rating(study: Study, counts: Floats) -> Floats:
     return means
 
 
+def pool_means(study: Study, pool: str) -> tuple[Floats, Floats]:
+    """Each item's mean rating; and for each rating, that of the item's other raters."""
+    ratings = study.corpus.by_pool[pool]
+    return mean_rating(study, ratings.counts), mean_rating(study, ratings.others)
+
+
 def rank_correlation(
     estimator: Estimator, scored: Bools, item: Ints, label: Ints, mean: Floats, share: Floats
 ) -> Statistic:
     """Between `label` and `mean`, over entries that each carry a `share` of their item's weight."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    for array in (scored, item, label, mean, share):
+        digest.update(array.tobytes())
+    known = _KNOWN.setdefault(estimator, {})
+    if digest.digest() not in known:
+        known[digest.digest()] = _rank_correlation(estimator, scored, item, label, mean, share)
+    return known[digest.digest()]
+
+
+def _rank_correlation(
+    estimator: Estimator, scored: Bools, item: Ints, label: Ints, mean: Floats, share: Floats
+) -> Statistic:
     values, rank = np.unique(mean, return_inverse=True)
     coarse = binned(label, _LEVELS)
     shape = (int(coarse.max(initial=0)) + 1, max(len(values), 1))
@@ -96,7 +118,7 @@ def _with_single_ratings(study: Study, verdicts: Verdicts, pool: str, where: Boo
 
 def with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tuple[Statistic, Contributions]:
     ratings, item = study.corpus.by_pool[pool], np.flatnonzero(where & verdicts.scored)
-    label, mean = verdicts.rank, mean_rating(study, ratings.counts)
+    label, (mean, of_others) = verdicts.rank, study.once(pool_means, pool)
     value = rank_correlation(study.weighted, verdicts.scored, item, label[item], mean[item], np.ones(len(item)))
     weights = study.weighted.weights(verdicts.scored) * where
     if not np.isfinite(value.estimate):
@@ -105,5 +127,5 @@ def with_pool(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> tupl
     table = cross_count(label[item], rank, (label.max() + 1, len(values)), weights[item])
     judge, scores = rank_scores(table.sum(axis=1))[label], rank_scores(table.sum(axis=0))
     whole = influence(judge, np.interp(mean, values, scores), value.estimate)
-    others = np.interp(mean_rating(study, ratings.others), values, scores)
+    others = np.interp(of_others, values, scores)
     return value, to_item_mean(study, pool, whole, weights, influence(judge[ratings.item], others, value.estimate))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from harness.analyses.agreement.correlation import CONSTANT, mean_rating
+from harness.analyses.agreement.correlation import CONSTANT, pool_means
 from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.agreement.measures import measure_of
 from harness.analyses.figure import Figure, Undefined
@@ -144,7 +144,7 @@ def _correlation(
 ) -> tuple[Floats, Contributions | None]:
     """Each item's value is Spearman's correlation plus its own influence on it, so their mean is the correlation."""
     ratings, weights = study.corpus.by_pool[pool], study.weighted.weights(verdicts.scored) * where
-    mean = mean_rating(study, ratings.counts)
+    mean, of_others = study.once(pool_means, pool)
     values, rank = np.unique(mean[where], return_inverse=True)
     table = cross_count(verdicts.rank[where], rank, (max(verdicts.rank.max(), 0) + 1, len(values)), weights[where])
     estimate, scores = float(spearman(table)), rank_scores(table.sum(axis=0))
@@ -152,5 +152,5 @@ def _correlation(
     whole = influence(judge, np.interp(mean, values, scores), estimate)
     if not (with_parts and np.isfinite(estimate)):
         return estimate + whole, None
-    without = influence(judge[ratings.item], np.interp(mean_rating(study, ratings.others), values, scores), estimate)
+    without = influence(judge[ratings.item], np.interp(of_others, values, scores), estimate)
     return estimate + whole, to_item_mean(study, pool, whole, weights, without)

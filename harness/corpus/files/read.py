@@ -2,11 +2,12 @@
 
 import glob
 import os
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -25,7 +26,8 @@ from harness.spelling import column_key
 _ONE_RECORD = 1024**2
 """Bytes. A larger file is not read twice to find that it holds several."""
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TABLES = ContextVar[dict[Hashable, Table] | None]("tables", default=None)
+_TABLES = ContextVar[dict[Hashable, Any] | None]("tables", default=None)
+_T = TypeVar("_T")
 
 
 @contextmanager
@@ -36,6 +38,16 @@ def reading_once() -> Iterator[None]:
         yield
     finally:
         _TABLES.reset(token)
+
+
+def once(key: Hashable, read: Callable[[], _T]) -> _T:
+    """Under `reading_once`, what was read for this key before."""
+    if (known := _TABLES.get()) is None:
+        return read()
+    if key not in known:
+        known[key] = read()
+    found: _T = known[key]
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +61,7 @@ class Source:
     """Column names by which its header can be told from a title, and its rows from what wraps them."""
 
     def table(self) -> Table:
-        if (tables := _TABLES.get()) is None or not isinstance(self.content, Path):
+        if not isinstance(self.content, Path):
             return self._read()
         options = self.options
         key = (
@@ -60,9 +72,7 @@ class Source:
             str(options.columns.get("reply")),
             frozenset(self.expected),
         )
-        if key not in tables:
-            tables[key] = self._read()
-        return tables[key]
+        return once(key, self._read)
 
     def _read(self) -> Table:
         # A judge's reply may be an object.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.config.root import Config
 from harness.config.tables import TableOptions
-from harness.corpus.files.read import Source, find_sources
+from harness.corpus.files.read import Source, find_sources, once
 from harness.corpus.files.table import Table, listed
 from harness.corpus.tables.build import Inputs
 from harness.corpus.tables.lists import LIST, spread
@@ -62,7 +62,8 @@ def read_published(config: Config, columns: Sequence[str], download: HubFile | N
 
 def unnest(table: Table, pools: Mapping[str, str], fields: Mapping[str, str]) -> Table:
     """A row for each rating. `pools` gives each pool's column of lists, and `fields` each of our columns' key."""
-    table, _ = spread(table.holding(table.frame[["item", *pools.values()]]), list(pools.values()))
+    nested = table.holding(table.frame[["item", *pools.values()]])
+    table, _ = once((table, *pools.values()), lambda: spread(nested, list(pools.values())))
     pool = table[LIST].replace({column: pool for pool, column in pools.items()})
     found = {ours: table.frame.get(key, "") for ours, key in fields.items()}
     return replace(table, frame=table.frame[["item"]].assign(pool=pool, **found), left_out={})

@@ -1,8 +1,11 @@
 """SummEval: news summaries by 16 systems, each rated from 1 to 5 on four aspects by experts and by crowdworkers."""
 
+from functools import partial
+
 from harness.config.corpus import RatingOptions
 from harness.config.root import Config
 from harness.corpus.corpus import About
+from harness.corpus.files.read import once
 from harness.corpus.scale import Scale
 from harness.corpus.sources.named import NamedCorpus, read_published, unnest
 from harness.corpus.tables.build import Inputs
@@ -46,7 +49,7 @@ def _read(config: Config) -> Inputs:
         choices=dict(zip(_SCALE.labels, meanings, strict=True)),
     )
     published = read_published(config, ["id", "model_id", "decoded", *_POOLS.values()])
-    tables = [tidy(table, RatingOptions(), _COLUMNS) for table in published]
+    tables = [once(table, partial(tidy, table, RatingOptions(), _COLUMNS)) for table in published]
     ratings = [check_ratings(unnest(t, _POOLS, {"label": aspect}), RatingOptions(), _SCALE, {}) for t in tables]
     items = [table.holding(table.frame[[column for column in _COLUMNS if column in table]]) for table in tables]
     return Inputs(about, ratings, items)
