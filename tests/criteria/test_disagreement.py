@@ -38,7 +38,7 @@ def claims():
     [
         ({"a": 0.03, "b": 0.25, "c": 0.03}, 200, "disagree most on b."),
         ({"a": 0.25, "b": 0.25, "c": 0.02}, 200, "The data do not say which of"),
-        ({"a": 0.02, "b": 0.02}, 5000, "agree about equally on every criterion"),
+        ({"a": 0.05, "b": 0.05}, 3000, "agree about equally on every criterion"),
         ({"a": 0.1, "b": 0.1}, 60, "cannot tell on which criterion"),
         ({"a": 0.02, "b": 0.4}, 12, "too little data"),
     ],

@@ -91,12 +91,16 @@ def _claim(audits: Mapping[str, Evidence], rows: Mapping[str, Row], who: str, we
 
 def _gap(lower: Row, higher: Row, subject: Pair) -> Row:
     """As if they were independent. On the same items they tend to err together, so the interval is on the wide side."""
-    gap = higher.estimate - lower.estimate
+    gap, unknown = higher.estimate - lower.estimate, (math.nan, math.nan)
+    (floor, above), (below, ceiling) = lower.interval or unknown, higher.interval or unknown
     return higher._replace(
         subject=subject,
         estimate=gap,
-        low=gap - math.hypot(higher.estimate - higher.low, lower.high - lower.estimate),
-        high=gap + math.hypot(higher.high - higher.estimate, lower.estimate - lower.low),
+        low=gap - math.hypot(higher.estimate - below, above - lower.estimate),
+        high=gap + math.hypot(ceiling - higher.estimate, lower.estimate - floor),
+        rater_low=math.nan,
+        rater_high=math.nan,
+        freedom=min(lower.freedom, higher.freedom),
         n=min(lower.n, higher.n),
         clusters=min(lower.clusters, higher.clusters),
         errors=min(lower.errors, higher.errors),
