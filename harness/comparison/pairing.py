@@ -32,10 +32,12 @@ def common_ground(a: Study, b: Study) -> Study:
 
 def differences_of_corpus(a: Study, b: Study) -> list[str]:
     """What makes the two runs' own figures differ, apart from their judges."""
-    shared = set(a.corpus.items["item"]) & set(b.corpus.items["item"])
 
     def same(first: pd.DataFrame, second: pd.DataFrame, columns: list[str]) -> bool:
-        tables = (table.loc[table["item"].isin(shared), columns] for table in (first, second))
+        if first[columns].equals(second[columns]):
+            return True
+        sides = ((first, b.corpus), (second, a.corpus))
+        tables = (table.loc[other.positions(table["item"]) != MISSING, columns] for table, other in sides)
         one, other = (table.sort_values(columns, ignore_index=True) for table in tables)
         return one.equals(other)
 

@@ -27,7 +27,9 @@ def claims():
         audits = {}
         for name, share in slips.items():
             study = Study(*snapshot_of(corpus({name: share}, items, raters, seed), bootstrap={"replicates": 400}))
-            audits[name] = Evidence(replace(blank, rows=rows_of(within.analyse(study))), len(slips))
+            audits[name] = Evidence(
+                replace(blank, corpus=study.corpus, rows=rows_of(within.analyse(study))), len(slips)
+            )
         return exhibit(audits).claims
 
     return claims
