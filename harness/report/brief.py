@@ -1,5 +1,6 @@
 """The first screen: what the terminal, the Markdown summary and the top of the page all say."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -95,7 +96,7 @@ def brief(evidence: Evidence, gates: Sequence[GateOutcome]) -> Brief:
     # Without a rating, only the judges' own scores can be given.
     asked = SECTIONS if len(evidence.corpus) else SECTIONS[:1]
     sections = [(section, [one for topic in section.topics for one in topic(evidence)]) for section in asked]
-    steps = _steps(_claims(sections))
+    steps = next_steps(_claims(sections))
     sections = [
         (
             section,
@@ -121,14 +122,18 @@ def _claims(sections: list[tuple[Section, list[Exhibit]]]) -> list[Claim]:
     return [claim for _, exhibits in sections for exhibit in exhibits for claim in exhibit.claims]
 
 
-def _steps(claims: list[Claim]) -> list[str]:
-    """The gravest step of each kind comes before the second of any, so that many judges cannot bury one."""
-    seen, turns = Counter[str](), dict[str, int]()
+def next_steps(claims: list[Claim]) -> list[str]:
+    """The gravest first. Those that differ only in their judge are said once."""
+    alike: dict[tuple[str, ...], dict[str, str]] = {}
     for claim in sorted(claims, key=lambda claim: -claim.weight):
-        if claim.advice and claim.advice not in turns:
-            turns[claim.advice] = seen[claim.kind.name]
-            seen[claim.kind.name] += 1
-    return sorted(turns, key=turns.__getitem__)
+        if claim.advice:
+            around = re.split(rf"(?<!\w){re.escape(judge)}(?!\w)", claim.advice) if (judge := str(claim.judge)) else ()
+            alike.setdefault(tuple(around) or (claim.advice,), {}).setdefault(claim.advice, judge)
+    steps = (list(some.items()) for some in alike.values())
+    return [
+        joined(step, f"Likewise for {listed([judge for _, judge in others])}." * bool(others))
+        for (step, _), *others in steps
+    ]
 
 
 def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:

@@ -4,6 +4,7 @@ import numbers
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,13 +33,17 @@ class Sheet:
     note: str = ""
     left_out: str = ""
 
+    @cached_property
+    def letters(self) -> int:
+        """About how wide it is."""
+        texts = ([cell.text if isinstance(cell, Link) else cell for cell in row] for row in self.rows)
+        columns = zip(self.header, zip(*texts, strict=True), strict=False)
+        return sum(2 + min(max(map(len, (*name.split(), *cells))), 40) for name, cells in columns)
+
     @property
     def breadth(self) -> str:
         """`broad` is too wide for a phone, and `vast` for paper too. There, each row becomes a block."""
-        texts = ([cell.text if isinstance(cell, Link) else cell for cell in row] for row in self.rows)
-        columns = zip(self.header, zip(*texts, strict=True), strict=False)
-        letters = sum(2 + min(max(map(len, (*name.split(), *cells))), 40) for name, cells in columns)
-        return "broad vast" if letters > 130 else "broad" * (letters > 42)
+        return "broad vast" if self.letters > 130 else "broad" * (self.letters > 42)
 
 
 def sheet(title: str, table: pd.DataFrame, note: str = "", file: str = "", most: int = MOST_ROWS) -> Sheet:

@@ -13,6 +13,7 @@ from harness.analyses.rows import rows_of
 from harness.analyses.stability.order import ORDER_CHANGE
 from harness.config.settings import Gate
 from harness.gates import Gated, apply_gates
+from harness.report.brief import next_steps
 from harness.report.claims import Claim, Kind, Outcome
 from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit
@@ -98,3 +99,12 @@ def test_findings_are_shown_whole_and_a_long_list_of_open_questions_is_folded(op
     found = [replace(unclear, outcome=Outcome.FOUND, weight=weight) for weight in (0, 50)]
     answers = Exhibit("any", "Any?", claims=[*[unclear] * open_ones, *found]).answers
     assert (answers.whole, list(map(len, answers))) == (found[::-1], sizes)
+
+
+def test_a_step_that_several_judges_share_is_said_once():
+    def claim(judge, advice, weight):
+        return Claim(Kind("any"), Outcome.FOUND, (), "", weight=weight, judge=judge, advice=advice)
+
+    claims = [claim(judge, f"Ask {judge} again.", 10) for judge in ("a", "b", "c")]
+    claims += [claim("", "Hire raters.", 20), claim("b", "", 30)]
+    assert next_steps(claims) == ["Hire raters.", "Ask a again. Likewise for b and c."]

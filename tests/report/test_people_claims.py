@@ -44,6 +44,7 @@ def test_a_weak_spot_that_copied_ratings_make_is_withheld():
     for claim in (said.weak_slice, said.hotspot):
         assert (claim.outcome, claim.weight) == (Outcome.CANNOT_TELL, 0)
         assert "look copied on 302 items" in claim.detail
+    assert "tables/suspect_items.csv" in said.copied.advice
 
 
 def test_two_groups_of_models_that_never_met_have_no_joint_ranking():

@@ -75,7 +75,7 @@ def test_the_terminal_breaks_no_word_of_its_scorecard(outcome):
 def test_a_probe_is_claimed_only_where_it_moves_the_judge(outcome):
     words = said(outcome.audits[0], "probes")
     assert re.search(r"wordy changes \d+% of its answers when a response is padded.*the altered response gains", words)
-    assert "no clear effect of the “tone” probe" in words
+    assert "cannot tell whether the “tone” probe changes" in words
 
 
 def test_each_chart_is_saved_under_the_question_that_it_answers(outcome):
@@ -135,12 +135,12 @@ def test_publishing_again_gives_the_same_files_and_drops_stale_charts(outcome, t
 
 def test_a_large_run_keeps_the_texts_of_its_most_telling_items_and_says_so(outcome, monkeypatch):
     monkeypatch.setattr(items, "TEXT_BYTES", 1000)
-    browser = items.browser(Evidence(outcome.audits[0]))
+    browser = items.browser(Evidence(outcome.audits[0]), set())
     entries = json.loads(browser.data)["items"]
     kept = [entry for entry in entries if "fields" in entry]
     assert len(entries) == 50
     assert kept == entries[: len(kept)] != []
-    assert (entries[0]["split"], entries[-1]["split"]) == (1, 0)
+    assert entries[0]["verdicts"][0] not in entries[0]["said"]
     assert f"the {len(kept)} most telling of 50 items" in browser.left_out
 
 

@@ -42,7 +42,7 @@ def doubts(study: Study, judge: str) -> dict[str, Floats]:
     judges = [other.label for other in reviewed_judges(study).values() if other is not verdicts]
     signs = {
         "changes with the order": 1.0 * (verdicts.both_orders & ~verdicts.order_consistent),
-        "changes when asked again": _differing(labels[0], list(labels[1:])).max(axis=0),
+        "changes between repeats": _differing(labels[0], list(labels[1:])).max(axis=0),
         "changes with the format": _differing(verdicts.label, formats),
         "is unsure": _unsure(verdicts),
         "differs from other judges": _differing(verdicts.label, judges),

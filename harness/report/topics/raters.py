@@ -16,6 +16,7 @@ from harness.analyses.pools.gap import POOL_GAP
 from harness.analyses.pools.within import ALPHA_WITHIN
 from harness.analyses.raters.drift import DRIFT, DRIFT_TABLE, LABEL_DRIFT
 from harness.analyses.raters.flags import FALSE_DISCOVERY_RATE, FLAGGED_SHARE, RATER_FLAG, RATERS_TABLE
+from harness.analyses.raters.identical import IDENTICAL_SHARE, SUSPECT_ITEMS
 from harness.analyses.raters.without_flagged import LEAN_SHIFT, WITHOUT_FLAGGED, WITHOUT_SUSPECT
 from harness.analyses.rows import Row
 from harness.report.charts.canvas import Axis, Series, series_for
@@ -40,7 +41,7 @@ from harness.report.wording import count, joined, listed
 
 STANDING_OUT = Kind("rater", level=FALSE_DISCOVERY_RATE, screen_level=0.003)
 """It has no margin: no test of a few habits clears a rater."""
-LEFT_OUT = Kind("lean_shift", VERDICT_MARGIN)
+COPIED, LEFT_OUT = Kind("copied", screen_level=0), Kind("lean_shift", VERDICT_MARGIN)
 DISAGREEMENT_DRIFT = Kind("drift", AGREEMENT_MARGIN, if_copied=False)
 POOL_DRIFT = Kind("label_drift", VERDICT_MARGIN, if_copied=False)
 _MOST_DOTS, _MOST_FLAGGED, _MOST_NEXT = 400, 12, 3
@@ -56,7 +57,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
             variant.replace("_", "-"),
             f"What changes without {words}?",
             sheet=_without(evidence, variant),
-            claims=list(_lean_shifts(evidence, variant)),
+            claims=[*(_copied(evidence) if variant == WITHOUT_SUSPECT else ()), *_lean_shifts(evidence, variant)],
         )
     yield _drift(evidence).answered((*_trends(evidence), *_label_trends(evidence)))
 
@@ -96,6 +97,21 @@ def _named(raters: pd.DataFrame, column: str) -> str:
     for row in raters.head(1).to_dict("records"):
         return f"{row['rater']}, who {row[column][0] if column == 'reason' else row[column]}."
     return ""
+
+
+def _copied(evidence: Evidence) -> Iterator[Claim]:
+    """The first screen has this as a warning."""
+    for pool in evidence.pools:
+        if warning := evidence.copied(row := evidence.row(IDENTICAL_SHARE, pool=pool)):
+            alpha = [evidence.row(ALPHA_WITHIN, pool=pool, variant=variant) for variant in ("", WITHOUT_SUSPECT)]
+            falls = " with them and ".join(NUMBER(one.estimate) for one in alpha)
+            yield COPIED.observe(
+                [row, *alpha],
+                warning,
+                f"Its agreement beyond chance is {falls} without." * all(one.defined for one in alpha),
+                advice=f"Before you rely on the {pool} pool, check how its ratings were exported and merged: "
+                f"tables/{SUSPECT_ITEMS.name}.csv lists the items whose ratings look copied.",
+            )
 
 
 def _lean_shifts(evidence: Evidence, variant: str) -> Iterator[Claim]:

@@ -32,14 +32,16 @@ _MARGIN = f"{POINTS.tick(SLICE_MARGIN)} points"
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
-    gaps = [_low(evidence, WEAK_SLICE, row) for row in evidence.every(SLICE_GAP, slice=None)]
+    rows = evidence.every(SLICE_GAP, slice=None)
+    gaps = [_low(evidence, WEAK_SLICE, row, len(rows)) for row in rows]
     weak = [_weak_slice(evidence, gaps)] if any(gap.row.defined for gap in gaps) else []
     yield _slices(evidence, weak).answered((*weak, *_rater_groups(evidence), *_slice_leans(evidence)))
     yield _hotspots(evidence)
 
 
-def _low(evidence: Evidence, kind: Kind, gap: Row) -> Decision:
-    return kind.decide(evidence, gap, side=-1, p=gap.p_adjusted if gap.p_adjusted >= 0 else 1)
+def _low(evidence: Evidence, kind: Kind, gap: Row, among: int) -> Decision:
+    """The analysis has paid for its search, by Holm's method, so the outcome is that of its adjusted p."""
+    return kind.decide(evidence, gap, side=-1, among=among, p=gap.p_adjusted / among if gap.p_adjusted < 1 else 1)
 
 
 def _lowest(decisions: Sequence[Decision]) -> Decision:
@@ -152,7 +154,7 @@ def _hotspots(evidence: Evidence) -> Exhibit:
     rows = [row for variant in ("hotspot", "widest") for row in evidence.all(SLICE_GAP, slice=None, variant=variant)]
     if not rows:
         return Exhibit("hotspots", question)
-    decisions = [_low(evidence, HOTSPOT, row) for row in rows]
+    decisions = [_low(evidence, HOTSPOT, row, search.n) for row in rows]
     decision, found = _lowest(decisions), [each.row for each in decisions if each.found]
     gap, comparisons = decision.row, count(search.n, "comparison")
     if not search.estimate:

@@ -39,7 +39,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
         unmeasured.append("The other judges are in tables/drivers.csv.")
     yield Exhibit(
         "drivers",
-        "Which choice changes the most labels?",
+        "What changes the labels, beyond a rerun?",
         Forest(lines, Axis("Percentage points", POINTS, POINTS.tick, reference=0), "a plain rerun"),
         "Every choice on one scale: how many labels in a hundred it changes, and how far it moves the agreement that "
         "you would report. The largest excess over a rerun comes first. The pool and the tie rule change the people's "
