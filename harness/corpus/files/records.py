@@ -58,6 +58,8 @@ def _flat_lines(text: str) -> pd.DataFrame | None:
         schema = pa.schema(pa.array(top).type)
         if len(top) < 2 or any(map(pa.types.is_nested, schema.types)):
             return None
+        # Older versions of Arrow sort the fields.
+        schema = pa.schema(map(schema.field, dict.fromkeys(name for row in top for name in row or ())))
         options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
         rows = arrow_json.read_json(pa.py_buffer(text.encode()), parse_options=options)
         rows.validate(full=True)
