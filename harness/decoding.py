@@ -3,10 +3,9 @@
 import gzip
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-
-import chardet
 
 from harness import limits
 from harness.errors import InputError, suggest
@@ -51,9 +50,18 @@ def _nearest_file(path: Path) -> str:
     return hint if hint.endswith("?") else "Check the path; in a config, it is relative to the config's folder."
 
 
+def _detect(data: bytes) -> str | None:
+    with suppress(UnicodeError):
+        if b"\0" not in data and data.decode():
+            return "utf-8"
+    import chardet  # Loading its models takes longer than reading most tables.
+
+    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_CANDIDATES)["encoding"]
+
+
 def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
     """The text, with `\\n` for every kind of line end."""
-    used = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_CANDIDATES)["encoding"]
+    used = encoding or _detect(data)
     try:
         text = data.decode(used or "utf-8")
     except UnicodeError as error:

@@ -11,6 +11,8 @@ _LONGEST_STEP = 1.0
 # Newton's method squares the error, so after a step this short the next would not show in six decimals.
 _SETTLED = 1e-3
 _CELLS_A_CHUNK = 1_000_000
+_FEW_PLAYERS = 12
+"""Up to here, eliminating in all replicates at once is faster than calling LAPACK for each."""
 
 
 def comparable(first: Ints, second: Ints, credit: Floats, players: int) -> Bools:
@@ -38,21 +40,36 @@ def strengths(first: Ints, second: Ints, wins: Floats, games: Floats, start: Flo
 
 
 def _newton(first: Ints, second: Ints, wins: Floats, games: Floats, start: Floats) -> Floats:
-    players = np.arange(len(start))
+    """Within, replicates are the last axis."""
+    players, wins, games = np.arange(len(start)), wins.T, games.T
     signs = np.eye(len(start))[first] - np.eye(len(start))[second]
-    fitted, moving = np.tile(start, (len(wins), 1)), np.arange(len(wins))
+    fitted, moving = np.tile(start[:, None], wins.shape[1]), np.arange(wins.shape[1])
     for _ in range(_MOST_STEPS):
-        chance = special.expit(fitted[moving] @ signs.T)
-        expected = games[moving] * chance
-        information = np.zeros((len(moving), len(start), len(start)))
-        information[:, first, second] = information[:, second, first] = -expected * (1 - chance)
-        information[:, players, players] = -information.sum(axis=2)
+        chance = special.expit(signs @ fitted.take(moving, axis=1))
+        expected = games.take(moving, axis=1) * chance
+        information = np.zeros((len(start), len(start), len(moving)))
+        information[first, second] = information[second, first] = -expected * (1 - chance)
+        information[players, players] = -information.sum(axis=1)
         # Adding a constant to every entry pins the sum of the strengths, which the games leave free.
-        step = np.linalg.solve(information + 1, ((wins[moving] - expected) @ signs)[..., None])[..., 0]
-        length = np.abs(step).max(axis=1)
-        fitted[moving] += step / np.maximum(1, length / _LONGEST_STEP)[:, None]
+        step = _solve(information + 1, signs.T @ (wins.take(moving, axis=1) - expected))
+        length = np.abs(step).max(axis=0)
+        fitted[:, moving] += step / np.maximum(1, length / _LONGEST_STEP)
         moving = moving[length > _SETTLED]
         if not len(moving):
             break
-    fitted[moving] = np.nan
-    return fitted
+    fitted[:, moving] = np.nan
+    return fitted.T
+
+
+def _solve(matrices: Floats, values: Floats) -> Floats:
+    """Positive definite systems, one for each entry of the last axis. Both arguments are overwritten."""
+    if len(values) > _FEW_PLAYERS:
+        return np.linalg.solve(matrices.T, values.T[..., None])[..., 0].T
+    for row in range(len(values) - 1):
+        factors = matrices[row, row + 1 :] / matrices[row, row]
+        matrices[row + 1 :, row + 1 :] -= factors[:, None] * matrices[row, row + 1 :]
+        values[row + 1 :] -= factors * values[row]
+    for row in reversed(range(len(values))):
+        values[row] /= matrices[row, row]
+        values[:row] -= matrices[:row, row] * values[row]
+    return values

@@ -39,8 +39,9 @@ class Deals:
 
         It is exact: 1 / n is the integral of tⁿ⁻¹ over [0, 1], and the units are dealt independently.
         """
-        _, first, copies = np.unique(self.unit_kind[units], return_index=True, return_counts=True)
-        value, chance = (self.expected(column)[units][first] for column in (values * counted, counted * 1.0))
+        kinds = np.flatnonzero(copies := np.bincount(self.unit_kind[units]))
+        value, chance = (np.bincount(self.kind, self.chance * each)[kinds] for each in (values * counted, counted))
+        copies = copies[kinds]
         if not copies @ chance > 0:
             return np.nan
         # Beyond this reach, the integrand is below e⁻⁴⁰.

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +22,19 @@ class _Column:
 
     sums: Floats | None = None
     """Strata × replicates, once the product is made."""
+
+
+class _Base(NamedTuple):
+    """What ratios with one denominator share."""
+
+    weights: Floats
+    scored: _Column
+    below: _Column
+    total: float
+    n: int
+    clusters: int
+    typical: Floats
+    """For each stratum, what an item adds to the denominator. A pseudo-item counts as much."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,7 @@ class Estimator:
         self._recent: dict[bytes, _Column] = {}
         self._masses = self._column(self._inside)
         self._of_scored = lru_cache(maxsize=16)(self._weigh)
+        self._base = lru_cache(maxsize=32)(self._base_of)
         self._scale = lru_cache(maxsize=16)(self._scale_of)
 
     def weights(self, scored: Bools) -> Floats:
@@ -68,7 +83,7 @@ class Estimator:
         counts = np.bincount(self._strata, scored, minlength=len(self._sizes) + 1)[:-1]
         weights = np.append(self._sizes / np.maximum(counts, 1), 0.0)[self._strata] * scored
         weights.flags.writeable = False
-        return weights, self._column(scored)
+        return weights, self._masses if (counts == self._sizes).all() else self._column(scored)
 
     def clusters(self, items: Bools) -> int:
         """How many clusters these items lie in."""
@@ -84,27 +99,32 @@ class Estimator:
         """One weighted total over another. `n` counts the denominator, rounded up within each item."""
         scored = scored & self._inside
         above, below = np.where(scored, numerator, 0.0), np.where(scored, denominator, 0.0)
-        weights, scored_column = self._of_scored(np.packbits(scored).tobytes())
-        total = float(weights @ below)
-        if not total > 0:
+        if (base := self._base(np.packbits(scored).tobytes(), np.asarray(below, float).tobytes())) is None:
             return Statistic(np.nan, lambda: np.full(self._weights.replicates, np.nan), 0, 0, span)
-        columns = self._column(above), self._column(below)
+        columns, scored_column = (self._column(above), base.below), base.scored
 
         def draws(pseudo: Floats | None = None) -> Floats:
             upper, lower = map(self._sum, columns)
             if pseudo is not None:
                 hits, misses = pseudo[:, None] * self._halves
                 upper, lower = upper + hits, lower + hits + misses
-            scale = self._scale(scored_column)
-            ratios: Floats = _over_strata(upper * scale) / _over_strata(lower * scale)
+            if scored_column is not self._masses:
+                scale = self._scale(scored_column)
+                upper, lower = upper * scale, lower * scale
+            ratios: Floats = _over_strata(upper) / _over_strata(lower)
             return ratios
 
-        n, padded = int(np.ceil(below - 1e-9).sum()), None
-        if span == SHARE:
-            # A pseudo-item counts as much as a typical item of its stratum.
-            mass, items = (np.bincount(self._strata, part, len(self._sizes) + 1)[:-1] for part in (below, below > 0))
-            padded = partial(draws, mass / np.maximum(items, 1))
-        return Statistic(float(weights @ above) / total, draws, n, self.clusters(below > 0), span, padded)
+        padded = partial(draws, base.typical) if span == SHARE else None
+        return Statistic(float(base.weights @ above) / base.total, draws, base.n, base.clusters, span, padded)
+
+    def _base_of(self, packed: bytes, denominator: bytes) -> _Base | None:
+        below = np.frombuffer(denominator)
+        weights, scored = self._of_scored(packed)
+        if not (total := float(weights @ below)) > 0:
+            return None
+        mass, items = (np.bincount(self._strata, part, len(self._sizes) + 1)[:-1] for part in (below, below > 0))
+        n, typical = int(np.ceil(below - 1e-9).sum()), mass / np.maximum(items, 1)
+        return _Base(weights, scored, self._column(below), total, n, self.clusters(below > 0), typical)
 
     @cached_property
     def _halves(self) -> Floats:
@@ -126,7 +146,7 @@ class Estimator:
         place = (self._strata[item] * k + column, self._weights.clusters[item])
         # By column and in the weights' own precision, the product is several times faster.
         by_cluster = sparse.csc_array((value.astype(np.float32), place), shape=(strata * k, self._weights.count))
-        scale = self._scale(self._column(scored))
+        scale = self._scale(self._of_scored(np.packbits(scored).tobytes())[1])
         draws, start = [], 0
         with np.errstate(divide="ignore", invalid="ignore"):
             observed = np.bincount(column, value * self.weights(scored)[item], minlength=k).astype(float)
@@ -178,5 +198,5 @@ class Estimator:
 
 
 def _over_strata(values: Floats) -> Floats:
-    total: Floats = values[0].astype(float) if len(values) == 1 else values.sum(axis=0, dtype=float)
+    total: Floats = values[0].astype(float, copy=False) if len(values) == 1 else values.sum(axis=0, dtype=float)
     return total

@@ -3,6 +3,7 @@
 Scores are things × replicates. Those within `tolerance` of each other are tied, and NaN ties with everything.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -14,6 +15,8 @@ from harness.stats.arrays import Floats, Ints
 
 _ALL_ORDERS_UP_TO = 6
 _RANDOM_ORDERS = 200
+_PAIRS_A_CHUNK = 15
+"""Few enough to stay in the cache, and for their signs to be summed in a byte."""
 
 
 def rank_scores(masses: Floats) -> Floats:
@@ -72,18 +75,22 @@ class Comparison:
 def compare(first: Floats, second: Floats, tolerance: float = 0.0) -> Comparison:
     things, replicates = first.shape
     swapped = np.zeros((things, things, -(-replicates // 8)), dtype=np.uint8)
-    products = np.zeros((3, replicates))
-    for row in range(things - 1):
-        one, other = (_sign(scores[row + 1 :] - scores[row], tolerance) for scores in (first, second))
-        products += [part.sum(axis=0, dtype=np.int32) for part in (one * other, one * one, other * other)]
-        swapped[row, row + 1 :] = swapped[row + 1 :, row] = np.packbits(one != other, axis=1)
+    products, pairs = np.zeros((3, replicates)), np.nonzero(np.tri(things, k=-1))
+    for start in range(0, len(pairs[0]), _PAIRS_A_CHUNK):
+        later, earlier = (side[start : start + _PAIRS_A_CHUNK] for side in pairs)
+        one, other = (_sign(scores[later] - scores[earlier], tolerance) for scores in (first, second))
+        products += [part.sum(axis=0, dtype=np.int8) for part in (one * other, one * one, other * other)]
+        swapped[later, earlier] = swapped[earlier, later] = np.packbits(one != other, axis=1)
     untied = np.sqrt(products[1] * products[2])
     return Comparison(products[0] / np.where(untied > 0, untied, np.nan), swapped)
 
 
 def ranks(scores: Floats, tolerance: float = 0.0) -> Ints:
     """1 for the highest. Tied scores share the best of their ranks."""
-    return np.array([1 + (scores > own + tolerance).sum(axis=0) for own in scores])
+    places, raised = np.ones(scores.shape, dtype=np.min_scalar_type(len(scores))), scores + tolerance
+    for other in scores:
+        places += (other > raised).view(np.uint8)
+    return places.astype(int)
 
 
 def chance_of_any_swap(things: int, span: float, shift: float) -> float:
@@ -95,10 +102,14 @@ def chance_of_any_swap(things: int, span: float, shift: float) -> float:
         return 0.0
     spacing = span / (things - 1) / shift
     edges = np.linspace(-8, 8, 3201)
-    mass, middles = np.diff(special.ndtr(edges)), (edges[1:] + edges[:-1]) / 2
-    in_order = mass
+    mass = in_order = np.diff(special.ndtr(edges))
+    # On an even grid, the mass below each middle plus the spacing is read at the same distance from every edge.
+    part, whole = math.modf(min(spacing / (edges[-1] - edges[0]) * len(mass) + 0.5, len(mass)))
+    nearer, further, below = mass * (1 - part), mass * part, np.zeros(len(mass) + int(whole) + 1)
     for _ in range(things - 1):
-        in_order = mass * np.interp(middles + spacing, edges, np.append(0, in_order.cumsum()))
+        below[1 : len(edges)] = in_order.cumsum()
+        below[len(edges) :] = below[len(mass)]
+        in_order = nearer * below[int(whole) : -1] + further * below[int(whole) + 1 :]
     return max(0.0, 1 - float(in_order.sum()))
 
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -58,17 +57,19 @@ def entrants_of(corpus: Corpus) -> Entrants | Undefined:
         return Undefined("nominal labels have no order to score models by")
     if not corpus.has(*columns):
         return Undefined(f"the items have no {' and '.join(f'`{column}`' for column in columns)} column")
-    names = corpus.items[list(columns)]
-    entered = (names != "").all(axis=1)
+    names, sides = corpus.models[0], corpus.models[1].T
+    entered = (sides != MISSING).all(axis=0)
     if corpus.scale.paired:
-        entered &= names["model_a"] != names["model_b"]
-    sides, models = pd.factorize(pd.concat([names[column].where(entered) for column in columns]), sort=True)
+        entered &= sides[0] != sides[1]
+    models = np.flatnonzero(np.bincount(sides[:, entered].ravel()))
     if not len(models):
         return Undefined("no item names two different models" if corpus.scale.paired else "no item names its model")
     if len(models) > MOST_MODELS:
         return Undefined(f"the items name {len(models):,} models, and a leaderboard takes {MOST_MODELS} at most")
     credits = np.stack([credit, credit[::-1]][: len(columns)])
-    return Entrants(tuple(models), sides.reshape(len(columns), -1), credits)
+    return Entrants(
+        tuple(names[model] for model in models), np.where(entered, models.searchsorted(sides), MISSING), credits
+    )
 
 
 class Board:

@@ -1,6 +1,7 @@
 """How alike two pools' boards would be if the pool names meant nothing."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,24 +48,29 @@ def board_floors(
     step, chunks = max(1, _DEALS_A_CHUNK // len(shuffles.items)), []
     for start in range(0, count, step):
         dealt = shuffles.deals.draw(min(step, count - start), generator)
-        parts = [_totals(dealt, side, len(entrants.models), own) for side, own in zip(sides, of_sides, strict=False)]
-        chunks.append(np.sum(parts, axis=0))
-    totals = np.concatenate(chunks, axis=-1)
+        dealt = dealt * dealt.shape[1] + np.arange(dealt.shape[1])
+        chunks.append(reduce(np.add, map(partial(_totals, dealt, len(entrants.models)), sides, of_sides)))
+    totals = np.concatenate(chunks, axis=-1).reshape(len(entrants.models), len(rules), 3, count).transpose(1, 2, 0, 3)
     scores = rounded(totals[:, :2] / np.where(totals[:, 2:] > 0, totals[:, 2:], np.nan))
     return {rule: _floor(*pair) for rule, pair in zip(rules, scores, strict=True)}
 
 
-def _totals(dealt: Ints, side: Ints, models: int, values: Floats) -> Floats:
-    """Values of each deal (… × deals), summed over the items of each model: … × models × shuffles."""
-    shuffles, deals, known = dealt.shape[1], values.shape[-1], side != MISSING
-    dealt, row = dealt[known], side[known, None] * shuffles + np.arange(shuffles)
-    times: Any
+def _totals(dealt: Ints, models: int, side: Ints, values: Floats) -> Floats:
+    """Values of each deal, summed over the items of each model: models × values × shuffles.
+
+    `dealt` is items × shuffles, and holds places in a table of deals × shuffles.
+    """
+    shuffles, deals = dealt.shape[1], values.shape[-1]
+    values, side = values.reshape(-1, deals), np.where(side == MISSING, models, side)[:, None]
+    totals: Floats
     if models * deals <= _DENSE * len(dealt):
-        times = np.bincount((row * deals + dealt).ravel(), minlength=models * shuffles * deals).reshape(-1, deals)
+        times = np.bincount((side * deals * shuffles + dealt).ravel(), minlength=(models + 1) * deals * shuffles)
+        totals = values @ times.reshape(-1, deals, shuffles).astype(float)
     else:
-        times = sparse.coo_array((np.ones(dealt.size), (row.ravel(), dealt.ravel())), (models * shuffles, deals))
-    totals: Floats = (times @ values.reshape(-1, deals).T).T.reshape(*values.shape[:-1], models, shuffles)
-    return totals
+        places: Any = ((side * shuffles + np.arange(shuffles)).ravel(), dealt.ravel() // shuffles)
+        few = sparse.coo_array((np.ones(dealt.size), places), ((models + 1) * shuffles, deals))
+        totals = (few @ values.T).reshape(models + 1, shuffles, -1).transpose(0, 2, 1)
+    return totals[:models]
 
 
 def _floor(first: Floats, second: Floats) -> BoardFloor:

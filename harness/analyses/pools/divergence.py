@@ -1,7 +1,7 @@
 """How often do two pools give an item different labels, and how often would they by chance?"""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,11 +43,12 @@ DIVERGENCE_BY_QUALITY_GAP = TableKind(
 _FLOORS = {POOLS_DIFFER: POOLS_DIFFER_FLOOR, POOLS_REVERSE: POOLS_REVERSE_FLOOR}
 _NO_ITEMS = "this rule leaves no item with a label from both pools"
 _OPPOSITE = np.array([[0.0, 0, 1], [0, 0, 0], [1, 0, 0]])
-_BANDS = 4
+_BANDS, _BANDS_A_PRODUCT = 4, 200
 
 
 def analyse(study: Study) -> Outputs:
     by_band: list[dict[str, Any]] = []
+    waiting: list[tuple[dict[str, Any], Statistic]] = []
     for pools in study.pairs:
         if not study.corpus.rated_by_both(pools).any():
             for rule in study.rules:
@@ -61,9 +62,16 @@ def analyse(study: Study) -> Outputs:
             divergence = _Divergence(study, pools, rule)
             yield from divergence.figures()
             if rule in study.main_rules:
-                by_band += (row for band in bands for row in divergence.in_band(*band))
-    if by_band:
+                waiting += (row for band in bands for row in divergence.in_band(*band))
+        if len(waiting) >= _BANDS_A_PRODUCT:
+            by_band, waiting = by_band + _with_intervals(waiting), []
+    if by_band := by_band + _with_intervals(waiting):
         yield Table(DIVERGENCE_BY_QUALITY_GAP, pd.DataFrame(by_band))
+
+
+def _with_intervals(bands: list[tuple[dict[str, Any], Statistic]]) -> list[dict[str, Any]]:
+    ends = (percentile_interval(differ, differ.for_interval()) or Interval(np.nan, np.nan) for _, differ in bands)
+    return [row | interval._asdict() for (row, _), interval in zip(bands, ends, strict=True)]
 
 
 def shares(study: Study) -> Iterator[Figure]:
@@ -97,20 +105,21 @@ class _Divergence:
             yield self.figure(POOLS_REVERSE, Undefined("only pairs have a winner"))
         yield self.figure(ONE_RATING_ITEMS, Measured(single, compared))
 
-    def in_band(self, gap_from: float, gap_to: float, items: Bools) -> Iterator[dict[str, Any]]:
+    def in_band(self, gap_from: float, gap_to: float, items: Bools) -> Iterator[tuple[dict[str, Any], Statistic]]:
         if (where := items & self.compared).any():
             differ = self._mean(POOLS_DIFFER, where)
-            yield {
+            row = {
                 "pool": self.pools,
                 "rule": self.rule,
                 "gap_from": gap_from,
                 "gap_to": gap_to,
                 "items": differ.n,
                 "differ": differ.estimate,
-                **(percentile_interval(differ, differ.for_interval()) or Interval(np.nan, np.nan))._asdict(),
+                **dict.fromkeys(Interval._fields),
                 "floor": np.nan if no_floor(self.rule) else self._floor(POOLS_DIFFER, items),
-                "reverse": self._mean(POOLS_REVERSE, where).estimate,
+                "reverse": self._chance(POOLS_REVERSE)[where].mean(),
             }
+            yield row, differ
 
     def share(self, metric: Metric) -> Figure:
         """In simulations with few raters, a rule's own rater term alone covers the truth about 86% of the time,
@@ -129,17 +138,29 @@ class _Divergence:
         return rater_term(self.study, parts)
 
     def _mean(self, metric: Metric, where: Bools) -> Statistic:
-        values = _chance(self.first, self.diverging[metric], self.second)
-        return self.study.plain.mean(values, np.ones_like(where), where)
+        return self.study.plain.mean(self._chance(metric), np.ones_like(where), where)
+
+    def _chance(self, metric: Metric) -> Floats:
+        return _chance(self.first, self.diverging[metric], self.second)
 
     def _floor(self, metric: Metric, items: Bools) -> float:
         if not (self.compared & items).any():
             return np.nan
-        shuffles, counts = self.study.once(Shuffles, self.pools), self.diverging[metric]
-        values, kept = shuffles.measure(
-            self.rule, lambda first, second: np.stack([_chance(first, counts, second), first.any(axis=1)])
+        shuffles, (kept, *values) = self.study.once(Shuffles, self.pools), self._dealt
+        return shuffles.deals.expected_ratio(
+            values[list(self.diverging).index(metric)], kept > 0, items[shuffles.items]
         )
-        return shuffles.deals.expected_ratio(values, kept > 0, items[shuffles.items])
+
+    @cached_property
+    def _dealt(self) -> Floats:
+        """For each deal: whether it counts, and then each metric."""
+
+        def measured(first: Floats, second: Floats) -> Floats:
+            return np.stack(
+                [first.any(axis=1), *(_chance(first, counts, second) for counts in self.diverging.values())]
+            )
+
+        return self.study.once(Shuffles, self.pools).measure(self.rule, measured)
 
 
 def _per_rater_term(study: Study, pools: Pair, metric: Metric) -> RaterVariance | Undefined:

@@ -144,7 +144,7 @@ def _is_out_of_turn(entries: list[_Entry]) -> bool:
 
 
 def _text(content: Any) -> str:
-    return re.sub(r"\r\n?", "\n", "\n".join(map(_block, _as_list(content))))
+    return "\n".join(map(_block, _as_list(content))).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _block(block: Any) -> str:
