@@ -1,8 +1,5 @@
 """The `harness` command. Each command imports what it needs, so that `--help` is quick."""
 
-import atexit
-import gc
-import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -13,15 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.errors import HarnessError, UnfinishedError
+from harness.startup import defer_numpy_tools, tune_process
 
 if TYPE_CHECKING:
     from harness.audit import Outcome
     from harness.config.root import Config
-
-# Arrow's own allocator holds on to freed memory, which adds a fifth to the peak of a large run.
-os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-# An idle thread of OpenBLAS spins for a tenth of a second after each product, and a run makes thousands.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
 
 app = typer.Typer(
     help="Audit LLM judges: which human pool they follow, and what moves their verdicts.\n\n"
@@ -59,7 +52,9 @@ def _config(file: Path) -> "Config":
     """A command reads it before it imports the rest, so that a mistake is told at once."""
     from harness.config.reading import read_config
 
-    return read_config(file)
+    config = read_config(file)
+    defer_numpy_tools()
+    return config
 
 
 def _finish(outcome: "Outcome") -> None:
@@ -90,9 +85,7 @@ def _print_version(asked: bool) -> None:
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
-    # Imports make many objects and little garbage. Searching them for it, and again on exit, is a tenth of a run.
-    gc.set_threshold(30_000)
-    atexit.register(gc.freeze)
+    tune_process()
 
 
 @app.command()

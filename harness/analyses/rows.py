@@ -11,7 +11,7 @@ from scipy import special
 
 from harness.analyses.figure import Figure, Measured, Undefined
 from harness.analyses.keys import Metric, Name, Probe, Slice
-from harness.stats.arrays import MISSING
+from harness.stats.arrays import MISSING, variance
 from harness.stats.rater_variance import rater_interval
 from harness.stats.statistic import Interval, Statistic, holm, p_value, percentile_interval
 
@@ -191,7 +191,7 @@ def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) ->
         return [figure.raters.reason]
     if figure.raters is not None:
         row["rater_low"], row["rater_high"] = rater_interval(statistic, draws, interval, figure.raters)
-        row["freedom"] = freedom = figure.raters.freedom(float(draws.var(ddof=1)))
+        row["freedom"] = freedom = figure.raters.freedom(variance(draws, 1))
         row["errors"] *= float(special.stdtrit(freedom, 0.975)) / _NORMAL
     return []
 

@@ -1,31 +1,34 @@
 """The results as files that programs and spreadsheets read."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
 from harness.analyses.results import Results
 from harness.analyses.review.queue import REVIEW_TABLE
 
-_FORMULA = r"^(?=\s*[=+\-@]|[\t\r])(?![+-]?\d+(?:\.\d+)?$)"
+_FORMULA = re.compile(r"(?=\s*[=+\-@]|[\t\r])(?![+-]?\d+(?:\.\d+)?$)")
 
 
 def write_csv(table: pd.DataFrame, file: Path | TextIO, encoding: str = "utf-8") -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = {
-        name: column.astype(object).replace(_FORMULA, "'", regex=True)
-        for name, column in table.items()
-        if pd.api.types.is_string_dtype(column.dtype) or isinstance(column.dtype, pd.CategoricalDtype)
-    }
-    header = pd.Series(table.columns, dtype=object).replace(_FORMULA, "'", regex=True).tolist()
-    safe = table.copy()
-    for name, column in text.items():
-        safe[name] = column
+    safe = table.copy(deep=False)
+    for name, column in table.items():
+        if column.dtype.kind == "O" and (defused := _defused(cells := column.tolist())) is not cells:
+            safe[name] = pd.Series(defused, table.index, object)
+    header = _defused(table.columns.tolist())
     safe.to_csv(file, index=False, header=header, lineterminator="\r\n", encoding=encoding)
+
+
+def _defused(cells: list[Any]) -> list[Any]:
+    """The same list, where none is a formula."""
+    risky = {text for text in {cell for cell in cells if isinstance(cell, str)} if _FORMULA.match(text)}
+    return [f"'{cell}" if isinstance(cell, str) and cell in risky else cell for cell in cells] if risky else cells
 
 
 def by_criterion(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -60,8 +63,9 @@ def data_of(audits: Sequence[Results]) -> Data:
 
 def write_data_files(data: Data, folder: Path) -> None:
     write_csv(data.figures, folder / "results.csv")
-    rows = data.figures.astype(object).where(data.figures.notna(), None).to_dict("records")
-    lines = ",\n".join(json.dumps(row, allow_nan=False) for row in rows)
+    names, encode = data.figures.columns.tolist(), json.JSONEncoder(allow_nan=False).encode
+    rows = zip(*(column.to_numpy(object, na_value=None) for _, column in data.figures.items()), strict=True)
+    lines = ",\n".join(encode(dict(zip(names, row, strict=True))) for row in rows)
     (folder / "results.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
     data.verdicts.to_parquet(folder / "verdicts.parquet", index=False, compression="zstd")
     tables = folder / "tables"

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from itertools import product
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from harness.analyses.agreement.measures import measure_of
-from harness.analyses.keys import WHOLE, Metric, Name, Pair, TableKind, having
+from harness.analyses.keys import WHOLE, Metric, Name, Pair, TableKind
 from harness.analyses.raters.identical import SUSPECT_ITEMS
 from harness.analyses.results import Results, metrics
 from harness.analyses.rows import KEY, Row
@@ -92,7 +93,11 @@ class Evidence:
 
     def table(self, kind: TableKind, **key: object) -> pd.DataFrame:
         """The rows with these values; empty where the run has no such table."""
-        return having(self.results.typed_tables.get(kind, pd.DataFrame()), **key)
+        if (table := self.results.typed_tables.get(kind)) is None:
+            return pd.DataFrame()
+        if not (key and len(table)):
+            return table
+        return table.take(self.once(_rows_by, kind, tuple(key)).get(tuple(key.values()), []))
 
     def exhibit(self, name: str, pair: Pair) -> str | Numbered:
         return Numbered(name, index + 1) if (index := self.pairs.index(pair)) else name
@@ -161,6 +166,14 @@ class Evidence:
         key = {part: value for part, value in ({"slice": WHOLE, "variant": ""} | key).items() if value is not None}
         if (index := self._indices.get((metric, tuple(key)))) is None:
             index = self._indices[metric, tuple(key)] = {}
-            for row in self._rows[metric]:
-                index.setdefault(tuple(getattr(row, part) for part in key), []).append(row)
+            rows = self._rows[metric]
+            for row, *parts in zip(rows, *(map(attrgetter(part), rows) for part in key), strict=True):
+                index.setdefault(tuple(parts), []).append(row)
         return index.get(tuple(key.values()), [])
+
+
+def _rows_by(evidence: Evidence, kind: TableKind, columns: tuple[str, ...]) -> dict[tuple[object, ...], list[int]]:
+    table, rows = evidence.results.typed_tables[kind], dict[tuple[object, ...], list[int]]()
+    for row, cells in enumerate(zip(*(table[column].tolist() for column in columns), strict=True)):
+        rows.setdefault(cells, []).append(row)
+    return rows

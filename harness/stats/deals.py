@@ -53,13 +53,15 @@ class Deals:
     def draw(self, shuffles: int, generator: np.random.Generator) -> Ints:
         """Units × shuffles: the deal that each unit gets."""
         edges = np.cumsum(self.chance)
-        points = self.unit_kind[:, None] + generator.random((len(self.unit_kind), shuffles))
+        points = generator.random((len(self.unit_kind), shuffles))
+        points += self.unit_kind[:, None]
         least, most = self._starts[self.unit_kind, None], self._starts[self.unit_kind + 1, None] - 1
         if (widest := int((most - least).max())) > _FEW_DEALS:
             return np.asarray(np.clip(np.searchsorted(edges, points), least, most))
         passed = np.zeros(points.shape, dtype=np.uint8)
         for step in range(widest):
-            passed += points > np.where(least + step < most, edges[np.minimum(least + step, most)], np.inf)
+            edge = np.where(least + step < most, edges[np.minimum(least + step, most)], np.inf)
+            passed += (points > edge).view(np.uint8)
         return least + passed
 
     def totals(self, values: Floats, shuffles: int, generator: np.random.Generator) -> Floats:

@@ -111,7 +111,7 @@ class Estimator:
             if scored_column is not self._masses:
                 scale = self._scale(scored_column)
                 upper, lower = upper * scale, lower * scale
-            ratios: Floats = _over_strata(upper) / _over_strata(lower)
+            ratios: Floats = np.divide(_over_strata(upper), _over_strata(lower), dtype=float)
             return ratios
 
         padded = partial(draws, base.typical) if span == SHARE else None
@@ -198,5 +198,5 @@ class Estimator:
 
 
 def _over_strata(values: Floats) -> Floats:
-    total: Floats = values[0].astype(float, copy=False) if len(values) == 1 else values.sum(axis=0, dtype=float)
+    total: Floats = values[0] if len(values) == 1 else values.sum(axis=0, dtype=float)
     return total

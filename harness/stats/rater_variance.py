@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from harness.stats import arrays
 from harness.stats.arrays import Floats, Ints
 from harness.stats.statistic import Interval, Statistic
 
@@ -37,7 +38,7 @@ def rater_variance(pools: Iterable[tuple[Floats, Ints]]) -> RaterVariance:
 
 def rater_interval(statistic: Statistic, draws: Floats, these: Interval, term: RaterVariance) -> Interval:
     """Student's t on both variances together. It is never narrower than the interval for `these` raters."""
-    of_items = float(draws.var(ddof=1))
+    of_items = arrays.variance(draws, 1)
     margin = float(special.stdtrit(term.freedom(of_items), 0.975)) * (of_items + term.variance) ** 0.5
     low, high = min(statistic.estimate - margin, these.low), max(statistic.estimate + margin, these.high)
     return Interval(max(low, statistic.span[0]), min(high, statistic.span[1]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.stats.arrays import Floats
+from harness.stats.arrays import Floats, variance
 
 Span = tuple[float, float]
 SHARE: Span = (0.0, 1.0)
@@ -85,7 +85,7 @@ def percentile_interval(statistic: Statistic, draws: Floats) -> Interval | None:
     if varies and statistic.span == SHARE and 0 <= estimate <= 1:
         mean = float(draws.mean())
         # Weights from the exponential make a share of n items vary as one of n + 1, and padding adds one more.
-        size = mean * (1 - mean) / float(draws.var()) - 1 - bool(statistic.padded)
+        size = mean * (1 - mean) / variance(draws) - 1 - bool(statistic.padded)
         ends += wilson_interval(estimate, SHARE, max(size, 1), _NORMAL)
     if not varies or (statistic.padded and min(estimate, 1 - estimate) < 1e-9):
         if math.isinf(most - least):

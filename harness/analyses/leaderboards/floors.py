@@ -48,7 +48,8 @@ def board_floors(
     step, chunks = max(1, _DEALS_A_CHUNK // len(shuffles.items)), []
     for start in range(0, count, step):
         dealt = shuffles.deals.draw(min(step, count - start), generator)
-        dealt = dealt * dealt.shape[1] + np.arange(dealt.shape[1])
+        dealt *= dealt.shape[1]
+        dealt += np.arange(dealt.shape[1])
         chunks.append(reduce(np.add, map(partial(_totals, dealt, len(entrants.models)), sides, of_sides)))
     totals = np.concatenate(chunks, axis=-1).reshape(len(entrants.models), len(rules), 3, count).transpose(1, 2, 0, 3)
     scores = rounded(totals[:, :2] / np.where(totals[:, 2:] > 0, totals[:, 2:], np.nan))

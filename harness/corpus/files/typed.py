@@ -97,7 +97,8 @@ def table_of_frame(name: str, frame: pd.DataFrame, unit: str = "row") -> Table:
 
 def _column_text(cells: "pd.Series[Any]") -> Any:
     if cells.dtype == object or (isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type in (list, dict)):
-        return pd.array([cell_text(cell) for cell in cells.tolist()], dtype="str")
+        values = cells.tolist() if cells.dtype == object else pa.array(cells).to_pylist()
+        return pd.array([cell_text(value) for value in values], dtype="str")
     if cells.dtype.kind == "M" or pd.api.types.is_string_dtype(cells.dtype):
         return cells.astype("str").where(cells.notna(), "").array
     codes, values = pd.factorize(cells)

@@ -38,6 +38,8 @@ def parse_chat(cell: str, past: bool = False) -> Chat:
     """The messages in a cell; none if it is ordinary text. Unless they are all `past`, the last may be steps."""
     value = literal(cell) if re.match(OPENING, cell) else None
     entries = _as_list(value)
+    if entries and all(map(_is_plain, entries)):
+        return tuple(Message(entry["role"], _text(entry["content"])) for entry in entries)
     if not all(_role(entry) or _kind(entry) for entry in entries) or not any(map(_is_turn, entries)):
         return ()
     try:
@@ -56,6 +58,12 @@ def literal(cell: str) -> Any:
                 return json.loads(json.dumps(ast.literal_eval(cell.strip().replace("}\n {", "}, {"))))
         except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
             return None
+
+
+def _is_plain(entry: Any) -> bool:
+    """Most chats hold nothing else, and are read in a tenth of the time."""
+    plain = isinstance(entry, dict) and len(entry) == 2 and isinstance(entry.get("content"), str)
+    return plain and entry.get("role") in ("system", "user", "assistant")
 
 
 def _role(entry: Any) -> str:

@@ -182,8 +182,10 @@ def _refusals(evidence: Evidence, judge: str) -> Iterator[Claim]:
 
 
 def cross_table(evidence: Evidence, cells: pd.DataFrame, down: str, across: str) -> Floats:
-    labels = list(evidence.scale.labels)
-    return cells.pivot(index=down, columns=across, values="share").loc[labels, labels].to_numpy(float)
+    shares = {
+        (row, column): share for row, column, share in zip(cells[down], cells[across], cells["share"], strict=True)
+    }
+    return np.array([[shares[row, column] for column in evidence.scale.labels] for row in evidence.scale.labels])
 
 
 def _items(evidence: Evidence, judge: str, pool: str, label: str, verdict: str = "") -> str:
