@@ -52,6 +52,12 @@ class Statistic:
         span = (self.span[0] - other.span[1], self.span[1] - other.span[0])
         return combine(np.subtract, self, other, span=span)
 
+    def less_other_items(self, other: "Statistic") -> "Statistic":
+        """Between shares of two groups of items. Each keeps its pseudo-items, or a group with no event would seem to
+        be known exactly. Those share their weights, and would cancel unless the replicates were set apart."""
+        own, others = self.padded or self.draws, other.padded or other.draws
+        return replace(self - other, padded=lambda: own() - other.draws() - np.roll(others() - other.draws(), 1))
+
 
 def combine(function: Callable[..., Floats], *parts: Statistic, span: Span = UNBOUNDED) -> Statistic:
     """A function of statistics, replicate by replicate. It rests on as little data as its smallest part."""
@@ -87,7 +93,7 @@ def percentile_interval(statistic: Statistic, draws: Floats) -> Interval | None:
         # Weights from the exponential make a share of n items vary as one of n + 1, and padding adds one more.
         size = mean * (1 - mean) / variance(draws) - 1 - bool(statistic.padded)
         ends += wilson_interval(estimate, SHARE, max(size, 1), _NORMAL)
-    if not varies or (statistic.padded and min(estimate, 1 - estimate) < 1e-9):
+    if not varies or (statistic.padded and statistic.span == SHARE and min(estimate, 1 - estimate) < 1e-9):
         if math.isinf(most - least):
             return None
         unseen = 1 - 0.025 ** (1 / statistic.clusters)

@@ -95,6 +95,13 @@ def test_a_stratum_in_which_every_sampled_item_agrees_is_not_taken_to_be_known()
     assert agreement.low < 0.925
 
 
+def test_a_small_group_with_no_event_is_not_taken_to_differ_from_the_rest():
+    # The raters split on 40 items, and the order changes none of them. It changes 9 of the other 160.
+    corpus = corpus_of([(f"{i:03}", "people", label) for i in range(200) for label in ("AB" if i < 40 else "AA")])
+    results = results_of(corpus, verdict_rows(corpus, [np.zeros(200, int), (np.arange(200) > 190) * 4]))
+    assert outcomes(results, "contested_doubt") == ["cannot_tell"]
+
+
 def test_few_lost_replies_that_lose_many_items_draw_a_warning_with_the_worst_case():
     results = audit(judge=replace(STEADY, lost=0.0475), items=400)
     assert figure(results.figures, "unusable_share").estimate < 0.06

@@ -61,6 +61,8 @@ def false_claims(world, claims):
     true = claims["kind"].isin(DESCRIPTIONS)
     # A noisy judge does change with the order. Only with repeats is the order named as the cause.
     true |= (claims["kind"] == "order") & (world.repeats == 1)
+    # On pairs, a change with the order counts as a tie, so noise does raise the share of ties.
+    true |= (claims["kind"] == "biased_totals") & world.scale.paired
     # Under skew, raters agree less on a rare label, and the models differ in how often they earn it.
     true |= claims["kind"].isin(["weak_slice", "hotspot"]) & claims["slice"].str.contains("model") & world.skewed
     return claims[(claims["outcome"] == "found") & ~true]

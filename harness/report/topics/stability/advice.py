@@ -38,10 +38,10 @@ def _orders(evidence: Evidence, judge: str) -> Iterator[Claim]:
     decision = ONE_ORDER.decide(evidence, change, side=1, among=among)
     figure = f"One order alone gives another verdict on {PERCENT.figure(change, 'of items')}."
     moves = evidence.all(ONE_ORDER_AGREEMENT_CHANGE, **key, rule="per_rater", variant=None)
-    move = strongest(COST.decide(evidence, row, among=among * len(moves)) for row in moves)
+    move = strongest(COST.decide(evidence, row, side=-1, among=among * len(moves)) for row in moves)
     if decision.absent and move:
         size, whom = SIGNED_POINTS.figure(move.row), people(evidence, str(move.row.pool))
-        figure += f" That moves agreement with {whom} by {size}, and up to 2 points would not matter."
+        figure += f" That moves agreement with {whom} by {size}, and losing up to 2 would not matter."
         decision = decision if move.absent else move
     yield decision.claim(
         f"whether one order would do for {judge}",
