@@ -65,7 +65,7 @@ def _work(task: Record) -> Iterator[tuple[Record, Record]]:
         results = [result for result in annotation.get("result") or () if result.get("type") in _ANSWERS]
         yield (
             shared | row,
-            {found["from_name"]: _answer(found["value"].get(_ANSWERS[found["type"]])) for found in results},
+            {found["from_name"].strip(): _answer(found["value"].get(_ANSWERS[found["type"]])) for found in results},
         )
     for status in ["draft"] * len(drafts) if annotations or drafts else ["not annotated"]:
         yield shared | {_STATUS: status}, {}

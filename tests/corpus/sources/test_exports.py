@@ -193,3 +193,10 @@ def test_nested_argilla_records_warn_that_drafts_cannot_be_told(folder):
 def test_a_plain_table_is_not_taken_for_an_export(folder, format, content):
     with refused("export: "):
         export(folder, format, content)
+
+
+def test_an_answer_to_no_named_control_is_refused_with_its_record(folder):
+    work = annotation(1, value={"choices": ["A"]})
+    work["result"][0]["from_name"] = None
+    with refused("record 1", "Export the project again"):
+        export(folder, "label-studio", [{"id": 1, "data": {}, "annotations": [work]}])
