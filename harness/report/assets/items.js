@@ -145,7 +145,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
     });
     if (!rows.length) return [];
     const note = "A and B always mean the item's responses A and B. In a raw reply, they mean the first and the second shown.";
-    const grid = table(["Judge", "Condition", "Verdict", ...orders.map((order) => ORDERS[order])], rows);
+    const grid = table(["Judge", "Condition", "Verdict", ...orders.map((order) => (orders.join() === "ab" && !about.paired ? "Reply" : ORDERS[order]))], rows);
     return [make("h4", "", "Verdicts"), grid, about.paired ? make("p", "small", note) : ""];
   }
 
