@@ -30,7 +30,7 @@ def _of_judge(evidence: Evidence, judge: str) -> Iterator[str]:
     key, record = evidence.headline(judge), evidence.records[judge]
     model = listed(record.served_models) or record.model
     name = f"{judge} ({model})" if model and model != judge else judge
-    pools = f"the {listed(evidence.pools)} {'pools' if evidence.pairs else 'pool'} of raters"
+    pools = f"the {listed(evidence.pools)} pools of raters" if evidence.pairs else "people's ratings"
     yield f"We compared {name} with {pools} in {corpus_name(evidence)}, on {_sample(evidence, judge)}."
     yield _procedure(evidence, judge)
     rows = _figures(evidence, judge)
