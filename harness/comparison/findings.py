@@ -229,8 +229,8 @@ def _lead(parts: Sequence[Part], changed: bool) -> Claim | None:
     searched = [(part, line, line.worse) for part in parts for line in part.lines if line.worse]
     if not (decision := strongest(one for *_, one in searched)):
         return None
-    if not (changed or any(line.row.estimate for _, line, _ in searched)):
-        return OVERALL.observe([decision.row], "No verdict changed.", "Other items could still be judged otherwise.")
+    if not (changed or any(abs(line.row.estimate) > 0 for part in parts for line in part.lines)):
+        return OVERALL.observe([decision.row], "No verdict changed.", "That is of the items that could be compared.")
     unsettled = [(part, line) for part, line, one in searched if not one.absent]
     slight = any(one.absent and line.row.sign == one.sign for _, line, one in searched)
     figures = count(len(searched), "figure")
@@ -240,7 +240,17 @@ def _lead(parts: Sequence[Part], changed: bool) -> Claim | None:
         "",
         "Nothing got worse by enough to matter.",
         unclear=f"Nothing is shown to have got worse{' by enough to matter' * slight}.",
-        figure=detail.strip() if unsettled else f"That holds for all {figures} checked.",
+        figure=joined(detail.strip() if unsettled else f"That holds for all {figures} checked.", _unsearched(parts)),
+    )
+
+
+def _unsearched(parts: Sequence[Part]) -> str:
+    runs = [{(line.row.judge, line.row.condition) for line in part.lines} for part in parts]
+    formats = any(len(found) > len({judge for judge, _ in found}) for found in runs)
+    others = ["pool"] * any(part.evidence.pairs for part in parts) + ["format"] * formats
+    return (
+        f"Only the primary {listed(others)} {'were' if others[1:] else 'was'} searched; the tables have the others."
+        * bool(others)
     )
 
 

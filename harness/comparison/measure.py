@@ -58,6 +58,7 @@ def measure(earlier: Study, later: Study) -> Compared:
     warnings = (
         *pairing.differences_of_corpus(earlier, later),
         *pairing.unseen_strata(study, pairs),
+        *pairing.silent_judges(earlier, later),
         *pairing.lacking_replies(study, headlines),
         *(
             f"{judge.name} did not finish in {name}."

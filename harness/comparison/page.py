@@ -5,7 +5,7 @@ from typing import Any
 from harness.analyses.agreement.correlation import CORRELATION
 from harness.comparison.findings import Findings, Line, Part, figure_name
 from harness.comparison.items import BROKEN, FIXED
-from harness.comparison.summary import HEADER, KEY, cells, main_lines, run_names
+from harness.comparison.summary import KEY, main_lines, run_names, tabled
 from harness.report.charts import forest
 from harness.report.charts.canvas import Series
 from harness.report.charts.style import GREEN, MUTED, ORANGE
@@ -86,10 +86,9 @@ def _part(part: Part, claims: list[Claim], most: int) -> dict[str, Any]:
 
 
 def _sheet(part: Part, lines: list[Line], title: str) -> Sheet:
-    rows: list[Any] = [cells(part, line) for line in lines]
-    return Sheet(
-        title, HEADER, [False, False, True, True, True, False], rows, f"Differences of shares are in points. {KEY}"
-    )
+    header, rows = tabled(part, lines)
+    numeric = [False] * (len(header) - 4) + [True] * 3 + [False]
+    return Sheet(title, header, numeric, [[*row] for row in rows], f"Differences of shares are in points. {KEY}")
 
 
 def _lines(part: Part, lines: list[Line]) -> list[forest.Line]:

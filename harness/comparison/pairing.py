@@ -20,6 +20,10 @@ class Pair(NamedTuple):
 
 def common_ground(a: Study, b: Study) -> Study:
     """B's corpus and settings, with strata that cross both runs', so that the items which both drew weigh right."""
+    if not (len(a.corpus) and len(b.corpus)):
+        raise InputError(
+            "One of the runs has no ratings yet, so nothing shows which is better. Add some, and run again."
+        )
     if a.scale != b.scale:
         raise InputError("The two runs use different scales, so their verdicts cannot be compared.")
     in_a = a.corpus.positions(b.corpus.items["item"])
@@ -76,11 +80,19 @@ def lacking_replies(study: Study, pairs: list[Pair]) -> list[str]:
     ]
 
 
+def silent_judges(a: Study, b: Study) -> list[str]:
+    silent = (judge.name for judge in b.manifest.judges if judge.name in a.formats and judge.name not in b.formats)
+    return [f"{name} has verdicts in A and none in B, so it was not compared." for name in silent]
+
+
 def pair_up(a: Study, b: Study) -> list[Pair]:
     """The same judge under the same condition, and under each run's headline condition. A judge that was
     renamed is paired too, if it is the only one on each side."""
     judges = [(name, name) for name in b.formats if name in a.formats]
-    gone, new = ([name for name in one.formats if name not in other.formats] for one, other in ((a, b), (b, a)))
+    gone, new = (
+        [name for name in one.formats if all(name != judge.name for judge in other.manifest.judges)]
+        for one, other in ((a, b), (b, a))
+    )
     if len(gone) == len(new) == 1:
         judges.append((gone[0], new[0]))
     pairs = [
@@ -92,6 +104,8 @@ def pair_up(a: Study, b: Study) -> list[Pair]:
     ]
     if not pairs:
         names = [", ".join(study.formats) or "none" for study in (a, b)]
+        if silent := silent_judges(a, b):
+            raise InputError(" ".join(silent))
         raise InputError(f"No judge is in both runs: A has {names[0]}, and B has {names[1]}. Give them the same names.")
     return [Pair(_on(b, pair.before), pair.after) for pair in pairs]
 

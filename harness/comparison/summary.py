@@ -19,7 +19,7 @@ from harness.report.markdown import table
 from harness.report.wording import count
 from harness.trials.prompts import clip
 
-HEADER = ["Judge", "Figure", "A", "B", "B − A (95% interval)", "Reading"]
+_HEADER = ["Judge", "Figure", "A", "B", "B − A (95% interval)", "Reading"]
 KEY = (
     "“Worse” and “better” allow for every figure that was searched. “Higher” and “lower” go by the interval alone, "
     "on figures that were not."
@@ -43,7 +43,7 @@ def main_lines(part: Part) -> list[Line]:
     return list(filter(is_main, part.lines))
 
 
-def cells(part: Part, line: Line) -> list[str]:
+def _cells(part: Part, line: Line) -> list[str]:
     row, (level, change) = line.row, line.units
     assert line.a is not None and line.b is not None
     name = f"lean, {row.pool}" if row.metric in (LEAN, CORRELATION_LEAN) else figure_name(part.evidence, row)
@@ -51,6 +51,12 @@ def cells(part: Part, line: Line) -> list[str]:
         len({one.row.condition for one in part.lines if one.judge == line.judge}) > 1
     )
     return [judge, name, level(line.a), level(line.b), change.cell(row), line.reading]
+
+
+def tabled(part: Part, lines: list[Line]) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows. They name the judge only where there are several."""
+    start = int(len({(line.row.judge, line.row.condition) for line in part.lines}) == 1)
+    return _HEADER[start:], [_cells(part, line)[start:] for line in lines]
 
 
 def print_comparison(console: Console, findings: Findings) -> None:
@@ -77,9 +83,9 @@ def print_comparison(console: Console, findings: Findings) -> None:
         console.print(
             Text.assemble("\n", (one_line(part.criterion) + ": " * bool(part.criterion), "bold"), one_line(part.tally))
         )
-        columns = (Column(title, overflow="fold") for title in HEADER[1:])
+        columns = (Column(title, overflow="fold") for title in _HEADER[1:])
         figures, judge = Table(*columns, box=None, header_style="dim"), ""
-        for whose, *line in (cells(part, line) for line in main_lines(part)):
+        for whose, *line in (_cells(part, line) for line in main_lines(part)):
             if whose != judge:
                 figures.add_row(terminal_text(judge := whose, "bold"))
             figures.add_row(*map(terminal_text, line))
@@ -132,8 +138,9 @@ def _opening(findings: Findings) -> Iterator[str]:
 def _details(part: Part) -> Iterator[str]:
     yield f"### {markdown_text(part.criterion) or 'The figures'}"
     yield markdown_text(part.tally)
-    rows = ([*map(markdown_text, cells(part, line))] for line in main_lines(part))
-    yield table(HEADER, ["---", "---", "---:", "---:", "---:", "---"], rows)
+    header, rows = tabled(part, main_lines(part))
+    alignment = ["---"] * (len(header) - 4) + ["---:"] * 3 + ["---"]
+    yield table(header, alignment, ([*map(markdown_text, row)] for row in rows))
     if len(part.items):
         first = part.items.groupby("change").head(_MOST_ITEMS)
         columns = ["change", "judge", "item", "people", "a", "b"]

@@ -31,7 +31,7 @@ def for_each_criterion(config: Config, work: Callable[[Config], _T]) -> list[_T]
         try:
             done.append(work(one))
         except InputError as error:
-            if one.criterion and one.criterion_name not in str(error):
+            if one.criterion and f"'{one.criterion_name}'" not in str(error):
                 error.args = (f"{error}\nThat was for the criterion '{one.criterion_name}'.",)
             raise
     return done

@@ -76,10 +76,9 @@ def test_a_stratum_with_no_shared_verdict_is_pointed_out(tmp_path):
 
 
 def test_criteria_are_paired_by_name_and_gated_together(tmp_path):
-    def run(name, slips, **keys):
-        config = configured(
-            tmp_path / name, table(dict.fromkeys(slips, 0)), list(slips), judges=[recorded(slips)], **keys
-        )
+    def run(name, slips, unjudged=(), **keys):
+        names = [*slips, *unjudged]
+        config = configured(tmp_path / name, table(dict.fromkeys(names, 0)), names, judges=[recorded(slips)], **keys)
         with open_folder(config.run_folder) as folder:
             folder.save_all(sweep_all(design_runs(config), folder.calls), {})
         return config.run_folder
@@ -91,5 +90,7 @@ def test_criteria_are_paired_by_name_and_gated_together(tmp_path):
     assert (found.status, found.gates[0].failures[0][:5], "Only A has old" in found.warnings[0]) == (1, "safe:", True)
     assert list(read_results(b / "compare.csv"))[-3:] == ["a", "b", "criterion"]
     assert ["Say i0" in (b / name).read_text() for name in ("compare_items.csv", "compare.html")] == [True, False]
+    silent = compare_runs(a, run("d", {"tone": 0}, ["safe"], compare_gates=gates))
+    assert (silent.status, "j has verdicts in A and none in B" in silent.warnings[1]) == (1, True)
     with pytest.raises(InputError, match="No criterion is in both"):
         compare_runs(a, run("c", {"other": 0}))

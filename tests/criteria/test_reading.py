@@ -75,7 +75,7 @@ def test_without_criteria_their_column_changes_nothing(tmp_path):
         (LONG, ["tone", "saef"], {}, ["criteria: there are no ratings of 'saef'", "Did you mean 'safe'?"]),
         (WIDE, ["tone", "saef"], {}, ["criteria: there are no ratings of 'saef'", "Did you mean 'safe'?"]),
         (LONG, ["tone", "saef"], {"sample": {"from": "all"}}, ["no ratings of 'saef'"]),
-        (WIDE.assign(safe=""), BOTH, {}, ["safe"]),
+        (WIDE.assign(safe=""), BOTH, {}, ["criteria: there are no ratings of 'safe'", "Add some, or remove it"]),
         (LONG.drop(columns="criterion"), BOTH, {}, ["says which labels are for", "criterion"]),
         (LONG, ["tone", "Tone"], {}, ["the same criterion"]),
         (LONG, [f"c{number}" for number in range(31)], {}, ["1 to 30 criteria"]),

@@ -88,6 +88,10 @@ def _no_ratings(tables: list[Table], config: Config) -> InputError:
         )
     reasons = listed(f"{reason} ({count:,})" for table in tables for reason, count in table.left_out.items())
     found = f"Every row was left out: {reasons}." if reasons else "There is no row below the header."
+    if config.criterion:
+        return config.error(
+            "criteria", f"there are no ratings of '{config.criterion.name}'. {found} Add some, or remove it."
+        )
     return InputError(f"{listed(table.name for table in tables)}: no ratings. {found} Check the file and `columns`.")
 
 

@@ -35,7 +35,7 @@ def grid(audits: Mapping[str, Evidence]) -> Grid:
         f"All by the {pools} pool's ratings." * any(len(one.pools) > 1 for one in audits.values()),
         "For each coefficient, 0 is chance and 1 is perfect. Brackets hold 95% intervals.",
     )
-    columns = [*(judge_label(first, judge) for judge in judges), *["The raters"] * people]
+    columns = [*(judge_label(first, judge) for judge in judges), *["Raters with each other"] * people]
     return Grid("Judges by criteria" if judges else "Criteria", columns, rows, key)
 
 
@@ -53,7 +53,7 @@ def _judge(evidence: Evidence, judge: str) -> GridCell:
 def _figures(evidence: Evidence, key: dict[str, str]) -> Iterator[str]:
     failure = evidence.results.manifest.settings.primary.failure
     if failure and (recall := evidence.one(RECALL, **key, rule=evidence.rule, subject=failure)):
-        yield f"finds {PERCENT.cell(recall)} of “{failure}”"
+        yield f"finds {PERCENT.cell(recall)} of {f'only {recall.n:,} ' * recall.shaky}“{failure}”"
     if evidence.scale.graded and (correlation := evidence.one(CORRELATION, **key)):
         yield f"correlation {NUMBER.cell(correlation)}"
     elif kappa := evidence.one(JUDGE_KAPPA, **key, rule="per_rater"):
@@ -62,5 +62,5 @@ def _figures(evidence: Evidence, key: dict[str, str]) -> Iterator[str]:
 
 def _people(evidence: Evidence) -> GridCell:
     if alpha := evidence.one(ALPHA_WITHIN, pool=evidence.pool):
-        return GridCell("With each other", (f"alpha {NUMBER.cell(alpha)}",), "within")
+        return GridCell(f"Alpha {NUMBER.cell(alpha)}", (), "within")
     return GridCell("Not measured", (), "input")

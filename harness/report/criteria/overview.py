@@ -80,9 +80,13 @@ def _foremost(briefs: Mapping[str, Brief]) -> list[Placed]:
 def _scope(audits: Mapping[str, Evidence]) -> str:
     first = next(iter(audits.values()))
     pools = list(dict.fromkeys(pool for one in audits.values() for pool in one.pools))
-    judges = sum(not first.is_baseline(judge) for judge in first.records)
+    criteria, yardsticks = count(len(audits), "criterion", "criteria"), sum(map(first.is_baseline, first.records))
+    kinds = ((len(first.records) - yardsticks, "judge"), (yardsticks, "yardstick"))
+    judges = listed([count(number, noun) for number, noun in kinds if number])
+    if not any(len(one.corpus) for one in audits.values()):
+        return f"{count(len(first.results.whole_sample.stratum), 'item')} on {criteria}, none of them rated yet."
     sizes = sorted({int(one.results.sample.drawn.sum()) if judges else len(one.corpus) for one in audits.values()})
     items = f"{sizes[0]:,} to " * (len(sizes) > 1) + count(sizes[-1], "rated item")
     people = f"{count(len(pools), 'pool')} of raters ({listed(pools)})" if len(pools) > 1 else "people's ratings"
-    who = f"{count(judges, 'judge')} compared with {people}" if judges else people[0].upper() + people[1:]
-    return f"{who} on {count(len(audits), 'criterion', 'criteria')}, with {items}{' each' * (len(audits) > 1)}."
+    who = f"{judges} compared with {people}" if judges else people[0].upper() + people[1:]
+    return f"{who} on {criteria}, with {items}{' each' * (len(audits) > 1)}."
