@@ -15,6 +15,7 @@ from harness.judges.transformers.vocabulary import Constraint, Vocabulary
 from harness.trials.exchange import Call, Ending, Reply
 
 _LONGEST_MARK = 32
+_MATCHES = (4, 3, 2, 1)
 
 
 @dataclass(eq=False)
@@ -52,6 +53,16 @@ class Completion:
             len(self.tokens) - self.prompt_tokens,
             time.perf_counter() - self.started,
         )
+
+    def guess(self, most: int) -> list[int]:
+        """What may come next: what followed the latest tokens when they last stood together, since a judge quotes
+        the item and itself. The longer the match, the longer the guess."""
+        if (most := min(most, self.room - 1)) > 0:
+            text = "".join(map(chr, self.tokens))
+            for length in _MATCHES:
+                if (start := text.rfind(text[-length:], 0, -1)) >= 0:
+                    return self.tokens[start + length :][: min(most, 2 * length - 1)]
+        return []
 
     def _read_out(self, logits: torch.Tensor) -> None:
         tokens = self.vocabulary.spelling(self.call.request.symbols)

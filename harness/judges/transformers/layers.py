@@ -24,7 +24,7 @@ def adapt_layers(model: Any) -> None:
                 _replace(layer, partial(_wide_logits, weight, layer.bias))
             elif weight.is_cpu and _can_pack(weight.dtype):
                 _replace(layer, partial(_packed_product, layer))
-        elif weight.is_cuda and type(layer).__name__.endswith("RMSNorm"):
+        elif type(layer).__name__.endswith("RMSNorm"):
             _fuse_norm(layer)
 
 
@@ -48,7 +48,8 @@ def _wide_logits(weight: torch.Tensor, bias: torch.Tensor | None, states: torch.
 
 def _can_pack(dtype: torch.dtype) -> bool:
     on_x86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return on_x86 and (dtype == torch.float32 or (dtype == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported()))
+    native = dtype == torch.float32 or (dtype == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported())
+    return bool(on_x86 and native)
 
 
 def _packed_product(layer: Any, states: torch.Tensor) -> torch.Tensor:

@@ -1,6 +1,7 @@
 """Many completions at once, with each prefix computed once.
 
 Every forward pass carries the next token of each reply under way, and as many new prompts as the budget allows.
+With few replies under way, a pass has rows to spare, and tries a guess at each one's further tokens as well.
 A finished sequence stays in the tree until its slots are needed, so later prompts find what they share with it.
 """
 
@@ -8,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from harness.judges.transformers.prefix_tree import PrefixTree
 from harness.judges.transformers.tree_attention import IMPLEMENTATION, CannotShareError, Memory, Pass, Run
 
 _MOST_SEQUENCES = 256
+_CHEAP_ROWS = 24
+"""Up to about this many, a pass takes its time to read the weights rather than to multiply."""
 _MOST_SLOTS = 1 << 18
 _HOST_BYTES = 1 << 30
 _SHARE_OF_FREE_GPU = 0.5
@@ -33,18 +37,18 @@ class _Batch:
     row_of_slot: dict[int, int] = field(default_factory=dict)
     last_rows: list[int] = field(default_factory=list)
 
-    def add(self, tree: PrefixTree, path: list[int], tokens: Sequence[int]) -> int:
-        """Ask for the logits after `tokens`. Returns how many tokens that adds to the pass."""
+    def add(self, tree: PrefixTree, path: list[int], tokens: Sequence[int], wanted: int = 1) -> int:
+        """Ask for the logits after each of the last `wanted` tokens. Returns how many tokens that adds to the pass."""
         new = tree.extend(path, tokens)
-        # Logits are not kept from pass to pass, so a sequence that is all there computes its last token again.
-        new = new or int(path[-1] not in self.row_of_slot)
-        if new:
+        # Logits are not kept from pass to pass, so a wanted token that is there already is computed again.
+        if any(slot not in self.row_of_slot for slot in path[-wanted:]):
+            new = max(new, wanted)
             row = len(self.tokens)
             self.runs.append(Run(np.array(path), new, row))
             self.row_of_slot.update(zip(path[-new:], range(row, row + new), strict=True))
             self.tokens += tokens[-new:]
             self.positions += range(len(path) - new, len(path))
-        self.last_rows.append(self.row_of_slot[path[-1]])
+        self.last_rows += (self.row_of_slot[slot] for slot in path[-wanted:])
         return new
 
 
@@ -73,7 +77,7 @@ class SharedEngine:
         """Yield each completion as it ends."""
         active: dict[Completion, list[int]] = {}
         waiting, waiting_path = next(completions, None), list[int]()
-        batch, asking = _Batch(), list[Completion]()
+        batch, asking = _Batch(), dict[Completion, list[int]]()
 
         def take_in() -> None:
             nonlocal waiting, waiting_path
@@ -81,25 +85,30 @@ class SharedEngine:
                 waiting.started = time.perf_counter()
                 waiting.cached_tokens = len(waiting.tokens) - batch.add(self._tree, waiting_path, waiting.tokens)
                 active[waiting], waiting_path = waiting_path, []
-                asking.append(waiting)
+                asking[waiting] = []
                 waiting = next(completions, None)
 
         try:
             while active or waiting:
                 take_in()
                 logits, asked = self._forward(batch), asking
-                batch, asking = _Batch(), []
+                batch, asking = _Batch(), {}
                 # A GPU is still at work on that pass, so the next one's prompts are got ready meanwhile.
                 if logits.is_cuda:
                     take_in()
-                advance(asked, logits)
+                _advance_while_right(asked, logits)
+                spare = _CHEAP_ROWS // len(active) - 1
                 for completion in asked:
+                    path, right = active[completion], len(completion.tokens) - 1
+                    if wrong := path[right:]:
+                        self._tree.release(wrong)
+                        del path[right:]
                     if completion.ending:
                         self._finished.append(active.pop(completion))
                         yield completion
                     else:
-                        batch.add(self._tree, active[completion], completion.tokens)
-                        asking.append(completion)
+                        guess = asking[completion] = completion.guess(spare)
+                        batch.add(self._tree, path, completion.tokens + guess, 1 + len(guess))
         finally:
             # A pass that was interrupted leaves slots unfilled, which no later prompt may find.
             for path in (*active.values(), waiting_path):
@@ -120,7 +129,7 @@ class SharedEngine:
         return self._tree.free >= needed
 
     def _forward(self, batch: _Batch) -> torch.Tensor:
-        """A row of logits for each sequence that was added."""
+        """A row of logits for each that was asked for."""
         device, rows = self._model.device, np.array(batch.last_rows)
         with Pass(batch.runs, self._memory, self._tree.capacity, 8 * self._batch_tokens).running():
             logits = self._model(
@@ -157,6 +166,15 @@ class SharedEngine:
     def _affordable_slots(self) -> int:
         """Each device holds the keys of its own layers, so the tightest one decides."""
         return min(_MOST_SLOTS, *(_budget(device) // size for device, size in self._memory.bytes_a_slot.items()))
+
+
+def _advance_while_right(guesses: dict[Completion, list[int]], logits: torch.Tensor) -> None:
+    """Each token is chosen as it would be without a guess. Where the guess had it, the next one's logits are there."""
+    rows = accumulate((1 + len(guess) for guess in guesses.values()), initial=0)
+    going = list(zip(guesses, guesses.values(), rows, strict=False))
+    while going:
+        advance([one for one, _, _ in going], logits[[row for _, _, row in going]])
+        going = [(one, left[1:], row + 1) for one, left, row in going if left[:1] == one.tokens[-1:] and not one.ending]
 
 
 def _budget(device: torch.device) -> int:

@@ -133,7 +133,7 @@ class _FlashBlock:
     @staticmethod
     def takes(layer: "_Layer") -> bool:
         states = (tensor[:1, :, None] for tensor in (layer.query, layer.keys, layer.values))
-        return layer.query.is_cuda and can_use_flash_attention(SDPAParams(*states, None, 0.0, False, True))
+        return bool(layer.query.is_cuda and can_use_flash_attention(SDPAParams(*states, None, 0.0, False, True)))
 
     def attend(self, layer: "_Layer", out: torch.Tensor) -> None:
         found, *_ = torch.ops.aten._flash_attention_forward(

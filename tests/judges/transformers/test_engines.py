@@ -80,6 +80,27 @@ def test_replies_do_not_depend_on_the_batch_or_on_what_was_dropped(monkeypatch, 
     assert_same(requests, replies_of(runner_for(loaded, batch_tokens=batch_tokens), requests), expected)
 
 
+@pytest.mark.parametrize("memory", [1, 1 << 22])
+def test_guesses_save_passes_and_change_no_reply(monkeypatch, memory):
+    monkeypatch.setattr(shared_engine, "_HOST_BYTES", memory)
+    # With small weights, a reply often repeats itself, and often breaks off doing so.
+    loaded, passes = tiny_model("mistral", sliding_window=8, initializer_range=0.06), []
+    requests = [ask(text, max_tokens=60) for text in ("abab", "abab", "abc abc")]
+    expected = [alone(loaded, request) for request in requests]
+    loaded.model.register_forward_pre_hook(lambda *_: passes.append(1))
+
+    def run(**settings):
+        loaded.model.set_attn_implementation("sdpa")
+        runner = runner_for(loaded, **settings)
+        passes.clear()
+        return [reply.text for reply in replies_of(runner, requests)], len(passes)
+
+    (greedy, fewer), (sampled, _) = run(), run(temperature=0.05)
+    monkeypatch.setattr(shared_engine, "_CHEAP_ROWS", 0)
+    assert (greedy, sampled) == (expected, run(temperature=0.05)[0])
+    assert fewer < 0.9 * run()[1]
+
+
 def test_each_prefix_goes_through_the_model_once():
     loaded, texts, seen = tiny_model(), branching(30), []
     runner = runner_for(loaded, batch_tokens=10_000)
