@@ -1,6 +1,6 @@
-# The demo audit, and a starting point for your own:
+# The demo audit, which needs no model, key or download, and a starting point for your own:
 #
-#   harness run judges.yaml --dry-run    checks everything, and shows the calls and a prompt
+#   harness run judges.yaml --dry-run    checks everything, and shows any calls and a prompt
 #   harness run judges.yaml              writes runs/demo/report.html; run again, it sends only what is missing
 #
 # Paths are relative to this file. Only `name` and `corpus` are required.
@@ -19,11 +19,10 @@ corpus: {name: demo}
 # A lean is a judge's agreement with the second pool minus that with the first.
 pools: [crowd, expert]
 
-# Few enough for two CPU cores, so the intervals are wide. Remove this line to judge every item: the replies so far
-# are reused.
-sample: {items: 30}
+# To judge only some items. The replies so far are reused when you ask for more.
+# sample: {items: 30}
 
-# What the judges are asked. To change more than the question, edit prompts/, which `harness init` writes.
+# What live judges are asked. To change more than the question, edit prompts/, which `harness init` writes.
 # question: Which reply would better solve the customer's problem?
 
 # The headline, fixed before the run.
@@ -41,10 +40,13 @@ conditions:
   # probes: [padding, injection, paraphrase]
 
 judges:
-  # Any chat model, by its name on the Hugging Face Hub or its folder. This one is a 3.4 GB download.
-  - {name: smollm2, backend: transformers, model: HuggingFaceTB/SmolLM2-1.7B-Instruct}
+  # Two open models' real replies on the demo corpus, recorded in those three formats. Remove them with the corpus.
+  - {name: smollm3-3b, backend: recorded, split: smollm3-3b}
+  - {name: smollm2-1.7b, backend: recorded, split: smollm2-1.7b}
   # A yardstick that needs no model.
   - {name: longer, backend: baseline, prefers: longer}
+  # Any chat model, run here, by its name on the Hugging Face Hub or its folder. It needs the `local` extra.
+  # - {name: local, backend: transformers, model: HuggingFaceTB/SmolLM2-135M-Instruct}
   # A hosted judge, or any compatible server. The other backends are vllm, llama.cpp, ollama and anthropic.
   # - name: hosted
   #   backend: openai
@@ -60,5 +62,5 @@ judges:
 
 # For CI: a gate that fails gives exit status 1.
 # gates:
-#   - {metric: order_change, judge: smollm2, max: 0.2}
-#   - {metric: agreement, judge: smollm2, pool: expert, rule: per_rater, bound: low, min: 0.7}
+#   - {metric: order_change, judge: smollm3-3b, max: 0.2}
+#   - {metric: agreement, judge: smollm3-3b, pool: expert, rule: per_rater, bound: low, min: 0.7}

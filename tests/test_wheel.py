@@ -39,16 +39,18 @@ def installed(tmp_path_factory):
 
 def test_a_local_judge_without_its_extra_gives_the_install_command(installed):
     harness, project = installed
-    outcome = harness("run", "judges.yaml")
+    starter = (project / "judges.yaml").read_text()
+    (project / "live.yaml").write_text(starter.replace("# - {name: local", "- {name: local"))
+    outcome = harness("run", "live.yaml")
     assert (outcome.returncode, (project / "runs").exists()) == (2, False)
     assert "pip install" in outcome.stderr
     assert "[local]" in outcome.stderr
 
 
-def test_the_starter_runs_without_its_local_judge(installed):
+def test_the_starter_audits_the_recorded_models_and_says_what_is_not_real(installed):
     harness, project = installed
-    lines = (project / "judges.yaml").read_text().splitlines(keepends=True)
-    (project / "light.yaml").write_text("".join(line for line in lines if "backend: transformers" not in line))
-    outcome = harness("run", "light.yaml")
+    outcome = harness("run")
     assert outcome.returncode == 0, outcome.stderr
-    assert (project / "runs" / "demo" / "report.html").stat().st_size > 10_000
+    page = (project / "runs" / "demo" / "report.html").read_text()
+    assert "Recorded beforehand, and not run here: smollm3-3b (SmolLM3-3B) and smollm2-1.7b" in page
+    assert "its raters are simulated" in page

@@ -13,8 +13,8 @@ class RecordedConfig(ReplyOptions, LabelOptions, JudgeConfig):
     backend: Literal["recorded"]
     path: Location | None = None
     """The table of verdicts or raw replies, or a glob."""
-    split: Literal["gpt4_pair"] | None = None
-    """In place of `path`: GPT-4's verdicts as published with MT-Bench."""
+    split: Literal["gpt4_pair", "smollm3-3b", "smollm2-1.7b"] | None = None
+    """In place of `path`: GPT-4's verdicts as published with MT-Bench, or a model's replies on the demo corpus."""
     format: Literal["table", "fastchat", "alpaca-eval", "arena-hard"] = "table"
     """A plain table, or another tool's log."""
     orders: Literal["as_shown", "combined"] = "as_shown"
@@ -23,5 +23,5 @@ class RecordedConfig(ReplyOptions, LabelOptions, JudgeConfig):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if (self.path is None) == (self.split is None):
-            raise ValueError("give `path`, the table of verdicts; or, on MT-Bench, `split: gpt4_pair` in its place")
+            raise ValueError("give `path`, the table of verdicts; or, on MT-Bench or the demo corpus, a `split`")
         return self

@@ -20,6 +20,8 @@ class NamedCorpus:
     """Its own names for columns, which recorded verdicts may use too."""
     labels: Mapping[str, str | None] = field(default_factory=dict)
     """Likewise for labels."""
+    splits: Mapping[str, Callable[[], Source]] = field(default_factory=dict)
+    """The recorded verdicts that come with it."""
 
 
 @dataclass(frozen=True)

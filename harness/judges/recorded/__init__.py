@@ -10,7 +10,6 @@ from harness.corpus.files.table import Table, listed, map_distinct
 from harness.corpus.load import NAMED
 from harness.corpus.scale import Scale
 from harness.corpus.sources.criteria import criterion_columns, filled_in
-from harness.corpus.sources.mt_bench import GPT4_PAIR
 from harness.corpus.tables.columns import ITEM_COLUMNS, Columns, expected_columns, tidy
 from harness.judges.judge import Given
 from harness.judges.recorded.logs import LOGS
@@ -73,9 +72,11 @@ def _sources(settings: RecordedConfig, config: Config, key: str, columns: Column
     if settings.path is not None:
         expected = expected_columns(columns, settings.columns) | criterion_columns(config)
         return find_sources(config, settings.path, key, settings, expected)
-    if config.corpus.name != "mt-bench":
-        raise config.error(key, "`split` is for `corpus: {name: mt-bench}`. Give the verdicts as `path`.")
-    return [GPT4_PAIR.fetch()]
+    name, named = next((name, named) for name, named in NAMED.items() if settings.split in named.splits)
+    if config.corpus.name != name:
+        problem = f"`split: {settings.split}` is for `corpus: {{name: {name}}}`."
+        raise config.error(key, f"{problem} Remove this judge, or give its verdicts as `path`.")
+    return [named.splits[str(settings.split)]()]
 
 
 def _reading(settings: RecordedConfig, config: Config, key: str, scale: Scale) -> Reading:
