@@ -1,5 +1,6 @@
 """The ways in which each unit's values could be dealt again into two hands of the same sizes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,6 @@ from harness.stats.arrays import Bools, Floats, Ints
 
 _MOST_LISTED = 256
 _SAMPLED = 128
-_FEW_DEALS = 16
-"""Up to so many of a kind, passing each is faster than a search."""
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(64)
 
 
@@ -53,16 +52,21 @@ class Deals:
     def draw(self, shuffles: int, generator: np.random.Generator) -> Ints:
         """Units × shuffles: the deal that each unit gets."""
         edges = np.cumsum(self.chance)
-        points = generator.random((len(self.unit_kind), shuffles))
-        points += self.unit_kind[:, None]
+        points = self.unit_kind[:, None] + generator.random((len(self.unit_kind), shuffles))
         least, most = self._starts[self.unit_kind, None], self._starts[self.unit_kind + 1, None] - 1
-        if (widest := int((most - least).max())) > _FEW_DEALS:
-            return np.asarray(np.clip(np.searchsorted(edges, points), least, most))
-        passed = np.zeros(points.shape, dtype=np.uint8)
-        for step in range(widest):
-            edge = np.where(least + step < most, edges[np.minimum(least + step, most)], np.inf)
-            passed += (points > edge).view(np.uint8)
-        return least + passed
+        drawn: Ints = np.clip(np.searchsorted(edges, points), least, most)
+        return drawn
+
+    @cached_property
+    def ladder(self) -> Ints:
+        """Rungs × kinds: each kind's deals in order. A kind with fewer than the others repeats its last."""
+        rungs = np.arange(np.diff(self._starts).max())[:, None]
+        return np.minimum(self._starts[:-1] + rungs, self._starts[1:] - 1)
+
+    def climb(self, shuffles: int, generator: np.random.Generator) -> Iterator[Bools]:
+        """The same draws as `draw` makes. For each rung of the `ladder` but the first: whether the unit gets there."""
+        points, edges = generator.random((len(self.unit_kind), shuffles)), np.cumsum(self.chance) - self.kind
+        return (points > edges[rung[self.unit_kind], None] for rung in self.ladder[:-1])
 
     def totals(self, values: Floats, shuffles: int, generator: np.random.Generator) -> Floats:
         """For each shuffle, a value of each deal summed over the units."""
@@ -86,7 +90,9 @@ def deal(pooled: Floats, hand: Floats, generator: np.random.Generator, mirrored:
     pooled = np.where(mirrored[:, None], pooled[:, ::-1], pooled)
     alone = np.where(_most_deals(pooled, hand) > _MOST_LISTED, np.arange(1, len(hand) + 1), 0)
     keys = np.column_stack([alone, mirrored, hand, pooled]).astype(np.int32)
-    kinds, unit_kind = np.unique(keys, axis=0, return_inverse=True)
+    order = np.lexsort(keys.T[::-1])  # `np.unique` of rows is several times slower.
+    new = np.append(True, np.diff(keys[order], axis=0).any(axis=1))
+    kinds, unit_kind = keys[order[new]], (new.cumsum() - 1)[np.argsort(order)]
     listed = int((kinds[:, 0] == 0).sum())
     hands, held = kinds[:, 2], kinds[:, 3:]
     kind, first, chance = _list(held[:listed], hands[:listed])

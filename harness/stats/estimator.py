@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +23,8 @@ class _Column:
     """Strata × replicates, once the product is made."""
 
 
-class _Base(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Base:
     """What ratios with one denominator share."""
 
     weights: Floats
@@ -71,6 +71,7 @@ class Estimator:
         self._masses = self._column(self._inside)
         self._of_scored = lru_cache(maxsize=16)(self._weigh)
         self._base = lru_cache(maxsize=32)(self._base_of)
+        self._lower = lru_cache(maxsize=32)(self._lower_of)
         self._scale = lru_cache(maxsize=16)(self._scale_of)
 
     def weights(self, scored: Bools) -> Floats:
@@ -101,21 +102,27 @@ class Estimator:
         above, below = np.where(scored, numerator, 0.0), np.where(scored, denominator, 0.0)
         if (base := self._base(np.packbits(scored).tobytes(), np.asarray(below, float).tobytes())) is None:
             return Statistic(np.nan, lambda: np.full(self._weights.replicates, np.nan), 0, 0, span)
-        columns, scored_column = (self._column(above), base.below), base.scored
-
-        def draws(pseudo: Floats | None = None) -> Floats:
-            upper, lower = map(self._sum, columns)
-            if pseudo is not None:
-                hits, misses = pseudo[:, None] * self._halves
-                upper, lower = upper + hits, lower + hits + misses
-            if scored_column is not self._masses:
-                scale = self._scale(scored_column)
-                upper, lower = upper * scale, lower * scale
-            ratios: Floats = np.divide(_over_strata(upper), _over_strata(lower), dtype=float)
-            return ratios
-
-        padded = partial(draws, base.typical) if span == SHARE else None
+        draws = partial(self._draws, self._column(above), base)
+        padded = partial(draws, padded=True) if span == SHARE else None
         return Statistic(float(base.weights @ above) / base.total, draws, base.n, base.clusters, span, padded)
+
+    def _draws(self, above: _Column, base: _Base, padded: bool = False) -> Floats:
+        upper, (hits, lower) = self._total(self._sum(above), base), self._lower(base, padded)
+        ratios: Floats = (upper + hits if padded else upper) / lower
+        return ratios
+
+    def _lower_of(self, base: _Base, padded: bool) -> tuple[Floats | float, Floats]:
+        """What the pseudo-items add to the numerator, and the denominator."""
+        lower = self._total(self._sum(base.below), base)
+        if not padded:
+            return 0, lower
+        hits, misses = (self._total(base.typical[:, None] * half, base) for half in self._halves)
+        return hits, lower + hits + misses
+
+    def _total(self, by_stratum: Floats, base: _Base) -> Floats:
+        first, *others = by_stratum if base.scored is self._masses else by_stratum * self._scale(base.scored)
+        total: Floats = sum(others, first.astype(float))
+        return total
 
     def _base_of(self, packed: bytes, denominator: bytes) -> _Base | None:
         below = np.frombuffer(denominator)
@@ -190,13 +197,9 @@ class Estimator:
             stop = start + chunk.shape[1]
             for stratum, cells in enumerate(map(slice, self._bounds[:-1], self._bounds[1:])):
                 rows = self._cell_cluster[cells]
-                sums[:, stratum, start:stop] = columns[:, cells] @ (chunk if len(rows) == len(chunk) else chunk[rows])
+                own = chunk if len(rows) == len(chunk) else chunk[rows]
+                np.matmul(columns[:, cells], own, out=sums[:, stratum, start:stop])
             start = stop
-        for column, own in zip(self._pending, sums, strict=True):
-            column.sums = own.copy()  # A view would keep the whole product alive.
+        for column, by_stratum in zip(self._pending, sums, strict=True):
+            column.sums = by_stratum.copy()  # A view would keep the whole product alive.
         self._pending = {}
-
-
-def _over_strata(values: Floats) -> Floats:
-    total: Floats = values[0] if len(values) == 1 else values.sum(axis=0, dtype=float)
-    return total

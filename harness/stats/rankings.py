@@ -15,6 +15,7 @@ from harness.stats.arrays import Floats, Ints
 
 _ALL_ORDERS_UP_TO = 6
 _RANDOM_ORDERS = 200
+_SETTLED = 1e-13
 _PAIRS_A_CHUNK = 15
 """Few enough to stay in the cache, and for their signs to be summed in a byte."""
 
@@ -106,11 +107,16 @@ def chance_of_any_swap(things: int, span: float, shift: float) -> float:
     # On an even grid, the mass below each middle plus the spacing is read at the same distance from every edge.
     part, whole = math.modf(min(spacing / (edges[-1] - edges[0]) * len(mass) + 0.5, len(mass)))
     nearer, further, below = mass * (1 - part), mass * part, np.zeros(len(mass) + int(whole) + 1)
-    for _ in range(things - 1):
-        below[1 : len(edges)] = in_order.cumsum()
+    kept, factor = float(mass.sum()), 0.0
+    for left in reversed(range(things - 1)):
+        in_order.cumsum(out=below[1 : len(edges)])
         below[len(edges) :] = below[len(mass)]
         in_order = nearer * below[int(whole) : -1] + further * below[int(whole) + 1 :]
-    return max(0.0, 1 - float(in_order.sum()))
+        # Each further thing soon multiplies the chance by the same factor.
+        kept, factor, before = (total := float(in_order.sum())), total / kept, factor
+        if abs(factor - before) * kept * left < _SETTLED:
+            break
+    return max(0.0, 1 - kept * factor**left)
 
 
 def _sign(differences: Floats, tolerance: float) -> NDArray[np.int8]:

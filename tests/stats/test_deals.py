@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.analyses.leaderboards.floors import by_item, by_kind
 from harness.stats.deals import deal
 
 
@@ -61,3 +62,14 @@ def test_random_deals_have_the_hypergeometric_mean_and_variance(values, size, co
         # A unit with too many deals to list keeps a sample of 128, which limits the mean's precision.
         assert totals.mean() == pytest.approx(copies * size * share, abs=3 * (variance / 128) ** 0.5)
         assert totals.var() == pytest.approx(variance, rel=0.1)
+
+
+@pytest.mark.parametrize(("sides", "ratings"), [(1, 1), (2, 2), (2, 3), (1, 30)])
+def test_board_totals_by_kind_and_by_item_are_the_plain_sums_of_the_same_draws(sides, ratings):
+    rng = np.random.default_rng(ratings)
+    deals = deal(rng.multinomial(2 * ratings, [0.5, 0.2, 0.3], 40) * 1.0, np.full(40, ratings * 1.0), rng)
+    models, values = rng.integers(-1, 4, (sides, 40)), rng.random((sides, 3, len(deals.kind)))
+    dealt = values[:, :, deals.draw(25, np.random.default_rng(1))]
+    expected = np.einsum("smi,svib->mvb", models[:, None] == np.arange(4)[:, None], dealt)
+    for add_up in (by_item, by_kind):
+        assert next(add_up(deals, models, 4, values, [25], np.random.default_rng(1))) == pytest.approx(expected)

@@ -55,6 +55,7 @@ class _Lean:
         self.first, self.second = (matches(study, verdicts.label, pool, rule) for pool in pools)
         self.picked = one_hot(verdicts.label, len(study.scale.labels))
         self.figure = partial(Figure, **verdicts.key, pool=pools, rule=rule, if_undefined=_NO_ITEMS)
+        self._terms: dict[tuple[bytes, bytes, bool], RaterVariance | Undefined] = {}
 
     def figures(self) -> Outputs:
         study, verdicts = self.study, self.verdicts
@@ -83,8 +84,11 @@ class _Lean:
         self, credit: Floats, estimator: Estimator, where: Bools, borrow: bool = False
     ) -> RaterVariance | Undefined:
         weights = estimator.weights(self.verdicts.scored) * where
-        parts = {pool: to_mean_credit(self.study, pool, self.rule, credit, weights) for pool in self.pools}
-        return rater_term(self.study, parts | {self.pools[0]: -parts[self.pools[0]]}, borrow)
+        # Where every item was judged, the variants as drawn have the same weights.
+        if (key := (credit.tobytes(), weights.tobytes(), borrow)) not in self._terms:
+            parts = {pool: to_mean_credit(self.study, pool, self.rule, credit, weights) for pool in self.pools}
+            self._terms[key] = rater_term(self.study, parts | {self.pools[0]: -parts[self.pools[0]]}, borrow)
+        return self._terms[key]
 
     def _lean(self, variant: str, estimator: Estimator, where: Bools) -> Figure:
         return self.figure(

@@ -1,7 +1,6 @@
 """How alike two pools' boards would be if the pool names meant nothing."""
 
-from collections.abc import Sequence
-from functools import partial, reduce
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ from scipy import sparse, special
 from harness.analyses.leaderboards.board import Entrants, rounded
 from harness.analyses.pools.shuffles import Shuffles
 from harness.stats.arrays import MISSING, Floats, Ints
+from harness.stats.deals import Deals
 from harness.stats.rankings import compare, ranks
 
 _LEAST_SHUFFLES, _MOST_SHUFFLES = 200, 2000
 _DEALS_IN_ALL, _DEALS_A_CHUNK = 1_600_000, 400_000
-_DENSE = 4
-"""The most cells for each item at which a dense table of deals is faster than a sparse one."""
+_FEW_DEALS = 16
 
 
 class BoardFloor(NamedTuple):
@@ -43,35 +42,45 @@ def board_floors(
         return np.stack([one @ credit, other @ credit, one.any(axis=1)])
 
     values = np.array([shuffles.measure(rule, earned) for rule in rules])
-    of_sides = [values, np.concatenate([values[:, 2:] - values[:, :2], values[:, 2:]], axis=1)]
+    other_side = np.concatenate([values[:, 2:] - values[:, :2], values[:, 2:]], axis=1)
+    of_sides = np.stack([values, other_side][: len(sides)]).reshape(len(sides), 3 * len(rules), -1)
     count = int(np.clip(_DEALS_IN_ALL // len(shuffles.items), _LEAST_SHUFFLES, _MOST_SHUFFLES))
-    step, chunks = max(1, _DEALS_A_CHUNK // len(shuffles.items)), []
-    for start in range(0, count, step):
-        dealt = shuffles.deals.draw(min(step, count - start), generator)
-        dealt *= dealt.shape[1]
-        dealt += np.arange(dealt.shape[1])
-        chunks.append(reduce(np.add, map(partial(_totals, dealt, len(entrants.models)), sides, of_sides)))
-    totals = np.concatenate(chunks, axis=-1).reshape(len(entrants.models), len(rules), 3, count).transpose(1, 2, 0, 3)
+    step, models = max(1, _DEALS_A_CHUNK // len(shuffles.items)), len(entrants.models)
+    chunks = [min(step, count - start) for start in range(0, count, step)]
+    rungs, kinds = shuffles.deals.ladder.shape
+    add_up = by_kind if rungs <= _FEW_DEALS and models * kinds <= len(shuffles.items) else by_item
+    totals = np.concatenate(list(add_up(shuffles.deals, sides, models, of_sides, chunks, generator)), axis=-1)
+    totals = totals.reshape(models, len(rules), 3, count).transpose(1, 2, 0, 3)
     scores = rounded(totals[:, :2] / np.where(totals[:, 2:] > 0, totals[:, 2:], np.nan))
     return {rule: _floor(*pair) for rule, pair in zip(rules, scores, strict=True)}
 
 
-def _totals(dealt: Ints, models: int, side: Ints, values: Floats) -> Floats:
-    """Values of each deal, summed over the items of each model: models × values × shuffles.
+def by_item(
+    deals: Deals, sides: Ints, models: int, values: Floats, chunks: list[int], generator: np.random.Generator
+) -> Iterator[Floats]:
+    """`values` (sides × values × deals) summed over each model's items: models × values × shuffles, by chunks."""
+    side, item = np.nonzero(sides != MISSING)
+    by_deal = np.concatenate(list(values), axis=1).T
+    for shuffles in chunks:
+        dealt = deals.draw(shuffles, generator)[item] + side[:, None] * len(deals.kind)
+        places: Any = ((sides[side, item, None] * shuffles + np.arange(shuffles)).ravel(), dealt.ravel())
+        times = sparse.coo_array((np.ones(dealt.size), places), (models * shuffles, len(by_deal)))
+        yield (times @ by_deal).reshape(models, shuffles, -1).transpose(0, 2, 1)
 
-    `dealt` is items × shuffles, and holds places in a table of deals × shuffles.
-    """
-    shuffles, deals = dealt.shape[1], values.shape[-1]
-    values, side = values.reshape(-1, deals), np.where(side == MISSING, models, side)[:, None]
-    totals: Floats
-    if models * deals <= _DENSE * len(dealt):
-        times = np.bincount((side * deals * shuffles + dealt).ravel(), minlength=(models + 1) * deals * shuffles)
-        totals = values @ times.reshape(-1, deals, shuffles).astype(float)
-    else:
-        places: Any = ((side * shuffles + np.arange(shuffles)).ravel(), dealt.ravel() // shuffles)
-        few = sparse.coo_array((np.ones(dealt.size), places), ((models + 1) * shuffles, deals))
-        totals = (few @ values.T).reshape(models + 1, shuffles, -1).transpose(0, 2, 1)
-    return totals[:models]
+
+def by_kind(
+    deals: Deals, sides: Ints, models: int, values: Floats, chunks: list[int], generator: np.random.Generator
+) -> Iterator[Floats]:
+    """The same, from how many items of each kind get each deal. It is faster where there are few of both."""
+    (side, item), kinds = np.nonzero(sides != MISSING), deals.ladder.shape[1]
+    places: Any = ((sides[side, item] * len(sides) + side) * kinds + deals.unit_kind[item], item)
+    cells = sparse.csr_array((np.ones(len(item), np.float32), places), (models * len(sides) * kinds, sides.shape[1]))
+    on_rungs = np.concatenate(list(values[:, :, deals.ladder]), axis=2).transpose(1, 0, 2)
+    for shuffles in chunks:
+        totals = (on_rungs[0] @ cells.sum(axis=1).reshape(models, -1, 1)).repeat(shuffles, axis=2)
+        for rise, reached in zip(np.diff(on_rungs, axis=0), deals.climb(shuffles, generator), strict=True):
+            totals += rise @ (cells @ reached.astype(np.float32)).reshape(models, -1, shuffles).astype(float)
+        yield totals
 
 
 def _floor(first: Floats, second: Floats) -> BoardFloor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -80,13 +81,10 @@ class _Leaderboards:
     def __init__(self, study: Study, entrants: Entrants) -> None:
         self.study, self.entrants = study, entrants
         self.tables: dict[TableKind, list[dict[str, Any]]] = {}
-        self._boards: dict[tuple[str, str, bytes], Board] = {}
         # Boards are all made before any is read, so that their replicates come from one matrix product.
-        self.of_pools = {
-            (pool, rule): self._board(pool, rule, self._items(pool, rule))
-            for pool in study.corpus.pools
-            for rule in study.rules
-        }
+        self.of_pools: dict[tuple[str, str], Board] = {}
+        for pool, rule in product(study.corpus.pools, study.rules):
+            self.of_pools[pool, rule] = self._board(pool, rule, self._items(pool, rule))
         self.of_judges = {found: self._judge_board(found) for found in study.unprobed}
 
     def outputs(self) -> Outputs:
@@ -109,11 +107,11 @@ class _Leaderboards:
         return study.labelled(pool, rule) & (self._alone(pool) or np.logical_or.reduce(others))
 
     def _board(self, pool: str, rule: str, items: Bools) -> Board:
-        key = (pool, rule, items.tobytes())
-        if key not in self._boards:
-            said = self.study.said(pool, rule, (pool,))
-            self._boards[key] = Board(self.entrants, self.study.plain, said, np.ones_like(items), items)
-        return self._boards[key]
+        """Only each pool's own boards are kept, since those of pairs would fill the memory."""
+        if (own := self.of_pools.get((pool, rule))) and np.array_equal(own.items, items & self.entrants.entered):
+            return own
+        said = self.study.said(pool, rule, (pool,))
+        return Board(self.entrants, self.study.plain, said, np.ones_like(items), items)
 
     def _judge_board(self, verdicts: Verdicts) -> Board:
         said = one_hot(verdicts.label, len(self.study.scale.labels))
@@ -154,9 +152,11 @@ class _Leaderboards:
             return
         shuffled = [rule for rule in study.rules if not no_floor(rule)]
         floors = board_floors(self.entrants, study.once(Shuffles, pools), shuffled, study.generator("board_floors"))
-        for rule in study.rules:
-            items = labelled_by_both(study, pools, rule)
-            pair = pair_boards(*(self._board(pool, rule, items) for pool in pools))
+        boards = [
+            [self._board(pool, rule, labelled_by_both(study, pools, rule)) for pool in pools] for rule in study.rules
+        ]
+        for rule, (first, second) in zip(study.rules, boards, strict=True):
+            pair = pair_boards(first, second)
             if isinstance(pair, Undefined):
                 yield from _uncompared(pools, rule, pair)
                 continue

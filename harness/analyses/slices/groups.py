@@ -86,20 +86,23 @@ def crossed_groups(study: Study) -> ItemGroups:
 
 def contrast_groups(study: Study, groups: ItemGroups, fewest_clusters: int) -> pd.DataFrame:
     """An `AgreementTest` for each group and each pool or pair of pools, indexed by the group's place in `groups`."""
-    tables = []
+    tables, names = [], []
     for pools in compared_pools(study) if groups.names else ():
         comparison = study.once(compare, pools)
         if not (items := np.flatnonzero(comparison.items)).size:
             continue
         values, pairs = comparison.agreement[items], comparison.pairs[items]
         found = contrasts(groups.members[items], values, pairs, study.corpus.clusters[items])
-        overall = np.average(values, weights=pairs)
-        columns = (groups.names, [comparison.name] * len(groups.names), found.inside, found.outside, overall)
-        table = pd.DataFrame(
-            dict(zip(AgreementTest._fields, (*columns, found.rows, found.clusters, found.p, found.reach), strict=True))
-        )
-        tables.append(table[np.isfinite(found.p) & (found.clusters >= fewest_clusters)])
-    return pd.concat(tables) if tables else pd.DataFrame(columns=AgreementTest._fields)
+        kept = np.flatnonzero(np.isfinite(found.p) & (found.clusters >= fewest_clusters))
+        overall = np.full(len(found.p), np.average(values, weights=pairs))
+        columns = (found.inside, found.outside, overall, found.rows, found.clusters, found.p, found.reach)
+        tables.append([kept, *(column[kept] for column in columns)])
+        names += [comparison.name] * len(kept)
+    if not tables:
+        return pd.DataFrame(columns=AgreementTest._fields)
+    places, *figures = map(np.concatenate, zip(*tables, strict=True))
+    keys = (pd.Series(key, places, object) for key in ([groups.names[place] for place in places], names))
+    return pd.DataFrame(dict(zip(AgreementTest._fields, (*keys, *figures), strict=True)), places)
 
 
 def item_attributes(study: Study) -> list[Attribute]:

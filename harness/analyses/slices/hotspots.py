@@ -61,7 +61,8 @@ def analyse(study: Study) -> Outputs:
     if not searched:
         yield Figure(HOTSPOTS, Undefined(f"no group of items has two raters in {_FEWEST_CLUSTERS} clusters"))
         return
-    spots = [spot for pools in compared_pools(study) for spot in _distinct(study, pools, searched)]
+    weak = [(groups, _weak(table, len(searched))) for groups, table in searched]
+    spots = [spot for pools in compared_pools(study) for spot in _distinct(study, pools, weak)]
     spots.sort(key=lambda spot: spot.row["p_adjusted"])
     yield Figure(HOTSPOTS, Measured(len(spots), sum(len(table) for _, table in searched)))
     yield from (_test(spot.row).figure(spot.row["p_adjusted"], "hotspot") for spot in spots)
@@ -87,16 +88,17 @@ def _rated(study: Study, texts: "pd.Series[str] | None") -> list[str]:
     return [name for name in study.scale.responses if study.corpus.has(name) and name != getattr(texts, "name", "")]
 
 
-def _distinct(study: Study, pools: Pair, searched: list[tuple[ItemGroups, pd.DataFrame]]) -> Iterator[_Hotspot]:
-    """The strongest findings. One is skipped if the items that it adds to those before it are unremarkable.
+def _weak(tests: pd.DataFrame, families: int) -> pd.DataFrame:
+    """Each family of groups has an equal part of the 5%, so thousands of words do not drown a few attributes."""
+    tests = tests.assign(p_adjusted=holm(tests["p"].to_numpy(float)) * families, group=tests.index)
+    return tests[(tests["p_adjusted"] <= ALPHA) & (tests["agreement"] < tests["elsewhere"])]
 
-    Each family of groups has an equal part of the 5%, so thousands of words do not drown a few attributes.
-    """
+
+def _distinct(study: Study, pools: Pair, weak: list[tuple[ItemGroups, pd.DataFrame]]) -> Iterator[_Hotspot]:
+    """The strongest findings. One is skipped if the items that it adds to those before it are unremarkable."""
     comparison, candidates = study.once(compare, pools), []
-    for groups, table in searched:
-        own = table.assign(p_adjusted=holm(table["p"].to_numpy(float)) * len(searched), group=table.index)
-        own = having(own[(own["p_adjusted"] <= ALPHA) & (own["agreement"] < own["elsewhere"])], pool=comparison.name)
-        if len(own):
+    for groups, table in weak:
+        if len(own := having(table, pool=comparison.name)):
             members = groups.members.tocsc()
             candidates += [(row, members) for row in own.to_dict("records")]
     covered, listed = np.zeros(len(study.corpus), dtype=bool), 0
