@@ -97,4 +97,4 @@ def spelt(table: pd.DataFrame) -> pd.DataFrame:
     """With its typed names as text."""
     objects = (name for name, column in table.items() if column.dtype == object)
     typed = (name for name in objects if name in ("slice", "pool") or any(isinstance(x, tuple) for x in table[name]))
-    return table.astype(dict.fromkeys(typed, "str"))
+    return table.assign(**{str(name): table[name].astype("str") for name in typed})

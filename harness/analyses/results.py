@@ -114,7 +114,8 @@ def _figures(
     for number, analysis in enumerate(analyses, 1):
         for output in analysis.analyse(study):
             if isinstance(output, Figure):
-                tell(f"step {number} of {len(analyses)}, {(made := made + 1):,} results")
+                if (made := made + 1) % 50 == 1:
+                    tell(f"step {number} of {len(analyses)}, {made:,} results")
                 yield output
             else:
                 rest.append(output)

@@ -42,11 +42,7 @@ def kappa_figure(study: Study, verdicts: Verdicts, pool: str, rule: str) -> Figu
 def judge_kappa(study: Study, label: Ints, scored: Bools, pool: str, rule: str) -> tuple[Statistic, Contributions]:
     """One minus the observed over the expected distance between the two sides."""
     said, labelled, size = study.said(pool, rule, (pool,)), study.labelled(pool, rule), len(study.scale.labels)
-    # Distance is left @ right.T, so that a long ordinal scale takes three means a side and not one for each label.
-    left, right = np.eye(size), 1 - np.eye(size)
-    if study.scale.kind == "ordinal":
-        place = np.linspace(-1, 1, size)
-        left, right = np.c_[place**2, place, np.ones(size)], np.c_[np.ones(size), -2 * place, place**2]
+    left, right = _distances(study)
     judge, people = one_hot(label, size) @ left, said @ right
     columns = ((judge * people).sum(axis=1), *judge.T, *people.T)
     means = [study.weighted.mean(column, scored, labelled, UNBOUNDED) for column in columns]
@@ -59,18 +55,32 @@ def judge_kappa(study: Study, label: Ints, scored: Bools, pool: str, rule: str) 
         return 1 - observed / expected(*sides)
 
     def padded() -> Floats:
-        """With half a pseudo-item for each cell of a two-by-two table, or a cell that is empty would seem to be
-        known exactly. On a longer scale, each replicate draws which two labels a side those are."""
-        rng, draws = np.random.default_rng(0), np.array([mean.draws() for mean in means])
-        first, step = rng.integers((0, 1), size, size=(draws.shape[1], 2)).T
-        totals, mass = draws * means[0].n, np.full(len(first), float(means[0].n))
-        for own, other in product((first, (first + step) % size), repeat=2):
-            weight = rng.gamma(0.5, size=len(first))
-            totals += weight * np.c_[(left[own] * right[other]).sum(axis=1), left[own], right[other]].T
-            mass += weight
-        return of(*totals / mass)
+        extra, mass = study.once(_pseudo_items)
+        return of(*(np.array([mean.draws() for mean in means]) * means[0].n + extra) / (means[0].n + mass))
 
     kappa = replace(combine(of, *means, span=SIGNED), padded=padded)
     shares = np.array([mean.estimate for mean in means[1 : 1 + left.shape[1]]])
     credit = ((1 - kappa.estimate) * shares - judge) @ right.T / combine(expected, *means[1:]).estimate
     return kappa, to_mean_credit(study, pool, rule, np.nan_to_num(credit), study.weighted.weights(scored) * labelled)
+
+
+def _distances(study: Study) -> tuple[Floats, Floats]:
+    """Distance is left @ right.T, so that a long ordinal scale takes three means a side and not one for each label."""
+    size = len(study.scale.labels)
+    if study.scale.kind != "ordinal":
+        return np.eye(size), 1 - np.eye(size)
+    place = np.linspace(-1, 1, size)
+    return np.c_[place**2, place, np.ones(size)], np.c_[np.ones(size), -2 * place, place**2]
+
+
+def _pseudo_items(study: Study) -> tuple[Floats, Floats]:
+    """Half a pseudo-item for each cell of a two-by-two table, or a cell that is empty would seem to be known exactly.
+    On a longer scale, each replicate draws which two labels a side those are. Gives their totals and their mass."""
+    rng, size, (left, right) = np.random.default_rng(0), len(study.scale.labels), _distances(study)
+    first, step = rng.integers((0, 1), size, size=(study.weights.replicates, 2)).T
+    totals, mass = np.zeros((1 + 2 * left.shape[1], len(first))), np.zeros(len(first))
+    for own, other in product((first, (first + step) % size), repeat=2):
+        weight = rng.gamma(0.5, size=len(first))
+        totals += weight * np.c_[(left[own] * right[other]).sum(axis=1), left[own], right[other]].T
+        mass += weight
+    return totals, mass

@@ -23,7 +23,7 @@ def cell_text(value: object) -> str:
         # Half of a surrogate pair is legal in JSON, but cannot be stored as UTF-8.
         return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, list | tuple | dict | np.ndarray):
-        return cell_text(json.dumps(value, ensure_ascii=False, default=_plain))
+        return cell_text(_as_json(value))
     if value is None or value is pd.NA or value != value:
         return ""
     if isinstance(value, bool | np.bool_):
@@ -37,6 +37,9 @@ def cell_text(value: object) -> str:
 
 def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+_as_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
 
 
 def table_of_records(

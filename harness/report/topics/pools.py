@@ -1,6 +1,8 @@
 """Do the pools differ by more than their raters do?"""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -224,8 +226,13 @@ def _by_rule(evidence: Evidence, pair: Pair) -> Iterator[Line]:
         yield Line(RULES[row.rule].name, marks((Series("", GREEN), row), floor=floor), _group(evidence, pair))
 
 
+def _bands(evidence: Evidence) -> dict[Pair, list[dict[Any, Any]]]:
+    bands = evidence.table(DIVERGENCE_BY_QUALITY_GAP, rule=evidence.majority).to_dict("records")
+    return {pair: list(own) for pair, own in groupby(bands, lambda band: band["pool"])}
+
+
 def _by_gap(evidence: Evidence, pair: Pair) -> Iterator[Line]:
-    bands = evidence.table(DIVERGENCE_BY_QUALITY_GAP, pool=pair, rule=evidence.majority).to_dict("records")
+    bands = evidence.once(_bands).get(pair, [])
     for band in bands if len(bands) > 1 else ():
         ends = " to ".join(dict.fromkeys(f"{band[end] * 100:.0f}" for end in ("gap_from", "gap_to")))
         floor = None if pd.isna(band["floor"]) else band["floor"]
