@@ -43,7 +43,7 @@ def differences_of_corpus(a: Study, b: Study) -> list[str]:
         sides = ((first, b.corpus), (second, a.corpus))
         tables = (table.loc[other.positions(table["item"]) != MISSING, columns] for table, other in sides)
         one, other = (table.sort_values(columns, ignore_index=True) for table in tables)
-        return one.equals(other)
+        return bool(one.equals(other))
 
     shown = [
         name for name in ("item", *b.scale.responses, *b.scale.models) if a.corpus.has(name) and b.corpus.has(name)
