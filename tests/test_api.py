@@ -21,12 +21,12 @@ def test_the_public_names_are_pinned():
         "compare": ["a", "b"],
         "plan": ["config"],
         "rebuild": ["folder"],
-        "run": ["config", "recheck"],
+        "run": ["config", "recheck", "wait"],
     }
     fields = {kind: [field.name for field in dataclasses.fields(kind)] for kind in (harness.Audit, harness.Comparison)}
     assert fields == {
         harness.Audit: ["folder", "status", "findings", "warnings", "failed_gates", "results", "verdicts", "tables"],
-        harness.Comparison: ["status", "warnings", "failed_gates", "results"],
+        harness.Comparison: ["status", "warnings", "failed_gates", "results", "findings", "items"],
     }
 
 

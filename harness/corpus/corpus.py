@@ -146,7 +146,7 @@ class Corpus:
     @cached_property
     def models(self) -> tuple[list[str], Ints]:
         """Their names, and items × sides as indices into those; `MISSING` where unknown."""
-        sides = self.items.reindex(columns=list(self.scale.models)).fillna("")
+        sides = self.items.reindex(columns=list(self.scale.models), fill_value="").fillna("")
         names = pd.Index(sorted({name for _, side in sides.items() for name in side.unique()} - {""}), dtype="str")
         return names.tolist(), np.column_stack([names.get_indexer(pd.Index(side)) for _, side in sides.items()])
 

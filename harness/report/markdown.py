@@ -41,7 +41,7 @@ def _blocks(summary: Brief) -> Iterator[str]:
         yield table(["Result", "Gate", "Why"], ["---"] * 3, rows)
     yield "The charts, the items and the methods are in `report.html`, and every figure is in `results.csv`."
     if summary.to_review:
-        yield f"`review.csv` lists {count(summary.to_review, 'item')} worth a second look."
+        yield f"`review.csv` ranks {count(summary.to_review, 'item')} for a second look."
 
 
 def _scorecard(card: Scorecard) -> str:

@@ -31,7 +31,7 @@ def print_summary(console: Console, summary: Brief, folder: Path) -> None:
     if summary.gates:
         console.print(terminal_text(summary.gate_tally, "red" if summary.failed_gates else "green"))
     if summary.to_review:
-        queue = f"{count(summary.to_review, 'item')} worth a second look: {folder / 'review.csv'}"
+        queue = f"{count(summary.to_review, 'item')} ranked for a second look: {folder / 'review.csv'}"
         console.print(terminal_text(queue), soft_wrap=True)
     console.print(terminal_text(f"Report: {folder / 'report.html'}", "bold"), soft_wrap=True)
 

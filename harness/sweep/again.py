@@ -49,7 +49,7 @@ def _changed_texts(design: Design, ids: "pd.Series[str]") -> tuple[pd.DataFrame,
     )
     columns = [column for column in items.columns if column in design.prompter.shown and column != "item"]
     now, then = (
-        table.set_index("item").reindex(index=ids, columns=columns).fillna("").astype("str")
+        table.set_index("item").reindex(index=ids, columns=columns).astype("str").fillna("")
         for table in (items, items if last is None else last)
     )
     changed = now != then

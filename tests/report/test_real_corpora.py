@@ -84,7 +84,8 @@ def test_on_dices_one_expert_is_no_more_than_one_person(data, tmp_path):
     assert figure(results.figures, "recall", judge="one", pool="expert", rule="per_rater", subject="Yes").high < 0.5
     assert "of the 123 crowd raters tested stand out" in said(results, "raters")
     sheets = {each.name: each.sheet for each in raters.exhibits(Evidence(results))}
-    assert sheets["raters"].rows[4][1:3] == ["r006", "short of the test"]
+    assert sheets["raters"].rows[4][1] == "r006"
+    assert sheets["raters"].rows[-1][2] == "short of the test"
     assert results.tables["raters"]["rater"][4] == "r006"
     sheet = sheets["without-flagged"]
     without = Evidence(results).one(ALPHA_WITHIN, pool="crowd", variant="without_flagged").estimate

@@ -20,7 +20,7 @@ from harness.corpus.tables.ratings import check_ratings
 
 _DATASET = ("lmsys/mt_bench_human_judgments", "f7d2896d2cc5d80f8b55c2bbc722613555233c25")
 HUMAN = HubFile(*_DATASET, "data/human-00000-of-00001-25f4910818759289.parquet")
-_GPT4_PAIR = HubFile(*_DATASET, "data/gpt4_pair-00000-of-00001-c0b431264a82ddc0.parquet")
+GPT4_PAIR = HubFile(*_DATASET, "data/gpt4_pair-00000-of-00001-c0b431264a82ddc0.parquet")
 
 _PUBLISHED = ("question_id", "turn", "model_a", "model_b", "winner", "judge", "conversation_a", "conversation_b")
 _COLUMNS = {"cluster": ["question_id"], "label": ["winner"]}
@@ -66,4 +66,4 @@ def _up_to(conversation: str, turn: str) -> str:
     return json.dumps([{"role": role, "content": text} for role, text in messages]) if messages else conversation
 
 
-CORPUS = NamedCorpus(_read, _COLUMNS, _LABELS, {"gpt4_pair": _GPT4_PAIR.fetch})
+CORPUS = NamedCorpus(_read, _COLUMNS, _LABELS, {"gpt4_pair": GPT4_PAIR.fetch})

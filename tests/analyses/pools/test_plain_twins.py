@@ -149,10 +149,10 @@ def test_displacement_and_intervals_come_from_reweighted_clusters():
     for model in range(6):
         key = {"pool": "crowd", "rule": "force_tie", "subject": str(model)}
         scores, score = [board.iloc[model, 0] for board in drawn], figure("score", **key)
-        # A share's interval is stretched to Wilson's, and its pseudo-items move it a little.
+        # A share's interval is stretched to Wilson's, and half a pseudo-item among 50 items moves it by up to 0.01.
         size = np.mean(scores) * (1 - np.mean(scores)) / np.var(scores) - 1
         ends = [*np.quantile(scores, (0.025, 0.975)), *wilson_interval(score.estimate, (0, 1), size, 1.96)]
-        assert [score.low, score.high] == pytest.approx([min(ends), max(ends)], abs=0.005)
+        assert [score.low, score.high] == pytest.approx([min(ends), max(ends)], abs=0.01)
         ends = np.quantile(ranks[:, model, 0], (0.025, 0.975), method="inverted_cdf")
         assert figure("rank", **key)[["low", "high"]].tolist() == ends.tolist()
     for pair in figure.tables["adjacent_pairs"].query("rule == 'force_tie'").itertuples():
