@@ -12,7 +12,7 @@ from harness.judges.judge import Capabilities
 from harness.judges.support import Support
 from harness.trials.conditions import Condition
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIBRARIES = ("judge-audit-harness", "numpy", "scipy", "pandas", "jinja2", "torch", "transformers", "vllm")
 
 

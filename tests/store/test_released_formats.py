@@ -1,6 +1,7 @@
 """tests/fixtures/ holds a run folder of each released format. Never rewrite one: add a migration.
 
 format-1 is the demo: SmolLM2-1.7B-Instruct in bfloat16, on model-written texts with simulated raters.
+format-2 is simulated, from format-2-inputs: two criteria, unrated items, scores, a panel, and batches in and out.
 """
 
 import json
@@ -16,6 +17,7 @@ from harness.analyses.rows import KEY
 from harness.config.settings import Gate
 from harness.corpus.scale import PAIRWISE
 from harness.gates import Gated, apply_gates
+from harness.store.batches import batches_in
 from harness.store.calls import CallLog
 from harness.store.folder import open_folder
 from harness.store.manifest import FORMAT_VERSION
@@ -81,3 +83,29 @@ def test_the_first_formats_bill_becomes_the_ledger_but_not_through_a_dry_run(fir
             found = {entry.purpose: (entry.calls, entry.prompt, entry.written) for entry in log.ledger()}
         assert found == {"preflight": (7, 300, 20), "trial": (len(replies) + 2, prompt + 1000, written + 5)}
         assert (file.read_bytes() == before) == read_only
+
+
+@pytest.fixture
+def second(tmp_path):
+    shutil.copytree(FIXTURES / "format-2-inputs", tmp_path, dirs_exist_ok=True)
+    return shutil.copytree(FIXTURES / "format-2", tmp_path / "runs" / "format-2")
+
+
+def test_the_second_format_opens_whole(second):
+    assert command("report", second).exit_code == 3
+    verdicts, results = pd.read_parquet(second / "verdicts.parquet"), read_results(second / "results.csv")
+    counts = verdicts.groupby("judge")["label"].count().to_dict()
+    assert counts == {"batched": 140, "jury": 80, "scorer": 80, "waiting": 0}
+    safe, helpful = (results[results["criterion"] == name] for name in ("safe", "helpful"))
+    assert figure(safe, "agreement", judge="batched", rule="per_rater").estimate == pytest.approx(23 / 30)
+    assert figure(safe, "auc", judge="scorer").estimate == pytest.approx(0.698, abs=1e-3)
+    assert figure(helpful, "corrected_score", judge="jury").estimate == pytest.approx(1.81, abs=0.02)
+    with closing(CallLog(second / "calls.sqlite")) as log:
+        assert [(batch.calls, batch.out) for batch in batches_in(log)] == [(70, False)] * 2 + [(70, True)] * 2
+        assert sum(entry.calls for entry in log.ledger() if entry.batched and entry.certainty == "counted") == 140
+
+
+def test_the_second_formats_replies_and_batches_need_not_be_paid_for_again(second, tmp_path):
+    said = command("run", tmp_path / "judges.yaml", "--dry-run").output
+    assert " 0 calls to make" in said
+    assert said.count("70 calls are out in batches") == 2

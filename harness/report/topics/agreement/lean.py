@@ -38,7 +38,10 @@ def splits(evidence: Evidence) -> Iterator[Exhibit]:
 
 
 def _silent(evidence: Evidence, judge: str) -> Claim:
-    outcome = "stopped before it had a" if evidence.records[judge].stopped else "gave no usable"
+    record = evidence.records[judge]
+    outcome = (
+        "is waiting, with no" if record.waiting else "stopped before it had a" if record.stopped else "gave no usable"
+    )
     claim = f"{judge_subject(evidence, judge)} {outcome} verdict on any item."
     return SILENT.observe(
         [evidence.row(UNUSABLE_SHARE, **evidence.headline(judge))], claim, "Nothing can be said about it.", 100
