@@ -54,7 +54,7 @@ def _part(part: Part, claims: list[Claim], most: int) -> dict[str, Any]:
             forest.Forest(
                 _lines(part, lines), difference_axis(f"B minus A{', in points' * (unit is SIGNED_POINTS)}", unit)
             ),
-            "Each line is a 95% interval."
+            "Each line is a 95% interval. Better or worse takes more than that, since many figures were searched."
             + f" The {_MOST_SLICES} slices that moved furthest are drawn."
             * (len({one.row.slice for one in lines}) > 1 + _MOST_SLICES),
             claims=[claim for claim in claims if any(claim.rows[0] is line.row for line in lines)],

@@ -20,10 +20,11 @@ from harness.report.scorecard import Scorecard, scorecard
 from harness.report.spending import spending
 from harness.report.topics import SECTIONS, Section
 from harness.report.topics.stability.advice import ADVICE
+from harness.report.topics.stability.causes import FORMAT
 from harness.report.wording import corpus_name, count, joined, listed
 
 _MOST_FAILURES, _MOST_FINDINGS = 3, 6
-_SURE_OF_A_PLACE, _MOST_WORDS = 4, 240
+_SURE_OF_A_PLACE, _MOST_WORDS = 4, 260
 """Findings after the first few are shown only while all of them together stay this short."""
 _REPETITION = 0.8
 """Each further finding on one subject counts this much less, so that many judges cannot crowd out the rest."""
@@ -148,6 +149,7 @@ def _foremost(evidence: Evidence, exhibits: list[Exhibit]) -> list[Placed]:
         headlines.add(finding.headline)
         yardstick = finding.judge in evidence.judges and finding.judge not in evidence.real_judges
         subject = name.name if isinstance(name, Numbered) else name
+        subject += FORMAT.name * (finding.kind is FORMAT)  # It shares its exhibit with the order.
         ranked.append(((yardstick, -finding.weight * _REPETITION ** seen[subject]), placed))
         seen[subject] += not yardstick
     first = [placed for _, placed in sorted(ranked, key=lambda entry: entry[0])[:_MOST_FINDINGS]]

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 
+from harness.analyses.agreement.labels import RECALL
 from harness.analyses.pools.gap import POOL_GAP
 from harness.analyses.rows import Row
 from harness.analyses.stability.order import ORDER_CHANGE
+from harness.analyses.trust.chance import JUDGE_KAPPA
+from harness.analyses.trust.totals import OFFSET
 from harness.corpus.sample import SPLIT
 from harness.report.evidence import Evidence
 from harness.report.provenance import temperature
 from harness.report.topics.agreement.lean import lean_claim
+from harness.report.topics.correction import to_cite
 from harness.report.topics.pools import gap_claim
 from harness.report.units import FINE_PERCENT, NUMBER, SIGNED_NUMBER, SIGNED_POINTS, p_value
-from harness.report.wording import RULES, corpus_name, count, joined, listed
+from harness.report.wording import RULES, corpus_name, count, joined, listed, people
+
+_MOST_LABELS = 5
 
 
 def citations(evidence: Evidence) -> dict[str, str]:
@@ -33,8 +39,9 @@ def _of_judge(evidence: Evidence, judge: str) -> Iterator[str]:
     pools = f"the {listed(evidence.pools)} pools of raters" if evidence.pairs else "people's ratings"
     yield f"We compared {name} with {pools} in {corpus_name(evidence)}, on {_sample(evidence, judge)}."
     yield _procedure(evidence, judge)
-    rows = _figures(evidence, judge)
+    rows = _figures(evidence, judge) | _beyond_agreement(evidence, judge)
     yield from rows.values()
+    yield from dict.fromkeys(evidence.copied(row) for row in rows if isinstance(row.pool, str))
     if label := evidence.only_label(**key):
         yield f"Every verdict was “{label}”, so these figures reflect only the pools' label frequencies."
     if change := evidence.one(ORDER_CHANGE, **key):
@@ -42,6 +49,7 @@ def _of_judge(evidence: Evidence, judge: str) -> Iterator[str]:
         yield f"Its verdict changed on {FINE_PERCENT.figure(change, 'of items')} when {when}."
     if rows:
         yield _method(evidence, list(rows))
+    yield to_cite(evidence, judge)
     if record.stopped:
         yield "The run was unfinished."
     yield from evidence.corpus.about.warnings
@@ -69,7 +77,7 @@ def _procedure(evidence: Evidence, judge: str) -> str:
     if condition in record.support:
         source += ", unconstrained"
     if verdicts.one_order:
-        return f"{source}; {verdicts.one_order}."
+        return f"{source}; {verdicts.one_order}." if evidence.scale.paired else f"{source}."
     if evidence.scale.paired:
         return f"{source}, with each pair shown in both orders and the two answers averaged."
     return f"{source}, with the options in scale order; they were also listed in reverse, as a check."
@@ -91,13 +99,33 @@ def _figures(evidence: Evidence, judge: str) -> dict[Row, str]:
         )
     words = dict.fromkeys(levels, "")
     if levels:
-        each = [unit.figure(row, f"for {row.pool}{_own_items(evidence, row)}") for row in levels]
+        each = [
+            unit.figure(row, f"for {row.pool}" * bool(evidence.pairs) + _own_items(evidence, row)) for row in levels
+        ]
         words[levels[0]] = f"{opening} was {listed(each, len(each))}."
     for row in leans:
         lean = signed.figure(row, _own_items(evidence, row).strip())
         basis = "" if row.rule else " in correlation with single ratings"
         claim = "" if evidence.only_label(**key) else evidence.once(lean_claim, judge, row.pool).headline
         words[row] = joined(f"The lean{basis}, {' minus '.join(reversed(row.pool))}, was {lean}.", claim)
+    return words
+
+
+def _beyond_agreement(evidence: Evidence, judge: str) -> dict[Row, str]:
+    """A judge that always passes agrees well, and one that is a point too kind correlates well."""
+    key, whom = {**evidence.headline(judge), "pool": evidence.pool}, people(evidence, evidence.pool)
+    if evidence.scale.graded:
+        return {
+            row: f"Its mean rating minus that of {whom} was {SIGNED_NUMBER.figure(row)}."
+            for row in evidence.all(OFFSET, **key)
+        }
+    words = {
+        row: f"Cohen's kappa with {whom} was {NUMBER.figure(row)}."
+        for row in evidence.all(JUDGE_KAPPA, **key, rule=evidence.rule)
+    }
+    if not evidence.scale.paired and len(evidence.scale.labels) <= _MOST_LABELS:
+        for row in evidence.all(RECALL, **key, rule=evidence.rule):
+            words[row] = f"Recall of “{row.subject}” was {FINE_PERCENT.figure(row, 'on ' + count(row.n, 'item'))}."
     return words
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.report.citation import citations
 from harness.report.evidence import Evidence
 from harness.report.topics.correction import exhibits
 from tests.support.production import analysed, labels_of, settings, traffic
@@ -31,6 +32,7 @@ def test_the_sentence_and_the_chart_give_the_three_figures_and_the_judges_worth(
         in text
     )
     assert [line.label for line in models] == ["cedar", "birch", "alder"]
+    assert f"That estimate, {corrected:.2f} (95% interval" in citations(Evidence(results))["j"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 from harness.analyses.replies.usage import USAGE
 from harness.report.brief import brief
+from harness.report.citation import citations
 from harness.report.evidence import Evidence
 from harness.report.markdown import summary_markdown
 from harness.report.scorecard import scorecard
@@ -161,3 +162,11 @@ def test_a_panel_is_shown_against_its_best_member(contest):
     assert "The panel small is worse than its best member, twin." in [
         claim.headline for claim in next(choice.exhibits(evidence)).claims
     ]
+
+
+def test_the_paragraph_to_cite_does_not_stop_at_agreement():
+    people, judge = confused(2, 34, 0, 364)
+    (paragraph,) = citations(Evidence(audit([people], j=judge))).values()
+    for words in ("was 91.5% (95%", "Cohen's kappa with people was 0.10", "Recall of “fail” was 5.6% on 36 items"):
+        assert words in paragraph
+    assert "order" not in paragraph

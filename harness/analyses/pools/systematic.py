@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.analyses.figure import Caveat, Figure, Outputs, Undefined
+from harness.analyses.figure import Figure, Outputs, Undefined
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.pools.comparisons import compare
 from harness.analyses.study import Study
@@ -38,10 +38,6 @@ class Parts(NamedTuple):
 
 
 def analyse(study: Study) -> Outputs:
-    if not study.pairs:
-        yield Caveat(
-            "Disagreement was not split into systematic and random: a pool's shared bias shows only beside another."
-        )
     for pools in study.pairs:
         parts = study.once(split_disagreement, pools)
         if parts.lone:

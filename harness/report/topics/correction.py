@@ -89,6 +89,15 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
+def to_cite(evidence: Evidence, judge: str) -> str:
+    claims = (claim for exhibit in exhibits(evidence) for claim in exhibit.claims)
+    claim = next((claim for claim in claims if claim.kind is _TRUE_SCORE and claim.judge == judge), None)
+    if claim is None or not claim.found:
+        return ""
+    figure = _unit(evidence).figure(claim.rows[0])
+    return f"{claim.headline} That estimate, {figure}, is by prediction-powered inference with clustered errors."
+
+
 def _of_models(evidence: Evidence, by_model: list[_Score]) -> Iterator[Claim]:
     """Which of the judge's best two is ahead for people, and which models have too few labels for a figure."""
     of_failure = bool(evidence.scale.credit is None and evidence.results.manifest.settings.primary.failure)

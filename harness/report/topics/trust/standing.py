@@ -27,9 +27,9 @@ BIASED = Kind("biased_totals", level=BIAS_LEVEL, screen_level=BIAS_LEVEL)
 STANDS_IN = Kind("stands_in", screen_level=0)
 """It shows that a difference is within the allowance, as "absent" does, and so takes no part of the screen's level."""
 
-IN_BRIEF = {
+_IN_BRIEF = {
     Standing.CHANCE: "no better than chance",
-    Standing.BIASED: "useful, totals biased",
+    Standing.BIASED: "useful",
     Standing.USEFUL: "useful",
     Standing.STANDS_IN: "can stand in",
 }
@@ -74,7 +74,9 @@ def standing_of(evidence: Evidence, judge: str) -> Standing | None:
 
 def in_brief(evidence: Evidence, judge: str) -> str:
     standing = standing_of(evidence, judge)
-    return "too little data" if standing is None else IN_BRIEF[standing]
+    if standing is None:
+        return "too little data"
+    return _IN_BRIEF[standing] + ", totals biased" * (standing > Standing.CHANCE and grounds_of(evidence, judge).biased)
 
 
 def _skill(evidence: Evidence, judge: str) -> Row:
@@ -109,7 +111,7 @@ def _claim(evidence: Evidence, judge: str) -> Claim:
     if standing and not grounds.biased and _fitted(evidence, judge):
         reasons["totals"] = "Its thresholds are fitted to give the same totals as these labels."
     step = _next_step(evidence, judge, standing, grounds)
-    lead = 96 if not evidence.pairs else 79 if standing is not None else 0
+    lead = 96 if not evidence.pairs else 0 if standing is None else 72 if standing else 79
     return Claim(
         {Standing.BIASED: BIASED, Standing.STANDS_IN: STANDS_IN}.get(standing or Standing.CHANCE, USEFUL),
         Outcome.CANNOT_TELL if standing is None else Outcome.FOUND if standing else Outcome.ABSENT,
