@@ -184,9 +184,8 @@ def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) ->
     row |= interval._asdict() | {"errors": _NORMAL * math.sqrt((statistic.clusters - 1) / (statistic.clusters + 1))}
     if figure.family and figure.p is None:
         row["p"] = p_value(statistic.estimate, draws)
-        if np.ptp(draws) < 1e-5:
-            # Every cluster says the same, so the replicates cannot stray. Fall back on the sign test.
-            row["p"] = max(row["p"], min(1.0, 2 * 0.5**statistic.clusters))
+        if (sign_test := 2 * 0.5**statistic.clusters) > row["p"] and statistic.unanimous:
+            row["p"] = sign_test
     if isinstance(figure.raters, Undefined):
         return [figure.raters.reason]
     if figure.raters is not None:

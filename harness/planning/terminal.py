@@ -24,6 +24,11 @@ def print_plan(console: Console, plan: Plan) -> None:
     def say(text: str, style: str = "") -> None:
         console.print(terminal_text(text, style))
 
+    if recall := plan.recall:
+        within = f"within {100 * recall.within:g} points"
+        say(f"\nLabels needed to know a judge's recall of “{recall.label}” {within}", "bold")
+        console.print(_recall_table(recall))
+        say(_recall_advice(recall))
     for _, designs in plan.cheapest.groupby(["epsilon", "pool_size"], dropna=False, sort=False):
         say(f"\n{_heading(plan, designs.iloc[0])}", "bold")
         console.print(_designs_table(designs))
@@ -43,13 +48,6 @@ def print_plan(console: Console, plan: Plan) -> None:
         console.print(_lean_table(lean))
         say(_lean_advice(lean, plan.config.power))
         say(_rater_limit(lean, plan.config.power))
-    if recall := plan.recall:
-        say(
-            f"\nLabels needed to know a judge's recall of “{recall.label}” within {100 * recall.within:g} points",
-            "bold",
-        )
-        console.print(_recall_table(recall))
-        say(_recall_advice(recall))
     console.print(terminal_text(f"\nWrote {plan.folder / 'plan.csv'}; curves are in plan/ beside it."), soft_wrap=True)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.config.reading import check_config
@@ -34,6 +34,7 @@ class _Draft:
     ratings: Sequence[Path]
     guesses: Guesses
     judges: list[tuple[Path, Judge]]
+    unrated_too: bool = False
 
 
 def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
@@ -48,15 +49,38 @@ def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
     judges = [(ratings[0], judge) for judge in guesses.judges]
     judges += [(found.location, judge) for found in files.verdicts for judge in guess_verdicts(found, guesses)]
     draft = _Draft(files, ratings, guesses, judges)
-    # The folder may not exist yet, and `..` does not resolve from one that does not.
-    trial = "\n".join(_lines(draft, lambda path: str(path.expanduser().resolve())))
     try:
-        outcome = _summary(design_runs(check_config(parse_yaml(trial, file).value, file))[0])
+        design = _tried(draft, file)
+        if _mostly_unrated(design):
+            wider = replace(draft, unrated_too=True)
+            if _verdicts(on_all := _tried(wider, file)) > _verdicts(design):
+                draft, design = wider, on_all
+        outcome = _summary(design)
     except InputError as error:
         undecided = f"Under `labels`, replace each '{UNDECIDED}' with the one that your label means."
         outcome = f"The table cannot be read with them yet:\n{undecided if UNDECIDED in str(error) else error}"
     text = "\n".join([*_lines(draft, lambda path: _relative(path, file.parent)), ""])
     return text, "\n".join([f"Check the lines marked `guess`. {outcome}", *_doubts(draft)])
+
+
+def _tried(draft: _Draft, file: Path) -> Design:
+    # The folder may not exist yet, and `..` does not resolve from one that does not.
+    text = "\n".join(_lines(draft, lambda path: str(path.expanduser().resolve())))
+    return design_runs(check_config(parse_yaml(text, file).value, file))[0]
+
+
+def _mostly_unrated(design: Design) -> bool:
+    corpus = design.corpus
+    return bool(design.judges) and sum(one.left_out.get("no label", 0) for one in corpus.about.accounts) > len(corpus)
+
+
+def _verdicts(design: Design) -> int:
+    return sum(_answers(judge) for judge in design.judges.values() if isinstance(judge, Given))
+
+
+def _answers(judge: Given) -> int:
+    said = judge.rows.filter(["reply", "code"])
+    return int((said.notna() & said.ne("")).any(axis=1).sum())
 
 
 def _as_a_glob(paths: Sequence[Path]) -> Sequence[Path]:
@@ -96,6 +120,8 @@ def _lines(draft: _Draft, place: Callable[[Path], str]) -> Iterator[str]:
         yield from (f"  {as_yaml(name)}: {as_yaml(keys)}  # guess" for name, keys in guesses.criteria.items())
     if len(guesses.pools) > 1:
         yield f"pools: {as_yaml(guesses.pools)}  # guess: a lean is the second minus the first"
+    if draft.unrated_too:
+        yield "sample: {from: all}  # guess: verdicts on the rows with no label give a corrected score"
     if guesses.failure:
         yield "primary:"
         yield f"  failure: {as_yaml(guesses.failure[0])}  # guess: {guesses.failure[1]}"
@@ -116,13 +142,10 @@ def _summary(design: Design) -> str:
     corpus = design.corpus
     pools = listed(f"{pool} ({len(ratings.row):,})" for pool, ratings in corpus.by_pool.items())
     overlap = f"; {int(shared_items(corpus).sum()):,} items have more than one pool" if len(corpus.pools) > 1 else ""
-    judges = listed(f"{name} ({len(one.rows):,})" for name, one in design.judges.items() if isinstance(one, Given))
+    judges = listed(f"{name} ({_answers(one):,})" for name, one in design.judges.items() if isinstance(one, Given))
     verdicts = f"; and verdicts by {judges}" if judges else ""
     first = f"For {design.config.criterion.name}, the first criterion" if design.config.criterion else "With them"
-    unrated = sum(account.left_out.get("no label", 0) for account in corpus.about.accounts)
-    hint = f" {unrated:,} rows have no label. For a corrected score over those too, add `sample: {{from: all}}`."
-    found = f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
-    return found + hint * bool(judges and unrated > len(corpus))
+    return f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
 
 
 def _doubts(draft: _Draft) -> Iterator[str]:

@@ -104,12 +104,22 @@ class Estimator:
             return Statistic(np.nan, lambda: np.full(self._weights.replicates, np.nan), 0, 0, span)
         draws = partial(self._draws, self._column(above), base)
         padded = partial(draws, padded=True) if span == SHARE else None
+        if span[0] == -span[1]:
+            squares, events = (np.bincount(self._strata, part, len(self._sizes) + 1) for part in (above**2, above != 0))
+            padded = partial(self._either_way, draws, base, np.sqrt(squares / np.maximum(events, 1))[:-1])
         return Statistic(float(base.weights @ above) / base.total, draws, base.n, base.clusters, span, padded)
 
     def _draws(self, above: _Column, base: _Base, padded: bool = False) -> Floats:
         upper, (hits, lower) = self._total(self._sum(above), base), self._lower(base, padded)
         ratios: Floats = (upper + hits if padded else upper) / lower
         return ratios
+
+    def _either_way(self, draws: Callable[[], Floats], base: _Base, typical: Floats) -> Floats:
+        """With half a pseudo-item of each sign, as large as the stratum's `typical` one that is not zero. A stratum
+        with none gets none: where the pools agree, there can be no lean."""
+        added = self._total(typical[:, None] * (self._halves[0] - self._halves[1]), base)
+        padded: Floats = draws() + added / self._lower(base, False)[1]
+        return padded
 
     def _lower_of(self, base: _Base, padded: bool) -> tuple[Floats | float, Floats]:
         """What the pseudo-items add to the numerator, and the denominator."""

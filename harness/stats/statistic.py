@@ -36,27 +36,35 @@ class Statistic:
     span: Span = UNBOUNDED
     """The values that it could take."""
     padded: Callable[[], Floats] | None = None
-    """For a share, its replicates with half a pseudo-item of each outcome in each stratum. Its own interval takes
-    these, since a stratum in which every sampled item agrees would otherwise seem to be known exactly."""
+    """Its replicates with half a pseudo-item of each outcome, or for a difference of each sign, in each stratum. Its
+    own interval takes these, since an outcome that no sampled item has would otherwise seem to be impossible."""
 
     def for_interval(self) -> Floats:
         draws = (self.padded or self.draws)()
         finite: Floats = draws[np.isfinite(draws)]
         return finite
 
+    @property
+    def unanimous(self) -> bool:
+        """Whether every cluster says the same, so that the replicates cannot stray."""
+        draws = self.draws()
+        return bool(np.nanmax(draws) - np.nanmin(draws) <= _NO_WIDTH)
+
     def moved_to(self, estimate: float) -> "Statistic":
         """For replicates of a coarser figure than the exact `estimate`: they keep their spread around it."""
         return replace(self, estimate=estimate, draws=lambda: self.draws() + (estimate - self.estimate))
 
     def __sub__(self, other: "Statistic") -> "Statistic":
+        """Each keeps its pseudo-items. Those share their weights, and would cancel unless they were set apart."""
         span = (self.span[0] - other.span[1], self.span[1] - other.span[0])
-        return combine(np.subtract, self, other, span=span)
 
-    def less_other_items(self, other: "Statistic") -> "Statistic":
-        """Between shares of two groups of items. Each keeps its pseudo-items, or a group with no event would seem to
-        be known exactly. Those share their weights, and would cancel unless the replicates were set apart."""
-        own, others = self.padded or self.draws, other.padded or other.draws
-        return replace(self - other, padded=lambda: own() - other.draws() - np.roll(others() - other.draws(), 1))
+        def padded() -> Floats:
+            plain = other.draws()
+            pull = np.nan_to_num(other.padded() - plain) if other.padded else np.zeros(1)
+            return (self.padded or self.draws)() - plain - np.roll(pull, 1)
+
+        difference = combine(np.subtract, self, other, span=span)
+        return replace(difference, padded=padded) if self.padded or other.padded else difference
 
 
 def combine(function: Callable[..., Floats], *parts: Statistic, span: Span = UNBOUNDED) -> Statistic:
@@ -93,7 +101,7 @@ def percentile_interval(statistic: Statistic, draws: Floats) -> Interval | None:
         # Weights from the exponential make a share of n items vary as one of n + 1, and padding adds one more.
         size = mean * (1 - mean) / variance(draws) - 1 - bool(statistic.padded)
         ends += wilson_interval(estimate, SHARE, max(size, 1), _NORMAL)
-    if not varies or (statistic.padded and statistic.span == SHARE and min(estimate, 1 - estimate) < 1e-9):
+    if not varies or (statistic.padded and abs(estimate - round(estimate)) < 1e-9 and statistic.unanimous):
         if math.isinf(most - least):
             return None
         unseen = 1 - 0.025 ** (1 / statistic.clusters)

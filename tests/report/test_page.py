@@ -84,7 +84,7 @@ def test_the_review_queue_is_named_in_the_summary_and_opens_in_excel(results, tm
     queue = pd.read_csv(tmp_path / "review.csv")
     assert (tmp_path / "review.csv").read_bytes().startswith(codecs.BOM_UTF8)
     assert set(queue["topic"]) == {"news", "läw"}
-    assert f"`review.csv` lists {len(queue)} items" in (tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert f"`review.csv` ranks {len(queue)} items" in (tmp_path / "summary.md").read_text(encoding="utf-8")
 
 
 def test_a_gates_reason_has_no_backticks():

@@ -169,4 +169,10 @@ def test_the_paragraph_to_cite_does_not_stop_at_agreement():
     (paragraph,) = citations(Evidence(audit([people], j=judge))).values()
     for words in ("was 91.5% (95%", "Cohen's kappa with people was 0.10", "Recall of “fail” was 5.6% on 36 items"):
         assert words in paragraph
-    assert "order" not in paragraph
+
+
+def test_two_errors_on_one_side_show_no_bias_and_rule_none_out():
+    people, judge = confused(7, 0, 2, 16)
+    results = audit([people], j=judge)
+    assert figure(results.figures, "label_offset", subject="fail").low < 0
+    assert re.search(r"no bias found.* A bias of up to 2\d\.\d points could have been missed", said(results))

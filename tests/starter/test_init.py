@@ -272,9 +272,14 @@ def test_lists_of_ratings_that_pandas_saved_as_csv_are_found(folder):
     assert guessed(folder, table.to_csv(index=False)).ratings["label"].tolist() == ["4", "5", "3"]
 
 
-def test_a_judge_on_many_rows_that_nobody_rated_points_to_corrected_scores(folder):
+def test_a_judge_on_many_rows_that_nobody_rated_gets_corrected_scores(folder):
     text = "id,human_label,judge_label\n1,pass,pass\n2,fail,pass\n3,,fail\n4,,pass\n5,,pass\n"
-    assert "3 rows have no label" in init(folder, folder.path / folder.write("r.csv", text))[0]
+    assert init(folder, folder.path / folder.write("r.csv", text))[1].sample.source == "all"
+
+
+def test_rows_with_neither_a_label_nor_a_verdict_stay_out(folder):
+    text = "id,human_label,judge_label\n1,pass,pass\n2,fail,pass\n3,,\n4,,\n5,,\n"
+    assert init(folder, folder.path / folder.write("r.csv", text))[1].sample.source != "all"
 
 
 def test_labels_as_people_type_them(folder):

@@ -58,7 +58,7 @@ def _by_label(study: Study, verdicts: Verdicts) -> Outputs:
             )
             inside, outside = (_share(study, verdicts, side) for side in (members, said.sum(axis=1) - members))
             yield figure(LOST_SHARE, inside)
-            yield figure(LOSS_GAP, inside.less_other_items(outside), family=verdicts.judge)
+            yield figure(LOSS_GAP, inside - outside, family=verdicts.judge)
 
 
 def _unusable(verdicts: Verdicts, order: str = "") -> Floats:

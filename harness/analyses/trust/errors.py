@@ -34,7 +34,7 @@ def analyse(study: Study) -> Outputs:
         doubt, known, source = _doubt(study, verdicts)
         on_split, on_clear = (study.weighted.mean(doubt, known, where) for where in (split, clear))
         lacks = "it needs both split and clear items" if known.any() else "it needs confidence, or both orders"
-        yield figure(CONTESTED_DOUBT, on_split.less_other_items(on_clear), family=pool, note=source, if_undefined=lacks)
+        yield figure(CONTESTED_DOUBT, on_split - on_clear, family=pool, note=source, if_undefined=lacks)
 
 
 def _doubt(study: Study, verdicts: Verdicts) -> tuple[Floats, Bools, str]:

@@ -28,7 +28,7 @@ the run never raises a standing, and never gets another through a gate."""
 NEGLIGIBLE, SLIGHT = 0.1, 0.2
 """In kappa or correlation. A judge shown to be below the first is no better than chance, however many items there
 are. One that could be above the second is never called so."""
-FEWEST_RARE, _MOST_LOST, _TOTALS_MARGIN = 5, 0.25, 0.05
+FEWEST_RARE, _MOST_LOST, TOTALS_MARGIN = 5, 0.25, 0.05
 
 
 class Standing(IntEnum):
@@ -124,10 +124,10 @@ def _margin(study: Study, row: Row, items: Bools) -> float:
     """Five points, or a twentieth of the scale, do not matter, unless they are much of a rare label's total."""
     if not row.subject:
         assert study.scale.credit is not None
-        return _TOTALS_MARGIN * float(np.ptp(study.scale.credit))
+        return TOTALS_MARGIN * float(np.ptp(study.scale.credit))
     said = study.said(str(row.pool), "per_rater")[:, study.scale.labels.index(str(row.subject))]
     share = float(np.average(said, weights=study.weighted.weights(items)))
-    return min(_TOTALS_MARGIN, share / 4, (1 - share) / 4)
+    return min(TOTALS_MARGIN, share / 4, (1 - share) / 4)
 
 
 def _biased(row: Row, for_these: Row, margin: float, level: float) -> bool:

@@ -12,6 +12,7 @@ from harness.report.evidence import Evidence
 from harness.report.exhibit import Exhibit, share_axis
 from harness.report.gauge import difference_gauge
 from harness.report.sheets import Sheet, sheet
+from harness.report.topics.trust.ranking import leader
 from harness.report.units import PERCENT, SIGNED_POINTS
 from harness.report.wording import RULES, people
 
@@ -49,7 +50,7 @@ def _gains(evidence: Evidence) -> Iterator[Claim]:
             f"A review of {picking} does little better than a random one, if at all.",
             figure=f"Reviewing that fifth of the items, in place of a random fifth, moves agreement with "
             f"{people(evidence, str(row.pool))} by {SIGNED_POINTS.figure(row)}. {used}",
-            weights=Weights(32),
+            weights=Weights(32 * bool(signs and row.judge == leader(evidence))),
             gauge=difference_gauge(row, SIGNED_POINTS),
         )
 

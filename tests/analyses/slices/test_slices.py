@@ -52,7 +52,7 @@ def test_a_slices_lean_is_weighted_back_to_the_corpus():
     assert ours["estimate"] == pytest.approx(whole["estimate"])
     ends = ["low", "high", "rater_low", "rater_high"]
     wider = (ours[ends] - ours["estimate"]) / (whole[ends] - whole["estimate"])
-    assert wider.between(1.01, 1.03).all()  # Student's t, for some 120 clusters.
+    assert wider.between(0.93, 1.03).all()  # The slice's has Student's t, and the whole's has pseudo-items.
 
 
 def test_a_judges_intervals_cover_in_slices_of_six_clusters():

@@ -124,7 +124,8 @@ def _recall(evidence: Evidence, judge: str) -> Iterator[Claim]:
     names = (f"{'the few ' * one.shaky}{failures or f'“{one.subject}”'}" for one in quoted)
     shares = [f"{unsettled(one) or PERCENT(one.estimate)} of {name}" for one, name in zip(quoted, names, strict=True)]
     main = min(quoted, key=lambda one: one.shaky)
-    claim = RECALLS.describe(evidence, main).claim(
+    kind = replace(RECALLS, fewest_clusters=_FEWEST_INDEPENDENT) if main.n <= main.clusters else RECALLS
+    claim = kind.describe(evidence, main).claim(
         f"what share of {failures or 'each label'} {judge} {'catches' if failures else 'finds'}",
         f"{judge} {'catches' if failures else 'finds'} {listed(shares)}{by}"
         f"{', counting those with no verdict' * any(map(unsettled, quoted))}.",

@@ -9,7 +9,16 @@ from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.rows import Row
 from harness.analyses.trust.alternative import ALT_ADVANTAGE, ALT_WINNING_RATE, FEWEST_ITEMS, LEAST_ALPHA, Bar
 from harness.analyses.trust.chance import CONSTANT_AGREEMENT, JUDGE_KAPPA
-from harness.analyses.trust.standing import BIAS_LEVEL, SLIGHT, STANDING, USEFUL_LEVEL, Grounds, Lack, Standing
+from harness.analyses.trust.standing import (
+    BIAS_LEVEL,
+    SLIGHT,
+    STANDING,
+    TOTALS_MARGIN,
+    USEFUL_LEVEL,
+    Grounds,
+    Lack,
+    Standing,
+)
 from harness.analyses.trust.totals import LABEL_OFFSET, OFFSET
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line
@@ -19,7 +28,7 @@ from harness.report.exhibit import Exhibit, marks
 from harness.report.gauge import correlation_gauge
 from harness.report.topics.agreement.labels import missed_label
 from harness.report.topics.trust.ranking import grounds_of, leader, ranked
-from harness.report.units import NUMBER, PERCENT, SIGNED_NUMBER, SIGNED_POINTS, Unit
+from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS, Unit
 from harness.report.wording import count, joined, judge_label, people, sentence
 
 USEFUL = Kind("useful", SLIGHT, USEFUL_LEVEL, USEFUL_LEVEL)
@@ -106,8 +115,8 @@ def _claim(evidence: Evidence, judge: str) -> Claim:
     first = {"lack", deciding} | ({"skill", "constant"} if not evidence.pairs else set())
     told = evidence.scale.graded or standing is Standing.USEFUL
     first |= {"totals"} if grounds.biased or (told and not evidence.pairs) else set()
-    if standing and offset and offset.sign and not grounds.biased:
-        reasons["totals"] += " That is too small, or too unsure, to call a bias."
+    if standing and offset and reasons["totals"] and not grounds.biased:
+        reasons["totals"] = joined(reasons["totals"], _not_found(evidence, offset))
     if standing and not grounds.biased and _fitted(evidence, judge):
         reasons["totals"] = "Its thresholds are fitted to give the same totals as these labels."
     step = _next_step(evidence, judge, standing, grounds)
@@ -177,6 +186,15 @@ def _totals(evidence: Evidence, offset: Row, biased: bool) -> str:
     own, theirs = (cells["share"][cells[side] == offset.subject].sum() for side in ("verdict", "pool_label"))
     shares = f"{PERCENT(own)} of items, and {whom} on {PERCENT(theirs)}"
     return f"It says “{offset.subject}” on {shares}: {_figure(offset, SIGNED_POINTS, biased)}."
+
+
+def _not_found(evidence: Evidence, offset: Row) -> str:
+    """To find no bias is not to show that there is none."""
+    credit, reach = evidence.scale.credit, max(map(abs, offset.interval or (0,)))
+    unit, width = (POINTS, 1) if offset.subject or credit is None else (NUMBER, max(credit) - min(credit))
+    if reach > TOTALS_MARGIN * width:
+        return f"A bias of up to {unit.amount(reach)} could have been missed."
+    return "That is too small to call a bias." * bool(offset.sign)
 
 
 def _against_raters(evidence: Evidence, key: dict[str, str]) -> str:
