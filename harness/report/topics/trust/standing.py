@@ -163,8 +163,9 @@ def _figure(row: Row, unit: Unit, found: bool) -> str:
 
 def _against_chance(evidence: Evidence, skill: Row) -> str:
     name = f"correlation with {people(evidence, evidence.pool)}" if evidence.scale.graded else "kappa"
-    useful = bool(standing_of(evidence, str(skill.judge)))
-    return f"Its {name} is {_figure(skill, NUMBER, useful)}, where 0 is chance."
+    standing = standing_of(evidence, str(skill.judge))
+    narrowly = " A standing takes a clearer lead than that." * (standing is None and skill.sign > 0)
+    return f"Its {name} is {_figure(skill, NUMBER, bool(standing))}, where 0 is chance.{narrowly}"
 
 
 def _against_constant(evidence: Evidence, skill: Row) -> str:
