@@ -21,6 +21,7 @@ Judge = dict[str, Any]
 """A recorded judge's keys."""
 
 _REPLIES_TRIED = 300
+_NUMBER = r"[-+−(]?[.,]?\d[\d.,]*([eE][-+]?\d+)?[-)]?"
 _TEXT_WORDS = {"reply", "output", "response", "answer", "raw", "text", "completion"}
 _NOT_VERDICTS = {"id", "name", "confidence", "latency", "seconds", "ms", "tokens", "cost", "version", "prompt"}
 
@@ -73,7 +74,9 @@ def _reading(table: Table, column: str, scale: Scale, header: str) -> Judge | No
         if any(meanings.values()) and map_distinct(cells, label_key).isin(known).mean() >= 0.8:
             mapped = {label: ours for label, ours in meanings.items() if label_key(label) != label_key(ours or "")}
             return {"columns": {"label": spelt}} | ({"labels": mapped} if mapped else {})
-    if pd.to_numeric(cells.str.replace(",", "."), errors="coerce").notna().all():
+    # A stray `n/a` must not hide the judge: the reader then names that row.
+    numbers = cells[cells.str.fullmatch(_NUMBER)]
+    if len(numbers) == len(cells) or (len(numbers) >= 0.8 * len(cells) and not numbers.isin(scale.labels).all()):
         is_score = cells.nunique() > 2 and bool(names.words(spelt) & {"reward", "prob", *names.LABEL_WORDS})
         fits = not scale.paired and (scale.kind == "ordinal" or len(scale.labels) == 2)
         return {"columns": {"score": spelt}, "scores": True} if is_score and fits else None
@@ -91,7 +94,7 @@ def _reading(table: Table, column: str, scale: Scale, header: str) -> Judge | No
 def _meaning(label: str, table: Table, scale: Scale, own_header: str, header: str) -> str | None:
     if scale.paired:
         return pair_meaning(label, table) if len(label.split()) < 5 and "[" not in label and "{" not in label else None
-    if same := [ours for ours in scale.labels if label_key(ours) == label_key(label)]:
+    if same := [ours for ours in scale.labels if label_key(ours) in map(label_key, (label, label.rstrip(".!")))]:
         return same[0]
 
     def is_good(text: str, under: str) -> bool | None:

@@ -292,3 +292,12 @@ def test_numbers_that_are_not_on_the_scale_are_a_judges_scores(folder):
     design = designed(folder, "s.jsonl", sheet(human_label=HUMAN, judge_score=[0.9, 0.1, 0.75, 0.6]))
     assert (design.corpus.scale.labels, design.config.judges[0].scores) == (("pass", "fail"), True)
     assert design.judges["judge"].rows["reply"].tolist() == ["0.9", "0.1", "0.75", "0.6"]
+
+
+@pytest.mark.parametrize(
+    ("first", "words"), [("pass.,−1.5", "verdicts by judge (9), reward (9)"), ("pass,#DIV/0!", "must be a number")]
+)
+def test_one_odd_cell_hides_no_judge_and_no_verdict(folder, first, words):
+    rows = "".join(f"{n},{label},{label},{n / 4}\n" for n, label in enumerate(["pass", "fail"] * 4, 1))
+    text = f"id,human_label,judge_label,reward_score\n0,pass,{first}\n{rows}"
+    assert words in " ".join(init(folder, folder.path / folder.write("r.csv", text))[0].split())
