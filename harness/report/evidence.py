@@ -87,10 +87,6 @@ class Evidence:
         result: T = self._worked_out[function, arguments]
         return result
 
-    def why_not(self, metric: Metric, **key: object) -> str:
-        """Why a figure is undefined."""
-        return next((row.note for row in self._matching(metric, key) if math.isnan(row.estimate)), "")
-
     def table(self, kind: TableKind, **key: object) -> pd.DataFrame:
         """The rows with these values; empty where the run has no such table."""
         if (table := self.results.typed_tables.get(kind)) is None:
