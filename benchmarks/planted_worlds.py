@@ -49,7 +49,8 @@ def false_findings(claims: pd.DataFrame) -> pd.DataFrame:
     flagged = claims.assign(**{name: claims["false"] & flag for name, flag in flags.items()})
     runs = flagged.groupby(["design", "run"], sort=False)[list(flags)].any()
     by_kind = flagged.groupby(["kind", "design", "run"])[list(flags)[-2:]].any().groupby("kind")
-    print(percent(by_kind.mean()).assign(audits=by_kind.size()).to_string(), end="\n\n")
+    # Counts, since some kinds are said only where they are found.
+    print(by_kind.sum().assign(**{"audits that speak of it": by_kind.size()}).to_string(), end="\n\n")
     return pd.concat([runs.groupby("design", sort=False).mean(), runs.mean().to_frame("All").T])
 
 

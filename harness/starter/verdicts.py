@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pandas as pd
-
 from harness.corpus.files.table import Table, map_distinct
 from harness.corpus.scale import Scale
 from harness.corpus.tables.columns import OURS, likely_column
