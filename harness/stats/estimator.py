@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -102,11 +102,14 @@ class Estimator:
         above, below = np.where(scored, numerator, 0.0), np.where(scored, denominator, 0.0)
         if (base := self._base(np.packbits(scored).tobytes(), np.asarray(below, float).tobytes())) is None:
             return Statistic(np.nan, lambda: np.full(self._weights.replicates, np.nan), 0, 0, span)
+        if span == SHARE and not base.typical.all():
+            # A stratum whose sample missed a rare label still has items with it, of which nothing is known.
+            unseen = self._typical(np.nan_to_num(np.asarray(denominator, float)) * self._inside)
+            base = replace(base, typical=np.where(base.typical > 0, base.typical, unseen))
         draws = partial(self._draws, self._column(above), base)
         padded = partial(draws, padded=True) if span == SHARE else None
         if span[0] == -span[1]:
-            squares, events = (np.bincount(self._strata, part, len(self._sizes) + 1) for part in (above**2, above != 0))
-            padded = partial(self._either_way, draws, base, np.sqrt(squares / np.maximum(events, 1))[:-1])
+            padded = partial(self._either_way, draws, base, np.sqrt(self._typical(above**2)))
         return Statistic(float(base.weights @ above) / base.total, draws, base.n, base.clusters, span, padded)
 
     def _draws(self, above: _Column, base: _Base, padded: bool = False) -> Floats:
@@ -139,9 +142,13 @@ class Estimator:
         weights, scored = self._of_scored(packed)
         if not (total := float(weights @ below)) > 0:
             return None
-        mass, items = (np.bincount(self._strata, part, len(self._sizes) + 1)[:-1] for part in (below, below > 0))
-        n, typical = int(np.ceil(below - 1e-9).sum()), mass / np.maximum(items, 1)
-        return _Base(weights, scored, self._column(below), total, n, self.clusters(below > 0), typical)
+        n = int(np.ceil(below - 1e-9).sum())
+        return _Base(weights, scored, self._column(below), total, n, self.clusters(below > 0), self._typical(below))
+
+    def _typical(self, values: Floats) -> Floats:
+        """In each stratum, the mean of those that are not zero."""
+        mass, items = (np.bincount(self._strata, part, len(self._sizes) + 1)[:-1] for part in (values, values != 0))
+        return mass / np.maximum(items, 1)
 
     @cached_property
     def _halves(self) -> Floats:

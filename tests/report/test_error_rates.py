@@ -43,3 +43,8 @@ def test_shares_of_a_small_stratified_sample_have_intervals_that_hold():
     rows = pd.DataFrame(scoring.share_intervals(50, seed) for seed in range(12))
     assert within(rows.drop(columns="width").stack().dropna() == 0, 0.07)
     assert 0.95 < rows["width"].mean() < 1.3
+
+
+def test_recall_allows_for_a_stratum_whose_sample_missed_the_label():
+    covers = pd.Series([scoring.share_intervals(50, seed)["recall of fail"] for seed in range(12, 52)])
+    assert (covers == 0).sum() <= 2

@@ -18,7 +18,7 @@ from harness.report.topics.agreement.levels import ONE_PERSON, judge_lines
 from harness.report.units import FINE_PERCENT, NUMBER, POINTS, SIGNED_NUMBER, SIGNED_POINTS, Unit
 from harness.report.wording import RULES, count, joined, judge_label, judge_subject, listed, sentence
 
-LEANS = Kind("lean", VERDICT_MARGIN, level=0.025, screen_level=0.025)
+LEANS = Kind("lean", VERDICT_MARGIN, level=0.035, screen_level=0.035)
 """With few raters, their variance is known so roughly that the real rate is up to twice this."""
 YARDSTICK_LEANS, SILENT = Kind("yardstick_lean", VERDICT_MARGIN), Kind("no_verdict", screen_level=0)
 _NEGLIGIBLE = 0.0005
