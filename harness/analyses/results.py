@@ -91,12 +91,14 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         rows = rows_of(_figures(study, analyses, outputs, tell))
     caveats = [Caveat(text, serious=True) for text in (*manifest.corpus.warnings, *manifest.warnings)]
     caveats += [output for output in outputs if isinstance(output, Caveat)]
+    rows = _marked(study, rows)
+    study.weights.forget()  # A study refers to itself, so Python would free them only after the report is written.
     return Results(
         manifest,
         study.corpus,
         study.sample,
         study.verdict_rows,
-        _marked(study, rows),
+        rows,
         {output.kind: output.rows for output in outputs if isinstance(output, Table)},
         tuple(dict.fromkeys(caveats)),
         study.rule,

@@ -33,6 +33,10 @@ class ClusterWeights:
         """Arrays of clusters × replicates."""
         return map(self._chunk, range(0, self.replicates, _REPLICATES_A_CHUNK))
 
+    def forget(self) -> None:
+        """Free the memory. Whatever is read later is drawn again, and is the same."""
+        self._kept.clear()
+
     def _chunk(self, start: int) -> Floats:
         if start in self._kept:
             return self._kept[start]

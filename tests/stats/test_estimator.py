@@ -59,6 +59,8 @@ def test_weights_in_memory_on_disk_and_drawn_again_are_alike(monkeypatch):
     weights = ClusterWeights(np.arange(10), 1700, 3)
     assert kept.shape == (10, 1700)
     assert all((np.hstack(list(weights.chunks())) == kept).all() for _ in range(2))
+    weights.forget()
+    assert (np.hstack(list(weights.chunks())) == kept).all()
 
 
 def mean_of(values, clusters=None, strata=None):
