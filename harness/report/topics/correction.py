@@ -49,13 +49,18 @@ class _Score(NamedTuple):
 
 
 def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
+    if exhibit := evidence.once(_exhibit):
+        yield exhibit
+
+
+def _exhibit(evidence: Evidence) -> Exhibit | None:
     rows = [row for row in evidence.results.rows if row.metric in (CORRECTED_SCORE, CORRECTED_SHARE)]
     pool = evidence.results.manifest.settings.primary.pool_among(evidence.pools)
     conditions: dict[Name, Name] = {row.judge: row.condition for row in reversed(rows)}
     conditions |= {judge: name for judge, name in evidence.results.primary.items() if judge in conditions}
     judges = sorted((judge for judge in evidence.records if judge in conditions), key=evidence.is_baseline)
     if not judges:
-        return
+        return None
     models = [model for model in dict.fromkeys(map(_model, rows)) if model and isinstance(model, str)]
 
     def score(judge: str, model: Name, pool: str = pool) -> _Score:
@@ -71,7 +76,7 @@ def exhibits(evidence: Evidence) -> Iterator[Exhibit]:
     lines += [
         _line(str(one.model), one, f"Each model, by {judges[0]}, for {pool}") for one in by_model if len(by_model) > 1
     ]
-    yield Exhibit(
+    return Exhibit(
         "corrected",
         "What is the true score?",
         Forest(
