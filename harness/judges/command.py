@@ -59,7 +59,8 @@ class _CommandJudge(OwnJudge):
     def _scripts(self) -> list[Path]:
         """The files that hold the judge's code. An interpreter is not among them, nor a file that it may write."""
         names = [*self._arguments[:1], *(one for one in self._arguments[1:] if one.endswith(_SCRIPT_SUFFIXES))]
-        names += [f"{module.replace('.', '/')}.py" for flag, module in pairwise(self._arguments) if flag == "-m"]
+        modules = [module.replace(".", "/") for flag, module in pairwise(self._arguments) if flag == "-m"]
+        names += [name for module in modules for name in (f"{module}.py", f"{module}/__main__.py")]
         scripts = [self._folder / name for name in names if os.path.isfile(self._folder / name)]  # noqa: PTH113
         program = Path(self._program)
         if program.suffix in _SCRIPT_SUFFIXES or (not scripts and program.is_relative_to(self._folder)):
@@ -67,14 +68,15 @@ class _CommandJudge(OwnJudge):
         return scripts
 
     def _source_files(self) -> list[Path]:
-        """The program, the first file among its arguments, and any other that is a script."""
+        """Every file that may hold the judge's code or prompt: the scripts, the program, the first file among its
+        arguments, and any that is named like a prompt."""
         files = [self._folder / one for one in self._arguments if os.path.isfile(self._folder / one)]  # noqa: PTH113
-        return [Path(self._program), *files[:1], *(one for one in files[1:] if one.suffix in _SCRIPT_SUFFIXES)]
+        prompts = [file for file in files if file.suffix in _PROMPT_SUFFIXES]
+        return list(dict.fromkeys([Path(self._program), *self._scripts(), *files[:1], *prompts]))
 
     def source_text(self) -> str:
         texts = list(self._arguments)
-        prompts = (self._folder / one for one in self._arguments if one.endswith(_PROMPT_SUFFIXES))
-        for file in dict.fromkeys((*self._source_files(), *prompts)):
+        for file in self._source_files():
             with suppress(OSError), file.open("rb") as stream:
                 if b"\0" not in (start := stream.read(_CHUNK_BYTES)):  # A compiled program is not text.
                     texts.append((start + stream.read(_SOURCE_BYTES)).decode(errors="replace"))

@@ -203,10 +203,25 @@ def test_seen_items_cost_no_calls_and_the_dry_run_counts_them():
             prepare(check_config(given, Path("config")))
 
 
-def test_a_command_s_script_is_searched():
-    Path("judge.sh").write_text(f"# {text(4)}\necho pass\n")
-    given = config(judges=[{"name": "judge", "backend": "command", "command": ["sh", "judge.sh"]}])
-    assert set(prepare(check_config(given, Path("config")))[0].leaks["judge"].values()) == {("i4",)}
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [
+        ("judge.sh", ["judge.sh"]),
+        ("app/judge.py", ["-m", "app.judge"]),
+        ("app/__main__.py", ["-m", "app"]),
+        ("app/prompt.txt", ["-c", "pass", "app/prompt.txt"]),
+    ],
+)
+def test_a_command_s_files_are_searched_and_an_edit_to_one_is_noticed(file, arguments):
+    def design(content):
+        Path(file).write_text(content)
+        given = config(judges=[{"name": "judge", "backend": "command", "command": ["sh", *arguments]}])
+        return prepare(check_config(given, Path("config")))[0]
+
+    Path("app").mkdir()
+    clean, pasted = design("# Nothing\n"), design(f"# {text(4)}\n")
+    assert set(pasted.leaks["judge"].values()) == {("i4",)}
+    assert pasted.judges["judge"].source != clean.judges["judge"].source
 
 
 def test_of_the_file_that_runs_the_audit_only_the_function_is_searched():
