@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import httpx
 
@@ -11,8 +11,8 @@ from harness.config.root import Config
 from harness.config.secrets import SECRET_NAME
 from harness.corpus.corpus import Corpus
 from harness.errors import JudgeError
-from harness.judges.http.caller import LONGEST_WAIT, Caller, Connection
-from harness.judges.http.dialect import Dialect
+from harness.judges.http.caller import LONGEST_WAIT, Connection
+from harness.judges.http.dialect import HttpApi
 from harness.judges.http.faults import QUOTED_CHARACTERS, Fault, Transient, ending_or_raise
 from harness.judges.http.keys import Keys, check_key_settings, unset_variables
 from harness.judges.http.replicas import Replica, base_urls, proxy_for
@@ -23,15 +23,6 @@ from harness.trials.exchange import Request
 
 def build(settings: EndpointConfig, config: Config, corpus: Corpus) -> Judge:
     return _EndpointJudge(settings, config, corpus)
-
-
-class _NoChat(Dialect):
-    """Gives the HTTP layer an endpoint's settings. An endpoint has no chat format, so none of that is used."""
-
-    def _unused(self, *_: object) -> NoReturn:
-        raise NotImplementedError
-
-    chat_path = request_options = fields = read = _unused  # type: ignore[assignment]
 
 
 class _EndpointJudge(OwnJudge):
@@ -63,9 +54,8 @@ class _EndpointJudge(OwnJudge):
         return unset_variables(self._http, [self._url])
 
     def preflight(self, examples: Sequence[Request]) -> Capabilities:
-        dialect = _NoChat(self._http)
-        self._keys = Keys(dialect, [self._url])
-        self._caller = Caller(dialect, self._keys, self.meter)
+        self._api = HttpApi(self._http)
+        self._keys = Keys(self._api, [self._url])
         address = self._url.copy_with(userinfo=b"")
         self._server = Replica(address, None, self._keys.headers[self._url], proxy_for(address))
         return self.declared()
@@ -75,7 +65,7 @@ class _EndpointJudge(OwnJudge):
             asyncio.run_coroutine_threadsafe(self._idle.pop().__aexit__(), event_loop()).result()
 
     async def _ask(self, request: Request) -> str:
-        connection = self._idle.pop() if self._idle else Connection(self._caller)
+        connection = self._idle.pop() if self._idle else Connection(self._api, self._keys)
         try:
             response, payload = await connection.send(self._server, self._server.chat, request.columns)
         finally:

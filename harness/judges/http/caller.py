@@ -16,7 +16,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from harness import limits
 from harness.errors import JudgeError
-from harness.judges.http.dialect import MALFORMED_PAYLOAD, Dialect, Json, ServerReply
+from harness.judges.http.dialect import MALFORMED_PAYLOAD, Dialect, HttpApi, Json, ServerReply
 from harness.judges.http.faults import Fault, Rejected, Throttled, Transient, Unreachable, ending_or_raise
 from harness.judges.http.key_command import FetchedKey, KeyCommand, KeyCommandFailed
 from harness.judges.http.keys import Keys
@@ -47,8 +47,8 @@ class Connection:
     It uses httpx's transport and not its client, which would log each URL, keys and all.
     """
 
-    def __init__(self, caller: "Caller") -> None:
-        self._caller = caller
+    def __init__(self, api: HttpApi, keys: Keys) -> None:
+        self._api, self._keys = api, keys
         self._transports: dict[Replica, httpx.AsyncHTTPTransport] = {}
 
     async def __aenter__(self) -> "Connection":
@@ -63,12 +63,12 @@ class Connection:
 
         If a key from `api_key_command` is refused, the request is sent once more, with a new key.
         """
-        if not (command := self._caller.dialect.key_command):
+        if not (command := self._api.key_command):
             return await self._send(replica, url, body, replica.headers)
         key = None
         for _ in range(2):
             key = await _key_from(command, refused=key)
-            headers = self._caller.keys.with_fetched_key(replica.headers, replica.chat, key)
+            headers = self._keys.with_fetched_key(replica.headers, replica.chat, key)
             response, payload = await self._send(replica, url, body, headers)
             if response.status_code != 401:
                 break
@@ -77,7 +77,7 @@ class Connection:
     async def _send(
         self, replica: Replica, url: httpx.URL, body: Json | None, headers: httpx.Headers
     ) -> tuple[httpx.Response, Any]:
-        caller, timeout = self._caller, self._caller.dialect.settings.timeout
+        timeout = self._api.settings.timeout
         if replica not in self._transports:
             self._transports[replica] = httpx.AsyncHTTPTransport(tls(), proxy=replica.proxy)
         request = httpx.Request(
@@ -100,10 +100,10 @@ class Connection:
         except TimeoutError:
             raise Transient(f"{origin(url)} gave no reply in {timeout:g} s, this judge's `timeout`.") from None
         except httpx.RequestError as error:
-            raise broken(error, url, caller.keys) from None
+            raise broken(error, url, self._keys) from None
         response, payload = whole(response, content)
         if payload is None and response.status_code == 200:
-            payload = join_stream(caller.dialect, response.content)
+            payload = join_stream(self._api, response.content)
         return response, payload
 
 

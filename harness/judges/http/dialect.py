@@ -33,7 +33,26 @@ class ServerReply(NamedTuple):
     """Whether the server says that the model thought first."""
 
 
-class Dialect(ABC):
+class HttpApi:
+    """What a connection must know of any HTTP API: its settings, how it takes a key, and how it streams."""
+
+    HEADERS: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, settings: HttpJudgeConfig) -> None:
+        self.settings = settings
+        self.key_command: KeyCommand | None = None
+        """The judge's `api_key_command`, which its direct calls and its batches share."""
+
+    def key_header(self, url: httpx.URL, key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"}
+
+    def join_events(self, events: Sequence[Json]) -> Json | None:
+        """The JSON of a whole response, from a stream's events, or None if they stop short. It may raise one of
+        `MALFORMED_PAYLOAD`."""
+        return None
+
+
+class Dialect(HttpApi, ABC):
     """How one chat API writes a request and its response.
 
     The capability checks set `chosen`, `dropped`, `thinking_tokens`, `token_ids` and `marks_cache`, by what the server
@@ -41,7 +60,6 @@ class Dialect(ABC):
     """
 
     DEFAULT_URL: ClassVar[str]
-    HEADERS: ClassVar[Mapping[str, str]] = {}
     PAID: ClassVar[bool] = False
     """Whether calls cost money as a rule, even through a gateway on loopback."""
     SMALLEST_CUT: ClassVar[int] = 0
@@ -51,7 +69,7 @@ class Dialect(ABC):
     """Fields of our own that can be left out or put another way."""
 
     def __init__(self, settings: HttpJudgeConfig) -> None:
-        self.settings = settings
+        super().__init__(settings)
         self.chosen: dict[Ability, RequestOption] = {}
         self.dropped: set[str] = set()
         """Fields of our own that the server rejects."""
@@ -61,8 +79,6 @@ class Dialect(ABC):
         """Whether calls tell the provider's prompt cache what to keep."""
         self.streams = isinstance(settings, HostedJudgeConfig) and settings.stream
         self.uses_tool = isinstance(settings, HostedJudgeConfig) and settings.tool_call
-        self.key_command: KeyCommand | None = None
-        """The judge's `api_key_command`, which its direct calls and its batches share."""
 
     @abstractmethod
     def chat_path(self, base: str) -> str:
@@ -80,7 +96,7 @@ class Dialect(ABC):
     def read(self, payload: Any, request: Request) -> ServerReply:
         """The reply in a response's JSON. Raises one of `MALFORMED_PAYLOAD` if it holds none."""
 
-    def check_settings(self, urls: Sequence[httpx.URL]) -> None:  # noqa: B027
+    def check_settings(self, urls: Sequence[httpx.URL]) -> None:
         """Raise `ValueError`, with the fix, for settings that this API cannot take."""
 
     def reserved_fields(self) -> dict[str, str]:
@@ -100,11 +116,6 @@ class Dialect(ABC):
         """The fields that ask for a stream, with its usage."""
         return {"stream": True}
 
-    def join_events(self, events: Sequence[Json]) -> Json | None:
-        """The JSON that `read` takes, from a stream's events, or None if they stop short. It may raise as `read`
-        does."""
-        return None
-
     def lacks(self) -> dict[Ability, str]:
         """What this API is documented not to do."""
         return {}
@@ -121,9 +132,6 @@ class Dialect(ABC):
         """Whether the provider's rate limit counts only the tokens that a reply used, and not its output token
         limit."""
         return True
-
-    def key_header(self, url: httpx.URL, key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"}
 
     def tokenize_path(self, base: str) -> str | None:
         return None

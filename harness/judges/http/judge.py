@@ -128,7 +128,7 @@ class HttpJudge(Judge):
         """Run the capability checks on every replica. One that fails them is left out, and the others must agree."""
         found: dict[Replica, Capabilities] = {}
         faults: dict[Replica, Fault] = {}
-        async with Connection(self._caller) as connection:
+        async with Connection(self._caller.dialect, self._caller.keys) as connection:
             for replica in replicas:
                 settled, self._dialect.chosen = self._dialect.chosen, {}
                 preflight = Preflight(self._caller, connection, [replica])

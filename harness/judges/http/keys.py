@@ -13,7 +13,7 @@ import httpx
 from harness.config.secrets import HIDDEN, SECRET_NAME
 from harness.config.served_judges import HttpJudgeConfig
 from harness.errors import JudgeError
-from harness.judges.http.dialect import Dialect
+from harness.judges.http.dialect import HttpApi
 from harness.judges.http.faults import KEY_ADVICE
 from harness.judges.http.key_command import FetchedKey
 
@@ -65,8 +65,8 @@ class Keys:
     It reads the environment, so it is made only when something is about to be sent.
     """
 
-    def __init__(self, dialect: Dialect, urls: Sequence[httpx.URL]) -> None:
-        self._dialect, settings = dialect, dialect.settings
+    def __init__(self, api: HttpApi, urls: Sequence[httpx.URL]) -> None:
+        self._api, settings = api, api.settings
         if unset := unset_variables(settings, urls):
             raise JudgeError(f"The environment variable {unset[0]} is not set. Put the key in it, and run again.")
         self._secrets = set(_secret_fields(settings.extra_body))
@@ -75,7 +75,7 @@ class Keys:
             for name, value in settings.headers.items()
         }
         for name, value in self._own.items():
-            if name not in dialect.HEADERS:
+            if name not in api.HEADERS:
                 self._secrets |= {value, value.rpartition(" ")[2]} if SECRET_NAME.search(name) else {value}
         self.headers = {url: self._headers(url) for url in urls}
         self._finders = {
@@ -88,7 +88,7 @@ class Keys:
     def with_fetched_key(self, headers: httpx.Headers, url: httpx.URL, key: FetchedKey) -> httpx.Headers:
         """The headers with a key from `api_key_command`. A JWT is a bearer token even where API keys have a header of
         their own, as on Azure."""
-        key_header = {"authorization": f"Bearer {key.text}"} if key.is_jwt else self._dialect.key_header(url, key.text)
+        key_header = {"authorization": f"Bearer {key.text}"} if key.is_jwt else self._api.key_header(url, key.text)
         return httpx.Headers({**headers, **key_header, **self._own})
 
     def scrub_error(self, text: str) -> str:
@@ -100,7 +100,7 @@ class Keys:
 
     def _scrub(self, text: str, shortest: int) -> str:
         """Hide the secrets. Also replace half surrogate pairs, which JSON can carry but no file or terminal takes."""
-        fetched = self._dialect.key_command.fetched if self._dialect.key_command else []
+        fetched = self._api.key_command.fetched if self._api.key_command else []
         for key in sorted(fetched, key=len, reverse=True):
             # The pattern for a long token is slow to compile, and most texts are too short to hold one.
             if shortest <= len(key) <= len(text):
@@ -116,9 +116,9 @@ class Keys:
             token = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
             self._secrets |= {url.password or url.username, token}
             headers["authorization"] = f"Basic {token}"
-        if name := key_variable(self._dialect.settings, url):
-            headers |= self._dialect.key_header(url, self._read(name))
-        return httpx.Headers({**headers, **self._dialect.HEADERS, **self._own})
+        if name := key_variable(self._api.settings, url):
+            headers |= self._api.key_header(url, self._read(name))
+        return httpx.Headers({**headers, **self._api.HEADERS, **self._own})
 
     def _read(self, name: str) -> str:
         value = os.environ[name].strip()

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from harness.judges.http.dialect import MALFORMED_PAYLOAD, Dialect, Json
+from harness.judges.http.dialect import MALFORMED_PAYLOAD, HttpApi, Json
 
 DONE: Json = {"type": "[DONE]"}
 """Stands for the event that ends a stream of chat completions, which is not JSON."""
@@ -13,7 +13,7 @@ _STREAM_START = re.compile(r"\s*(?:data|event|id|retry|):")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-def join_stream(dialect: Dialect, content: bytes) -> Json | None:
+def join_stream(api: HttpApi, content: bytes) -> Json | None:
     """The JSON that the call would have returned unstreamed, or None if the content is not a stream.
 
     A stream that fails, is damaged or is cut off gives an error without usage. So its text is never a verdict, and
@@ -28,7 +28,7 @@ def join_stream(dialect: Dialect, content: bytes) -> Json | None:
             if event.get("error") or event.get("type") == "error":
                 return {"error": event.get("error") or event}
             events.append(event)
-        payload = dialect.join_events(events)
+        payload = api.join_events(events)
     except (*MALFORMED_PAYLOAD, RecursionError):
         payload = None
     return payload or {"error": {"message": "its stream was cut off or damaged"}}

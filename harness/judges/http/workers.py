@@ -82,7 +82,7 @@ class Workers:
         await asyncio.wait(tasks)
 
     async def _work(self, deliver: Deliver) -> None:
-        async with Connection(self._caller) as connection:
+        async with Connection(self._caller.dialect, self._caller.keys) as connection:
             while not self._caller.halted and (item := next(self._items, None)):
                 self._open.add(item)
                 while item.calls and not self._caller.halted:
