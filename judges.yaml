@@ -22,7 +22,7 @@ pools: [crowd, expert]
 # To judge only some items. The replies so far are reused when you ask for more.
 # sample: {items: 30}
 
-# What live judges are asked. To change more than the question, edit prompts/, which `harness init` writes.
+# What live judges are asked. To change more than the question, edit prompts/, which `harness init --prompts` writes.
 # question: Which reply would better solve the customer's problem?
 
 # The headline, fixed before the run.
@@ -43,7 +43,7 @@ judges:
   # Two open models' real replies on the demo corpus, recorded in those three formats. Remove them with the corpus.
   - {name: smollm3-3b, backend: recorded, split: smollm3-3b}
   - {name: smollm2-1.7b, backend: recorded, split: smollm2-1.7b}
-  # A yardstick that needs no model.
+  # A baseline that needs no model.
   - {name: longer, backend: baseline, prefers: longer}
   # Any chat model, run here, by its name on the Hugging Face Hub or its folder. It needs the `local` extra.
   # - {name: local, backend: transformers, model: HuggingFaceTB/SmolLM2-135M-Instruct}

@@ -247,13 +247,16 @@ def plan(config: ConfigFile = Path("judges.yaml")) -> None:
 
 @app.command()
 def init(
-    folder: Annotated[list[Path] | None, typer.Argument(metavar="[FOLDER]", help="Where to write them.")] = None,
+    folder: Annotated[list[Path] | None, typer.Argument(metavar="[FOLDER]", help="Where to write it.")] = None,
     table: Annotated[
         Path | None, typer.Option("--from", help="A table, a glob or a tool's export folder to guess the config from.")
     ] = None,
+    prompts: Annotated[
+        bool, typer.Option("--prompts", help="Also write the built-in prompt templates, for you to edit.")
+    ] = False,
 ) -> None:
-    """Write a starter judges.yaml and prompts/."""
+    """Write a starter judges.yaml."""
     with _explained():
         from harness.init import write_project
 
-        print(write_project(folder or [], table))
+        print(write_project(folder or [], table, prompts))

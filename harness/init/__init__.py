@@ -1,16 +1,20 @@
-"""`harness init`: writes a config and prompts to start from. A file that exists is never overwritten."""
+"""`harness init`: writes a config to start from. A file that exists is never overwritten."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from harness.config.judge import LiveJudgeConfig
+from harness.config.judges import OwnJudgeConfig
+from harness.config.loading import read_config
 from harness.errors import InputError
 from harness.resources import SHIPPED
 
 
-def write_project(paths: Sequence[Path], table: Path | None = None) -> str:
-    """Write a config and the prompts, and return what to tell the user. With a `table`, the config is guessed from it.
+def write_project(paths: Sequence[Path], table: Path | None = None, prompts: bool = False) -> str:
+    """Write a config, and return what to tell the user. With a `table`, the config is guessed from it.
 
+    The prompt templates are written too if `prompts` asks for them, or if the config has a judge that is sent them.
     `paths` hold the folder to write in, and the other files of a glob that the shell expanded after `--from`.
     """
     tables = [table, *(path for path in paths if path.is_file())] if table else []
@@ -33,14 +37,29 @@ def write_project(paths: Sequence[Path], table: Path | None = None) -> str:
 
         draft, advice = draft_log_config(tables, config) or draft_config(tables, config)
         text = draft.encode()
-    prompts = sorted(path for path in (SHIPPED / "prompts").rglob("*") if path.is_file())
-    kept = [path for path in prompts if not _create(folder / path.relative_to(SHIPPED), path.read_bytes())]
     lines = [f"Wrote {config}." if _create(config, text) else f"Kept your {config}."]
-    if len(kept) < len(prompts):
-        lines.append(f"Wrote {len(prompts) - len(kept)} templates in {folder / 'prompts'}.")
-    if kept:
-        lines.append(f"Kept {len(kept)} of your templates in {folder / 'prompts'}.")
+    if prompts or _has_prompted_judge(config):
+        lines += _write_prompts(folder)
     return "\n".join(filter(None, [*lines, advice, f"Next: harness run {shlex.quote(str(config))} --dry-run"]))
+
+
+def _has_prompted_judge(config: Path) -> bool:
+    """Whether the config has a model that is sent our prompts. One that is not valid yet has none."""
+    try:
+        judges = read_config(config).judges
+    except InputError:
+        return False
+    return any(isinstance(judge, LiveJudgeConfig) and not isinstance(judge, OwnJudgeConfig) for judge in judges)
+
+
+def _write_prompts(folder: Path) -> Iterator[str]:
+    """Copy the built-in templates that the folder lacks, and say how many were written and kept."""
+    templates = sorted(path for path in (SHIPPED / "prompts").rglob("*") if path.is_file())
+    written = sum(_create(folder / path.relative_to(SHIPPED), path.read_bytes()) for path in templates)
+    if written:
+        yield f"Wrote {written} templates in {folder / 'prompts'}."
+    if written < len(templates):
+        yield f"Kept {len(templates) - written} of your templates in {folder / 'prompts'}."
 
 
 def _create(path: Path, content: bytes) -> bool:

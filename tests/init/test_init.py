@@ -33,12 +33,21 @@ def guessed(folder, text):
     return load_corpus(init(folder, folder.path / folder.write("My ratings (2).csv", text))[1])
 
 
-def test_the_default_config_is_the_demo_with_its_prompts_and_overwrites_nothing(tmp_path):
+def test_prompts_are_written_only_for_a_judge_that_is_sent_them(tmp_path):
+    config = tmp_path / "judges.yaml"
     assert command("init", tmp_path).exit_code == 0
+    assert list(tmp_path.iterdir()) == [config]
+    config.write_text(config.read_text().replace("# - {name: local", "- {name: local"))
+    assert "templates" in command("init", tmp_path).output
+    assert (tmp_path / "prompts/pair.j2").is_file()
+
+
+def test_the_default_config_is_the_demo_with_its_prompts_and_overwrites_nothing(tmp_path):
+    assert command("init", tmp_path, "--prompts").exit_code == 0
     for name in ("judges.yaml", "prompts/pair.j2", "prompts/formats/json.j2"):
         assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
         (tmp_path / name).write_text("mine")
-    assert "Kept your" in command("init", tmp_path).output
+    assert "Kept your" in command("init", tmp_path, "--prompts").output
     assert command("init", tmp_path, "--from", tmp_path / "any.csv").exit_code == 2
     assert {(tmp_path / name).read_text() for name in ("judges.yaml", "prompts/pair.j2")} == {"mine"}
 
