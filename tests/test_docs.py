@@ -1,6 +1,9 @@
-"""The manual says what the code does."""
+"""The manual says what the code does, its examples run, and it builds into a site."""
 
+import doctest
 import re
+import shutil
+import subprocess
 import sys
 import textwrap
 from types import ModuleType
@@ -16,33 +19,48 @@ from harness.config.loading import check_config, read_config
 from harness.report import summary, topics
 from scripts.make_config_docs import PAGE, page
 from tests.conftest import ROOT
-from tests.support.projects import command, ratings_table
+from tests.support import manual
+from tests.support.manual import DOCS, read
+from tests.support.projects import ratings_table
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *manual.PAGES]
 MINIMAL = {"name": "docs", "corpus": {"name": "demo"}}
 
 
+def relative(file):
+    return file.relative_to(ROOT).as_posix()
+
+
 def fences(language):
+    """Those that no walk-through runs."""
     return [
-        pytest.param(text, id=f"{file.name}-{number}")
+        pytest.param(text, id=f"{relative(file)}-{number}")
         for file in PAGES
-        for number, text in enumerate(re.findall(rf"^```{language}\n(.*?)^```", file.read_text(), re.S | re.M))
+        for number, text in enumerate(manual.fences(manual.outside_walks(file), language))
     ]
 
 
+def prose(file):
+    return re.sub(r"^```.*?^```", "", read(file), flags=re.S | re.M)
+
+
+def assert_leads_somewhere(file, anchor):
+    """By the anchors of a repository viewer. The site's own are checked when it is built."""
+    assert file.exists()
+    if anchor:
+        titles = re.findall(r"^#+ (.*)", prose(file), re.M)
+        assert anchor in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}, file
+
+
 def test_the_config_reference_is_up_to_date():
-    assert PAGE.read_text() == page(), "run scripts/make_config_docs.py"
+    assert read(PAGE) == page(), "run scripts/make_config_docs.py"
 
 
 @pytest.mark.parametrize("text", fences("yaml"))
-def test_each_config_in_the_docs_is_valid_and_runs_if_it_needs_nothing_else(text, tmp_path):
-    given = YAML(typ="safe").load(text)
-    config = check_config(MINIMAL | given, tmp_path / "judges.yaml")
+def test_each_config_in_the_docs_is_valid(text, tmp_path):
+    config = check_config(MINIMAL | YAML(typ="safe").load(text), tmp_path / "judges.yaml")
     needs_nothing = config.corpus.name == "demo" and ".j2" not in text
-    if needs_nothing and "name" in given and {judge.backend for judge in config.judges} == {"baseline"}:
-        (tmp_path / "judges.yaml").write_text(text)
-        assert command("run", tmp_path / "judges.yaml").exit_code == 0
-    elif needs_nothing and not {judge.backend for judge in config.judges} & {"recorded", "vllm", "function"}:
+    if needs_nothing and not {judge.backend for judge in config.judges} & {"recorded", "vllm", "function"}:
         assert prepare(config)[0].sample.drawn.any()
 
 
@@ -51,7 +69,15 @@ def test_each_program_in_the_docs_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ratings_table().to_csv("ratings.csv", index=False)
     exec(code, {})
-    assert list(tmp_path.glob("runs/*/report.html"))
+
+
+@pytest.mark.parametrize("file", [file for file in PAGES if "```pycon" in read(file)], ids=relative)
+def test_each_python_session_prints_what_it_shows(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    session = "\n".join(manual.fences(read(file), "pycon"))
+    examples = doctest.DocTestParser().get_doctest(session, {}, file.name, None, 0)
+    failed, attempted = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert attempted and not failed
 
 
 @pytest.mark.parametrize("file", [ROOT / "judges.yaml", *sorted(ROOT.glob("examples/**/*.yaml"))], ids=lambda f: f.name)
@@ -59,14 +85,44 @@ def test_each_example_is_a_valid_config(file):
     assert read_config(file).name
 
 
-@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+@pytest.mark.parametrize("file", [*ROOT.glob("*.md"), ROOT / "runs/README.md", *manual.PAGES], ids=relative)
 def test_each_link_leads_somewhere(file):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", file.read_text()):
-        linked = file.parent / target if target else file
-        assert linked.exists(), target
-        if anchor:
-            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
-            assert anchor in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(file)):
+        assert_leads_somewhere(file.parent / target if target else file, anchor)
+
+
+@pytest.mark.parametrize("file", manual.PAGES, ids=relative)
+def test_each_file_of_the_repository_that_a_page_names_exists(file):
+    named = re.findall(r"`((?:examples|scripts|benchmarks|tests|harness)/[\w./-]+)[` ]", prose(file))
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_each_page_that_the_product_or_an_example_names_exists():
+    patterns = ("harness/**/*.py", "harness/**/*.j2", "examples/**/*.y*ml", "examples/**/*.py", "*.yaml")
+    text = " ".join(read(file) for pattern in patterns for file in ROOT.glob(pattern))
+    named = set(re.findall(r"\b(docs/[\w/-]+\.md)#?([\w-]*)", text))
+    assert named
+    for path, anchor in named:
+        assert_leads_somewhere(ROOT / path, anchor)
+
+
+def test_the_navigation_and_the_front_page_list_every_page():
+    navigation = re.findall(r"[\w/-]+\.md", read(ROOT / "mkdocs.yml"))
+    assert sorted(navigation) == sorted(file.relative_to(DOCS).as_posix() for file in manual.PAGES)
+    front = read(DOCS / "index.md")
+    assert [name for name in navigation if "/" not in name and f"]({name})" not in front] == ["index.md"]
+
+
+def test_the_site_builds_without_a_warning_and_loads_nothing_from_another_host(tmp_path):
+    shutil.copytree(DOCS, tmp_path / "docs")
+    shutil.copy(ROOT / "mkdocs.yml", tmp_path)
+    command = [sys.executable, "-m", "zensical", "build", "--strict"]
+    built = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert built.returncode == 0, built.stdout + built.stderr
+    site = tmp_path / "site"
+    assert "Krippendorff" in read(site / "search.json")
+    for file in site.rglob("*.html"):
+        assert re.findall(r"""<(?:link|script|img)\b[^>]*(?:href|src)=["']?(?:https?:)?//.*""", read(file)) == []
 
 
 def test_the_manual_names_every_metric():

@@ -1,4 +1,4 @@
-"""SummEval, saved as the files that the walk-throughs' readers have."""
+"""SummEval, saved as the files that the walk-throughs' readers have, in the current folder."""
 
 from functools import cache
 
@@ -22,12 +22,12 @@ def _pass_or_fail(data):
     return rows[["item", "prompt", "response"]].assign(**labels)
 
 
-def trust(data, folder):
+def trust(data):
     names = {"item": "id", "prompt": "input", "response": "output"}
-    _pass_or_fail(data).rename(columns=names).to_csv(folder / "labels.csv", index=False)
+    _pass_or_fail(data).rename(columns=names).to_csv("labels.csv", index=False)
 
 
-def choice(data, folder):
+def choice(data):
     rows, scores = _summeval(data)
     ratings = [
         (item, pool, rating["coherence"])
@@ -35,18 +35,18 @@ def choice(data, folder):
         for item, given in rows[column].items()
         for rating in given
     ]
-    pd.DataFrame(ratings, columns=["item", "pool", "label"]).to_csv(folder / "ratings.csv", index=False)
-    rows[["item", "model", "prompt", "response"]].to_csv(folder / "items.csv", index=False)
-    scores.query("aspect == 'coherence'")[["item", "judge", "label"]].to_csv(folder / "verdicts.csv", index=False)
+    pd.DataFrame(ratings, columns=["item", "pool", "label"]).to_csv("ratings.csv", index=False)
+    rows[["item", "model", "prompt", "response"]].to_csv("items.csv", index=False)
+    scores.query("aspect == 'coherence'")[["item", "judge", "label"]].to_csv("verdicts.csv", index=False)
 
 
-def score(data, folder):
+def score(data):
     rows = _pass_or_fail(data)
-    rows[["item", "prompt", "response"]].to_csv(folder / "outputs.csv", index=False)
-    rows[["item"]].assign(label=rows["judge_label"]).to_csv(folder / "verdicts.csv", index=False)
+    rows[["item", "prompt", "response"]].to_csv("outputs.csv", index=False)
+    rows[["item"]].assign(label=rows["judge_label"]).to_csv("verdicts.csv", index=False)
 
 
-def fill_in(data, file):
+def fill_in(data):
     """With the first expert's published labels."""
-    sheet = pd.read_excel(file, engine="openpyxl")
-    sheet.assign(label=sheet["item"].map(_pass_or_fail(data)["human_label"])).to_excel(file, index=False)
+    sheet = pd.read_excel("labels.xlsx", engine="openpyxl")
+    sheet.assign(label=sheet["item"].map(_pass_or_fail(data)["human_label"])).to_excel("labels.xlsx", index=False)

@@ -1,0 +1,41 @@
+# The manual as a site. `zensical serve` shows it, and `zensical build` writes it to site/.
+site_name: harness
+site_description: An audit harness for LLM judges
+theme:
+  font: false # The site loads nothing from another host.
+  features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+# Only what a repository viewer renders too.
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+nav:
+  - index.md
+  - Audit a judge:
+      - walk-throughs.md
+      - your-own-data.md
+      - other-tools.md
+      - judges.md
+      - your-own-judge.md
+      - verdicts.md
+      - criteria.md
+      - without-labels.md
+      - probes.md
+  - Act on the results:
+      - grades.md
+      - improving.md
+      - true-score.md
+      - api.md
+  - Get good labels:
+      - labels.md
+      - people.md
+      - planning.md
+  - Reference:
+      - report.md
+      - config.md
+      - methods.md
+      - benchmarks.md
+      - architecture.md
