@@ -11,7 +11,7 @@ import pandas as pd
 import xlsxwriter
 
 from harness.corpus.corpus import GUIDE_TAB
-from harness.corpus.tables.draws import opaque_id
+from harness.corpus.tables.draws import SETTLED_LABEL, opaque_id
 from harness.corpus.tables.sheets import CONTINUED
 from harness.escaping import printable
 from harness.labelling.sheet import LabellingSheet
@@ -24,6 +24,10 @@ _CELL = 32_000
 FileContents = dict[str, bytes]
 """The content of each file to write, by its suffix."""
 
+_HOW_TO_SETTLE = (
+    "When you have finished, unhide the columns to the right of `rater`, and read the earlier label and the judge's "
+    f"case. Leave `label` as it is, and fill in `{SETTLED_LABEL}` wherever you change your mind."
+)
 _TEXT_WIDTH = 150
 _LINE_HEIGHT = 15
 _TALLEST_ROW = 409
@@ -46,13 +50,18 @@ def as_csv(sheet: LabellingSheet) -> FileContents:
 def as_workbook(sheet: LabellingSheet) -> FileContents:
     """The sheet as an Excel workbook, with a guide on a second tab.
 
-    The hidden columns stand between the id and the texts, so that no sorting can leave them behind.
+    The hidden columns stand between the id and the texts, so that no sorting can leave them behind. What a re-check
+    reveals is hidden too, to the right of the answers.
     """
     file = io.BytesIO()
     texts = _fitted(sheet.texts)
     rows = pd.concat([sheet.items.rename("item"), sheet.record, texts], axis=1).assign(label="", rater="")
     first_text = 1 + sheet.record.shape[1]
     label = rows.shape[1] - 2
+    if sheet.reveal is not None:
+        rows = pd.concat([rows, _fitted(sheet.reveal)], axis=1).assign(**{SETTLED_LABEL: ""})
+    last = rows.shape[1] - 1
+    answers = {label, label + 1, last}
     width = _TEXT_WIDTH // max(texts.shape[1], 2)
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         page, guide = book.add_worksheet("Rate these"), book.add_worksheet(GUIDE_TAB)
@@ -65,6 +74,11 @@ def as_workbook(sheet: LabellingSheet) -> FileContents:
         page.set_column(1, first_text - 1, 12, None, {"hidden": True})
         page.set_column(first_text, label + 1, width)
         page.set_column(label, label + 1, 14)
+        if sheet.reveal is not None:
+            for column in range(label + 2, last + 1):
+                wide = "explanation" in rows.columns[column]
+                page.set_column(column, column, width if wide else 14, None, {"hidden": True})
+            guide.write_string(2, 1, _HOW_TO_SETTLE, plain)
         page.write_row(0, 0, rows.columns, bold)
         lines = texts.map(lambda text: sum(len(line) // width + 1 for line in text.split("\n"))).max(axis=1).fillna(1)
         for number, (row, tallest) in enumerate(zip(rows.itertuples(index=False), lines, strict=True), 1):
@@ -72,9 +86,9 @@ def as_workbook(sheet: LabellingSheet) -> FileContents:
             for column, cell in enumerate(row):
                 # `write` would take some texts for formulas or links.
                 write = page.write_string if cell and isinstance(cell, str) else page.write
-                write(number, column, cell, answer if column >= label else plain)
+                write(number, column, cell, answer if column in answers else plain)
         page.freeze_panes(1, 0)
-        page.autofilter(0, 0, len(rows), label + 1)
+        page.autofilter(0, 0, len(rows), last)
 
         guide.set_column(0, 0, 16)
         guide.set_column(1, 1, 90)
@@ -98,7 +112,8 @@ def as_workbook(sheet: LabellingSheet) -> FileContents:
         top = 1
         for criterion, run in groupby(sheet.criteria):
             bottom = top + len(list(run)) - 1
-            page.data_validation(top, label, bottom, label, rules[criterion])
+            for column in sorted(answers - {label + 1}):
+                page.data_validation(top, column, bottom, column, rules[criterion])
             top = bottom + 1
     return {".xlsx": file.getvalue()}
 

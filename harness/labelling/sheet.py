@@ -41,6 +41,9 @@ class LabellingSheet:
     texts: pd.DataFrame
     questions: dict[str, SheetQuestion]
     """The question of each criterion. With criteria, `texts` has each row's `criterion` and `question`."""
+    reveal: pd.DataFrame | None = None
+    """On a re-check, what the rater may see of each row once it has a blind label: `earlier_label`, `judge_verdict`
+    and `judge_explanation`, as text. A pair's labels follow the sides as the row shows them."""
 
     @property
     def criteria(self) -> list[str]:
@@ -90,12 +93,17 @@ def interleaved(sheets: Sequence[LabellingSheet]) -> LabellingSheet:
 
     An item that several criteria drew in the same place is then read once, and the top half is still a random sample.
     """
-    items, record, texts = (
-        pd.concat(parts).sort_index(kind="stable").reset_index(drop=True).fillna("")
-        for parts in zip(*((one.items.to_frame("item"), one.record, one.texts) for one in sheets), strict=True)
-    )
+
+    def merged(parts: list[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True).fillna("")
+
+    reveals = [one.reveal for one in sheets if one.reveal is not None]
     return LabellingSheet(
-        items["item"], record, texts, {name: one for sheet in sheets for name, one in sheet.questions.items()}
+        merged([one.items.to_frame("item") for one in sheets])["item"],
+        merged([one.record for one in sheets]),
+        merged([one.texts for one in sheets]),
+        {name: one for sheet in sheets for name, one in sheet.questions.items()},
+        merged(reveals) if reveals else None,
     )
 
 

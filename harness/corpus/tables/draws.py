@@ -24,6 +24,8 @@ SWAPPED = "swapped"
 POSITION = "sheet_row"
 SHEET_RECORD = (ROUND, INCLUSION_PROBABILITY, SWAPPED, DRAWN_BY, POSITION, DRAW, CHECKSUM)
 """The columns in which a sheet records its draw."""
+SETTLED_LABEL = "settled_label"
+"""The column of a re-check sheet for the label that a rater settles on. Where it is blank, the blind `label` stands."""
 
 _OPAQUE_PREFIX = "item-"
 _REVIEW_COLUMNS = ("rank", "worth", "reason")
