@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.corpus.corpus import TEXT_COLUMNS
 from harness.corpus.notes import notes_by_item
 from harness.corpus.rules import aggregated_labels
 from harness.corpus.sample import SPLIT
 from harness.escaping import printable
 from harness.report.context import ReportContext
 from harness.report.misses import list_name, misses_of
+from harness.report.text_layout import Layout, text_layout
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, judge_label
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, row_shares
@@ -62,7 +64,10 @@ def browser(context: ReportContext, linked: set[str]) -> Browser:
         if size > ITEM_BYTES / context.criteria:
             break
     written = [kept[item] for item in ranked.tolist() if item in kept]
-    data = f'{{"about":{_json(entries.about())},"texts":[{",".join(texts.written)}],"items":[{",".join(written)}]}}'
+    data = (
+        f'{{"about":{_json(entries.about())},"texts":[{",".join(texts.written)}],'
+        f'"layouts":{_json(texts.layouts)},"items":[{",".join(written)}]}}'
+    )
     return Browser(data, _left_out(len(drawn), len(written), with_text, context.results.manifest.criterion))
 
 
@@ -123,16 +128,21 @@ class _Texts:
 
     def __init__(self) -> None:
         self.written: list[str] = []
+        self.layouts: dict[int, Layout] = {}
         self.size = 0
-        self._index: dict[str, int] = {}
+        self._index: dict[tuple[str, bool], int] = {}
 
-    def add(self, text: str, longest: int) -> int:
-        if text not in self._index:
-            self._index[text] = len(self.written)
+    def add(self, text: str, longest: int, rendered: bool = False) -> int:
+        if (text, rendered) not in self._index:
+            self._index[text, rendered] = len(self.written)
             cut = f"\n[… {len(text) - longest:,} more characters]" if len(text) > longest else ""
-            self.written.append(_json(printable(text[:longest]) + cut))
+            shown = printable(text[:longest]) + cut
+            if rendered and (layout := text_layout(shown)):
+                self.layouts[len(self.written)] = layout
+                self.size += len(_json(layout))
+            self.written.append(_json(shown))
             self.size += len(self.written[-1].encode())
-        return self._index[text]
+        return self._index[text, rendered]
 
 
 class _Entries:
@@ -240,7 +250,10 @@ class _Entries:
         # A table that holds both labels and verdicts may have the judge's explanation among the item's attributes.
         notes = [f"{who}: {note}" for note, who in self.notes.get(self.ids[item], {}).items() if note not in replies]
         return {
-            "fields": [texts.add(value, _LONGEST_TEXT) for value in self.values[item]],
+            "fields": [
+                texts.add(value, _LONGEST_TEXT, rendered=name in TEXT_COLUMNS)
+                for name, value in zip(self.fields, self.values[item], strict=True)
+            ],
             "replies": [texts.add(reply, _LONGEST_REPLY) for reply in replies],
             "notes": [texts.add(note, _LONGEST_REPLY) for note in notes],
             "why": [texts.add(self.explanations[index][item], _LONGEST_REPLY) for index in self._listed_by(item)],

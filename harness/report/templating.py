@@ -14,8 +14,8 @@ from harness.report import misses
 from harness.report.charts.svg import CHART_CSS
 from harness.report.summary import further_failures
 
-_STYLES = ("page.css", "items.css", "print.css")
-_SCRIPTS = ("items.js", "page.js")
+_STYLES = ("page.css", "items.css", "text.css", "print.css")
+_SCRIPTS = ("text.js", "items.js", "page.js")
 _INTERVAL = re.compile(r"(\(95% interval[^)]*\))")
 
 

@@ -6,7 +6,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
   const byId = (id) => document.getElementById(scope + id);
   if (!byId("item-data")) return; // A final run shows no item.
   const HERE = `#${scope}items`;
-  const { about, texts, items } = JSON.parse(byId("item-data").textContent);
+  const { about, texts, layouts, items } = JSON.parse(byId("item-data").textContent);
   const PAGE = 10;
   // The lists of misses. Under one of these filters, items are open, and come in the order that misses.py gave them.
   const LISTS = about.lists.map(([name]) => name);
@@ -134,12 +134,19 @@ document.querySelectorAll(".audit").forEach((audit) => {
   function passages(item) {
     if (!item.fields) return make("p", "small", "This item's texts and raw replies were left out to keep the file small.");
     const known = Object.keys(FIELDS).filter((name) => about.fields.includes(name));
+    const boxes = [];
     const blocks = known.filter((name) => field(item, name) || name.startsWith("response")).map((name) => {
       const model = name.startsWith("response") ? field(item, name.replace("response", "model")) : "";
-      const text = scrolling(make("div", "text", field(item, name) || make("em", "", "(empty)")));
+      const index = item.fields[about.fields.indexOf(name)];
+      const text = scrolling(make("div", "text", texts[index] ? renderText(texts[index], layouts[index]) : make("em", "", "(empty)")));
+      if (layouts[index]) boxes.push([text, index]);
       return make("div", /_[ab]$/.test(name) ? "" : "whole", make("h4", "", FIELDS[name], model && `, by ${model}`), text);
     });
-    return make("div", "texts", ...blocks);
+    const plain = Object.assign(make("input"), { type: "checkbox" });
+    plain.addEventListener("change", () => {
+      for (const [box, index] of boxes) box.replaceChildren(renderText(texts[index], plain.checked ? [] : layouts[index]));
+    });
+    return make("div", "texts", ...blocks, boxes.length ? make("label", "small whole", plain, " Plain text") : "");
   }
 
   function attributes(item) {
