@@ -24,5 +24,7 @@ REPEATS = 100
 """The number of times that one call is made, or was recorded."""
 RANKED_RESPONSES = 50
 """The number of responses in one ranking."""
+GROUPS = 1_000
+"""The number of groups that `by` makes."""
 CRITERIA = 30
 """The number of criteria in one run."""

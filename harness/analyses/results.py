@@ -18,7 +18,7 @@ from harness.analyses.agreement import (
     subsample,
 )
 from harness.analyses.bias import preferences
-from harness.analyses.correction import corrected
+from harness.analyses.correction import corrected, recalls
 from harness.analyses.figure import Analysis, Caveat, Figure, Table, declared
 from harness.analyses.history.tables import JudgeHistory
 from harness.analyses.inference import rows_of
@@ -72,7 +72,7 @@ ANALYSES: list[Analysis] = [
     *(order, repeats, unusable, losses, parsing, usage),
     *(probes, success, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
-    corrected,
+    *(corrected, recalls),
     *(chance, totals, choice, errors, alternative, skill, baselines, expected, weak_slices, standing, leaks),
 ]
 """Every analysis, in the order of results.csv."""

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from harness.config.people import PeopleConfig
 from harness.config.section import Section, Text
+from harness.spelling import column_key
 
 Rule = Literal["per_rater", "unanimous", "force_tie", "a_tie_b", "a_b_tie", "b_tie_a", "plurality", "dawid_skene"]
 
@@ -99,6 +100,9 @@ class Settings(Section):
     """The audit's name. Its folder is `runs/NAME`, beside the config."""
     sample: SampleConfig = SampleConfig()
     """Which items the judges see."""
+    by: Text | None = Field(None, min_length=1)
+    """The column of the items whose groups get corrected scores and are compared, such as `release` or `week`; or
+    `file` for the file that each item came from. Dates are grouped into ISO weeks. Left out, `model`."""
     primary: PrimaryConfig = PrimaryConfig()
     """The headline, fixed before the run."""
     bootstrap: BootstrapConfig = BootstrapConfig()
@@ -111,3 +115,8 @@ class Settings(Section):
     """Bounds on results. One that fails gives exit status 1."""
     compare_gates: list[Gate] = Field(default_factory=list)
     """Bounds on this run's differences from another, for `harness compare`."""
+
+    @property
+    def group_column(self) -> str | None:
+        """The column that `by` names, or None where the models are compared."""
+        return None if self.by is None or column_key(self.by) == "model" else column_key(self.by)

@@ -56,6 +56,9 @@ class Round:
     """A lower bound on how many items have joined the corpus since the draw, estimated from the sheet's checksums."""
     candidates: float = 0
     """How many items it was drawn from, estimated from its rows' inclusion probabilities."""
+    added_to_groups: dict[str, float] = field(default_factory=dict)
+    """Under `by`, for each group that it was drawn from and that has grown since: the share of its items that are new.
+    """
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """The sampling design of a pool's ratings: each item's round, inclusion probability and weight."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from harness.corpus.corpus import INCLUSION_PROBABILITY, REVIEWED, ROUND, Corpus, Round
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
-from harness.stats.correction import label_weights
+from harness.stats.correction import label_weights, stratified_weights
 
 _RATED = 0
 _SKIPPED = 1
@@ -31,6 +32,8 @@ class Draws:
     """For each round, how many skipped items are unknown or not in the corpus."""
     reviewed: Bools
     """For each of the pool's ratings, whether it comes from the review queue, which is not a random sample."""
+    stratum: Ints | None = None
+    """Under `by`, the part of the corpus for which each item's label can stand. A round may cover only some."""
 
     @property
     def drawn(self) -> Bools:
@@ -41,7 +44,7 @@ class Draws:
         """For each item, whether its inclusion probability is on record."""
         return ~np.isnan(self.inclusion_probability)
 
-    @property
+    @cached_property
     def by_sheet(self) -> Bools:
         """For each item, whether `harness label` drew it."""
         return self.in_rounds([one.by_sheet for one in self.rounds])
@@ -65,9 +68,30 @@ class Draws:
         weights = np.zeros(len(self.round))
         if items.any():
             rounds = np.where(by_chance, self.round, MISSING)[items]
-            found = label_weights(np.nan_to_num(self.inclusion_probability[items], nan=1), rounds, self._population())
+            probability = np.nan_to_num(self.inclusion_probability[items], nan=1)
+            if self.stratum is None:
+                found = label_weights(probability, rounds, self._population())
+            else:
+                found = stratified_weights(probability, rounds, self.stratum[items], self._stratum_sizes(self.stratum))
             weights[items] = 1 if np.ptp(found) < 1e-9 else found
         return weights
+
+    def drawn_from(self, index: int) -> Bools:
+        """The items of the strata in which a round has labels, or all the items where there are no strata."""
+        if self.stratum is None:
+            return np.ones(len(self.round), dtype=bool)
+        return np.isin(self.stratum, self.stratum[self.round == index])
+
+    def _stratum_sizes(self, stratum: Ints) -> Floats:
+        """The size of each stratum. If the corpus lists only drawn items, the stratum's last round gives it."""
+        if not self.drawn.all():
+            return np.bincount(stratum).astype(float)
+        stands_for = 1 / np.nan_to_num(self.inclusion_probability, nan=1)
+        # Raters may have stopped before the end of a sheet.
+        filled = np.bincount(self.round, stands_for, len(self.rounds)).clip(min=1)
+        stands_for *= np.maximum([one.candidates for one in self.rounds] / filled, 1)[self.round]
+        last = pd.Series(self.round).groupby(stratum).transform("max").to_numpy()
+        return np.bincount(stratum, np.where(self.round == last, stands_for, 1)).astype(float)
 
     def _population(self) -> float:
         """The size of the population that was sampled. If the corpus lists only drawn items, the last round gives

@@ -4,7 +4,7 @@ This is prediction-powered inference: the mean of a prediction, plus its mean er
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,18 +27,24 @@ class WeightedItems:
 
     cluster: Ints
     clusters: int
-    """An upper bound on `cluster`, and the same for all items whose means are compared."""
+    """An upper bound on `cluster`."""
     stands_for: Floats
     """How many items of the corpus it stands for."""
     weight: Floats
     """What its label weighs, with a mean of 1 over the labelled items; 0 without a label."""
     drawn: Bools
     """Whether it was labelled by chance. Any other label speaks for its own item alone."""
+    cluster_ids: Ints | None = None
+    """After `compact`, the number that each cluster has among all the items."""
 
     def __getitem__(self, rows: Ints | Bools) -> "WeightedItems":
-        return WeightedItems(
-            self.cluster[rows], self.clusters, self.stands_for[rows], self.weight[rows], self.drawn[rows]
-        )
+        values = {name: getattr(self, name)[rows] for name in ("cluster", "stands_for", "weight", "drawn")}
+        return replace(self, **values)
+
+    def compact(self) -> "WeightedItems":
+        """The same items with their clusters numbered anew, so that work on a small part of a corpus stays small."""
+        ids, cluster = np.unique(self.cluster, return_inverse=True)
+        return replace(self, cluster=cluster, clusters=len(ids), cluster_ids=ids)
 
     @property
     def labelled(self) -> Ints:
@@ -79,6 +85,8 @@ class MeanEstimate(NamedTuple):
     yes_no: bool
     below: Widening = Widening()
     above: Widening = Widening()
+    cluster_ids: Ints | None = None
+    """The clusters of `errors`, in order, where those are not all the clusters."""
 
     @property
     def variance(self) -> float:
@@ -93,12 +101,19 @@ class MeanEstimate(NamedTuple):
             / (variances**2 / np.maximum([self.degrees_of_freedom, other.degrees_of_freedom], 1)).sum()
         )
         # What Wilson's interval adds is an error of its own, shared with no cluster.
-        errors = np.append(self.errors - other.errors, math.sqrt(self.unseen + other.unseen))
+        errors = np.append(self._errors_minus(other), math.sqrt(self.unseen + other.unseen))
         estimate = self.estimate - other.estimate
         below, above = self.below.plus(other.above), self.above.plus(other.below)
         return MeanEstimate(
             estimate, errors, labelled, min(degrees_of_freedom, len(labelled) - 1), (-width, width), False, below, above
         )
+
+    def _errors_minus(self, other: "MeanEstimate") -> Floats:
+        """Each cluster's part in the error of the difference. What a cluster adds to both means cancels."""
+        if self.cluster_ids is None or other.cluster_ids is None:
+            return self.errors - other.errors
+        cluster = np.unique(np.concatenate([self.cluster_ids, other.cluster_ids]), return_inverse=True)[1]
+        return np.bincount(cluster, np.concatenate([self.errors, -other.errors])).astype(float)
 
     @property
     def unseen(self) -> float:
@@ -180,7 +195,9 @@ def corrected_mean(
     labelled = np.unique(items.cluster[items.drawn])
     errors *= math.sqrt(len(labelled) / max(len(labelled) - 1, 1))
     yes_no = share or bool(np.isin(outcome[rows], span).all())
-    return MeanEstimate(float(np.clip(predicted + missed, *span)), errors, labelled, len(labelled) - 1, span, yes_no)
+    estimate, ids = float(np.clip(predicted + missed, *span)), items.cluster_ids
+    labelled = labelled if ids is None else ids[labelled]
+    return MeanEstimate(estimate, errors, labelled, len(labelled) - 1, span, yes_no, cluster_ids=ids)
 
 
 def among_applicable(items: WeightedItems, outcome: Floats) -> Floats:
@@ -222,11 +239,9 @@ def with_unseen_outcomes(mean: MeanEstimate, items: WeightedItems, outcome: Floa
 
     Sixty labels with no failure add nothing to the variance, however many items they stand for. So each stratum (a
     verdict and a class of weights) with a rare outcome gets Wilson's interval, and on each side the largest excess
-    over Wald's is added to the variance. Equal weights need none of this: the whole mean has Wilson's interval.
+    over Wald's is added to the variance.
     """
     rows = items.labelled
-    if not unequal(items.weight[rows]):
-        return mean
     strata = np.unique(np.c_[weight_classes(items.weight[rows]), verdict[rows]], axis=0, return_inverse=True)[1].ravel()
     excess = np.zeros(2)
     for stratum in range(strata.max() + 1):
@@ -295,6 +310,19 @@ def label_weights(chance: Floats, round_: Ints, corpus: float) -> Floats:
         left += rows.sum()
         weight[rows] = later + (even - later) / chance[rows] / (1 / chance[rows]).mean()
         later += (even - later) * rows.sum() / left
+    return weight / float(weight.mean())
+
+
+def stratified_weights(chance: Floats, round_: Ints, stratum: Ints, sizes: Floats) -> Floats:
+    """`label_weights` within each stratum, scaled so that a stratum's labels stand for its items, with a mean of 1.
+
+    So a round that covers only some strata, or that was drawn before the others existed, speaks for its own alone.
+    """
+    weight = np.ones(len(chance))
+    for number in np.unique(stratum[round_ != MISSING]):
+        rows = stratum == number
+        size = float(sizes[number])
+        weight[rows] = label_weights(chance[rows], round_[rows], size) * size / rows.sum()
     return weight / float(weight.mean())
 
 

@@ -6,6 +6,8 @@ from harness.stats.arrays import MISSING, Floats, Ints
 
 LABELS_A_MODEL = 20
 """The labels that a draw aims to give each model. With fewer, a score's interval fails on skewed labels."""
+FEWEST_IN_A_GROUP = 5
+"""With fewer labels, a group has no score of its own."""
 _WIDEST_ODDS = 4.0
 """The most that one item's priority may exceed another's. Wider odds cost much where the judge is no guide."""
 

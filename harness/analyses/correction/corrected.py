@@ -1,38 +1,36 @@
-"""What would the pool's score be on all items: overall, for each model, and between models?"""
+"""What would the pool's score be on all items: overall, for each model or group, and between them?"""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.analyses.correction.labelled import LabelledItems, by_error_rates, labelled_items
+from harness.analyses.correction.estimates import (
+    BY_LABEL,
+    JUDGE_ALONE,
+    LABELS_ALONE,
+    Correction,
+    Estimates,
+    ItemSubset,
+    ScoreEstimate,
+)
+from harness.analyses.correction.labelled import by_error_rates
+from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores, model_in_every_pair
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice, TableKind
-from harness.analyses.rater_terms import Contributions, rater_term
-from harness.analyses.selection.judged import JudgedItems, judges_of_all_items
-from harness.analyses.selection.selection import DRAW_A_SHEET
+from harness.analyses.rater_terms import rater_term
+from harness.analyses.selection.by_group import groups_of
+from harness.analyses.selection.judged import judges_of_all_items
+from harness.analyses.selection.selection import DRAW_A_SHEET, FEW_UNREACHED
 from harness.analyses.study import Study
+from harness.corpus.groups import Groups
 from harness.corpus.sample import Role
-from harness.messages import public
-from harness.stats.arrays import MISSING, Floats, Ints
-from harness.stats.correction import (
-    RARE_SHARE,
-    MeanEstimate,
-    WeightedItems,
-    among_applicable,
-    corrected_mean,
-    labels_to_halve,
-    no_narrower_than,
-    predict,
-    standardise,
-    with_unseen_outcomes,
-    with_worst_cases,
-)
-from harness.stats.statistic import SHARE, Interval, Span
-from harness.verdicts.by_item import Verdicts
+from harness.messages import private, public
+from harness.stats.arrays import MISSING
+from harness.stats.correction import among_applicable, labels_to_halve
 
 CORRECTED_SCORE = Metric("corrected_score", "credit").means(
     "The pool's mean rating or win rate on all items, from the judge and random labels."
@@ -41,75 +39,23 @@ CORRECTED_SHARE = Metric("corrected_share", "share").means(
     "The pool's share of a label on all items, from the judge and random labels."
 )
 LABEL_WORTH = TableKind("label_worth", "What a judge was worth in labels, and how many more would halve the interval.")
-JUDGE_ALONE, LABELS_ALONE = "judge_alone", "labels_alone"
 
-_NO_LABELS = Undefined("no labels")
-_BY_LABEL = Undefined("the labelled items were picked by their label")
-_ONE_SHARE = Undefined(f"{_BY_LABEL.reason}, which gives no model a figure of its own; {DRAW_A_SHEET}")
-_UNSEEN = Undefined("the judge saw too few of the unrated items")
-_LEAKED = Undefined("the judge's prompt holds labelled items, so the labels do not show how often it errs")
-_FEW_LEFT_OUT = 0.01
-"""Up to this share of the labelled items may be left out as leaks, which moves a share by about a point at most."""
-_NO_VERDICT = {
-    False: Undefined("no usable verdict"),
-    True: Undefined("its scores are on a scale of their own, and it takes rated items to turn them into labels"),
-}
-_FEWEST_CLUSTERS = 5
-_FEW_EVENTS = 8
-_MOST_MODELS, _MOST_COMPARED, _MOST_COLUMNS = 300, 30, 12
+_MOST_MODELS = 300
 _MANY_LOST = 0.05
-_FEW_LOST = 0.03
-"""Where a larger share of items has no verdict, the judge's own score comes with the range that they allow."""
 _SURELY_DRAWN = 7
 """A model that should have had so many labels has none by chance about once in a thousand draws."""
-
-
-class ItemSubset(NamedTuple):
-    """The items of one figure: all of them, or one model's."""
-
-    model: str
-    rows: Ints
-    """Positions in `JudgedItems.rows`, in order."""
-    items: WeightedItems
-    sign: Floats
-    """−1 where the model is response B, and so earns what A does not."""
-    own: Floats
-    """What the judge's verdict earns."""
-    outcome: Floats
-    """What the pool's ratings earn; NaN without any."""
-    prediction: Floats
-
-
-class ScoreEstimate(NamedTuple):
-    """One estimate of a score, with its number of labels and each rating's part in its error."""
-
-    mean: MeanEstimate
-    n: int
-    raters: Contributions | None = None
-    rare: bool = False
-    """Whether so few labels differ from the commonest that they cannot show what the judge is worth."""
-    worst: Interval | None = None
-    """The range of the judge's own score over any verdicts that the lost items could have had."""
-
-    def minus(self, other: "ScoreEstimate") -> "ScoreEstimate":
-        raters = None
-        if self.raters and other.raters:
-            raters = Contributions(self.raters.values - other.raters.values, self.raters.counted | other.raters.counted)
-        worst = None
-        if self.worst or other.worst:
-            first, second = (one.worst or Interval(one.mean.estimate, one.mean.estimate) for one in (self, other))
-            worst = Interval(first.low - second.high, first.high - second.low)
-        return ScoreEstimate(self.mean.minus(other.mean), min(self.n, other.n), raters, worst=worst)
+_GROUPS_UNSEEN = Undefined("the judge saw too little of some groups to speak of all items")
 
 
 def analyse(study: Study) -> Outputs:
-    whole, sample = study.population, study.settings.sample
+    whole, sample, groups = study.population, study.settings.sample, groups_of(study)
     unrated = (whole.sample.role == Role.UNRATED).any()
+    if groups and not sample.takes_unrated:
+        yield Caveat(public("`by` gives each group a corrected score only with `sample: {from: all}`."), serious=True)
+        groups = None
     if not (sample.takes_unrated or (sample.labelled and unrated)):
         return
-    if len(whole.corpus.models[0]) > _MOST_COMPARED:
-        most = f"differences up to {_MOST_COMPARED} models, and scores up to {_MOST_MODELS}"
-        yield Caveat(public(f"There are {len(whole.corpus.models[0]):,} models, and corrected figures cover {most}."))
+    yield from _what_is_left_out(whole, groups)
     judges = judges_of_all_items(whole)
     worth: list[dict[str, Any]] = []
     for verdicts, judged in judges.items():
@@ -117,191 +63,176 @@ def analyse(study: Study) -> Outputs:
             text = f"{verdicts.judge} has no usable verdict on {lost:,} of {len(judged.rows):,} items."
             effect = "Its own figures leave them out. Only a score that is corrected with labels covers them."
             yield Caveat(public(f"{text} {effect}"), serious=True)
-    for pool, (verdicts, judged) in product(whole.corpus.pools, judges.items()):
-        correction = _Correction(study, verdicts, pool, judged, labelled_items(whole, judged, pool), worth)
-        for label in range(len(study.scale.labels)) if study.scale.credit is None else [None]:
-            yield from correction.figures(label)
+    labels = range(len(study.scale.labels)) if study.scale.credit is None else [None]
+    for pool, verdicts, label in product(whole.corpus.pools, judges, labels):
+        yield from _Figures(study, Correction(whole, verdicts, pool, label), groups, worth).all()
     if worth:
         yield Table(LABEL_WORTH, pd.DataFrame(worth).astype({"more_to_halve": "Int64"}))
 
 
+def _what_is_left_out(study: Study, groups: Groups | None) -> Iterator[Caveat]:
+    models = len(study.corpus.models[0])
+    if models > MOST_COMPARED and (study.scale.paired or not groups):
+        most = f"differences up to {MOST_COMPARED} models, and scores up to {_MOST_MODELS}"
+        yield Caveat(public(f"There are {models:,} models, and corrected figures cover {most}."))
+    if groups is None:
+        return
+    column, count = private(groups.column, instead="the column", kind="column"), len(groups.names)
+    if blank := int((groups.of_item == MISSING).sum()):
+        text = public(f"{blank:,} of the {len(study.corpus):,} items have no value for ") + column
+        effect = public(". They count in the overall figures, and in no group's.")
+        yield Caveat(text + effect, serious=blank > FEW_UNREACHED * len(study.corpus))
+    if count == 1:
+        yield Caveat(public("There is only one value of ") + column + public(", so no groups are compared."))
+    elif not compared_groups(groups):
+        yield Caveat(public(f"There are {count:,} groups, and differences are given for up to {MOST_COMPARED}."))
+
+
 @dataclass(frozen=True)
-class _Correction:
-    """The correction of one judge's verdicts by one pool's labels."""
+class _Figures:
+    """The figures of one correction: overall, for each model or group, and for their differences."""
 
     study: Study
-    verdicts: Verdicts
-    pool: str
-    judged: JudgedItems
-    labelled: LabelledItems
+    correction: Correction
+    groups: Groups | None
     worth: list[dict[str, Any]]
+    """The rows of the table `label_worth`, to which this adds."""
 
-    def figures(self, label: int | None) -> Iterator[Figure]:
-        """The figures for the share of one label or, with None, for the mean credit: overall, by model and by pair."""
-        scale = self.study.scale
-        credit = np.eye(len(scale.labels))[label] if scale.credit is None else scale.credit
-        span = SHARE if label is not None else (float(credit.min()), float(credit.max()))
-        found: dict[str, dict[str, ScoreEstimate | Undefined]] = {}
-        unlabelled = self._unlabelled_model()
-        for part in self._parts(credit, label):
-            estimates = self._estimates(part, credit, span, share=label is not None)
-            if self.judged.left_out.sum() > _FEW_LEFT_OUT * np.count_nonzero(self.labelled.items.weight):
-                estimates[""] = _LEAKED
-                if self.study.selections[self.pool].true_shares:
-                    estimates[LABELS_ALONE] = _BY_LABEL
-            elif self.study.selections[self.pool].true_shares:
-                estimates |= {"": _ONE_SHARE, LABELS_ALONE: _BY_LABEL}
-                if not part.model:
-                    del estimates[""]
-                    yield self._figure(label, "", "", by_error_rates(self.study.population, self.pool, credit, span))
-            elif not part.model and unlabelled:
-                lack = Undefined(f"the labels leave out {unlabelled}, so they are not a sample of all items")
-                estimates |= {"": lack, LABELS_ALONE: lack}
-            self._note_worth(part, estimates, label)
-            yield from (self._figure(label, part.model, *entry) for entry in estimates.items())
-            if part.model and len(self.study.population.corpus.models[0]) <= _MOST_COMPARED:
-                found[part.model] = estimates
-        for pair in map(Pair._make, combinations(found, 2)):
-            for variant, first in found[pair.first].items():
-                yield self._figure(label, pair, variant, _difference(pair, first, found[pair.second][variant]))
-
-    def _parts(self, credit: Floats, label: int | None) -> Iterator[ItemSubset]:
-        """The subset of all items, and then each model's. Single responses share a slope; on pairs each model has its
-        own."""
-        judged, items, item = self.judged, self.labelled.items, self.labelled.item
-        names, models = self.study.population.corpus.models
-        models = models[judged.rows]
-        used = item != MISSING
-        size = len(judged.rows)
-        earned = np.bincount(item[used], credit[self.study.corpus.by_pool[self.pool].label[used]], size)
-        ratings = np.bincount(item[used], minlength=size)
-        outcome, own = earned / np.where(ratings > 0, ratings, np.nan), judged.shares @ credit
-        scores = judged.scores[:, [label]] if label is not None and len(credit) > _MOST_COLUMNS else judged.scores
-        z, sign = standardise(scores, items.stands_for), np.ones(size)
-        yield ItemSubset(
-            "", np.arange(size), items, sign, own, outcome, predict(items, z, among_applicable(items, outcome))
-        )
+    def all(self) -> Iterator[Figure]:
+        whole = self.correction.all_items()
+        yield from self._overall(self.correction.predicted(whole))
         # Without `from: all`, the unrated items are known by their verdicts alone.
-        if len(names) > _MOST_MODELS or not self.study.settings.sample.takes_unrated:
+        if self.study.settings.sample.takes_unrated and (self.study.scale.paired or not self.groups):
+            yield from self._of_models(whole)
+        if self.groups:
+            for model in dict.fromkeys((None, model_in_every_pair(self.study))):
+                yield from self._of_groups(self.groups, model)
+
+    def _overall(self, part: ItemSubset) -> Iterator[Figure]:
+        correction, key = self.correction, self._key()
+        estimates = correction.estimates(part)
+        if correction.leaked():
+            pass
+        elif self.study.selections[correction.pool].true_shares:
+            del estimates[""]
+            found = by_error_rates(correction.study, correction.pool, correction.credit, correction.span)
+            yield self._figure(key, "", found)
+        elif self.groups and self._misses_groups(self.groups):
+            estimates = dict.fromkeys(estimates, _GROUPS_UNSEEN)
+        elif unlabelled := self._unlabelled_model():
+            lack = Undefined(f"the labels leave out {unlabelled}, so they are not a sample of all items")
+            estimates |= {"": lack, LABELS_ALONE: lack}
+        yield from self._of_subset(key, part, estimates)
+
+    def _of_models(self, whole: ItemSubset) -> Iterator[Figure]:
+        """Single responses share a slope; on pairs each model has its own."""
+        correction = self.correction
+        names, models = correction.study.corpus.models
+        if not 0 < len(names) <= _MOST_MODELS:
             return
-        within = predict(items, z, among_applicable(items, outcome), models[:, 0]) if names else sign
+        models, found = models[correction.judged.rows], []
+        within = whole if self.study.scale.paired else correction.predicted(whole, models[:, 0])
         for number, name in enumerate(names):
-            rows = np.flatnonzero((models == number).sum(axis=1) == 1)
-            part = ItemSubset(name, rows, items[rows], sign[rows], own[rows], outcome[rows], within[rows])
+            part = within.take(np.flatnonzero((models == number).sum(axis=1) == 1))
             if self.study.scale.paired:
-                side = np.where(models[rows, 0] == number, 1.0, -1.0)
-                mine, won = (0.5 + side * (values - 0.5) for values in (part.own, part.outcome))
-                centred = standardise(side[:, None] * scores[rows], part.items.stands_for)
-                prediction = predict(part.items, centred, among_applicable(part.items, won))
-                part = part._replace(sign=side, own=mine, outcome=won, prediction=prediction)
-            yield part
+                part = correction.predicted(correction.seen_from(part, number))
+            estimates = self._unless_picked_by_label(correction.estimates(part), "model")
+            yield from self._of_subset(self._key(name), part, estimates)
+            if len(names) <= MOST_COMPARED:
+                found.append((name, estimates))
+        for (first, before), (second, after) in combinations(found, 2):
+            yield from self._differences(self._key(Pair(first, second)), Pair(first, second), before, after)
 
-    def _estimates(
-        self, part: ItemSubset, credit: Floats, span: Span, share: bool
-    ) -> dict[str, ScoreEstimate | Undefined]:
-        """The corrected estimate, the judge's alone and the labels' alone, by variant."""
-        rated, scored = ~np.isnan(part.outcome), ~np.isnan(part.own)
-        nothing = np.zeros(len(part.rows))
-        labelled = np.flatnonzero(part.items.weight * rated)
-        outcome = among_applicable(part.items, part.outcome)
-        clusters = len(np.unique(part.items.cluster[part.items.drawn & rated]))
+    def _of_groups(self, groups: Groups, model: int | None) -> Iterator[Figure]:
+        correction, found = self.correction, []
+        subject = "" if model is None else correction.study.corpus.models[0][model]
+        for one in group_scores(self.study, correction.verdicts, correction.pool, correction.label, model):
+            found.append(self._unless_picked_by_label(one.estimates, "group"))
+            yield from self._of_subset(self._key(subject, one.name), one.part, found[-1])
+        # A note is shared as it is, so it must not hold a group's name.
+        places = Pair("the first group", "the second group")
+        for first, second in compared_groups(groups):
+            key = self._key(subject, Pair(groups.names[first], groups.names[second]))
+            yield from self._differences(key, places, found[first], found[second])
 
-        def by_labels(prediction: Floats) -> ScoreEstimate | Undefined:
-            if clusters < _FEWEST_CLUSTERS:
-                few = f"too few labels: they are on {clusters} independent {'prompt' if clusters == 1 else 'prompts'}"
-                return Undefined(few) if len(labelled) else _NO_LABELS
-            yes_no = share or bool(np.isin(part.outcome[labelled], span).all())
-            mean = corrected_mean(part.items, prediction, outcome, span, yes_no)
-            events = len(labelled) - np.unique(part.outcome[labelled], return_counts=True)[1].max()
-            rare = events < min(_FEW_EVENTS, RARE_SHARE * len(labelled))
-            if rare:
-                mean = no_narrower_than(mean, corrected_mean(part.items, nothing, outcome, span))
-            mean = with_unseen_outcomes(mean, part.items, outcome, self.verdicts.label[self.judged.rows[part.rows]])
-            raters = self._contributions(part, credit, prediction)
-            return ScoreEstimate(self._with_skips(mean, part, prediction), len(labelled), raters, rare)
+    def _unless_picked_by_label(self, estimates: Estimates, what: str) -> Estimates:
+        if self.correction.leaked() or not self.study.selections[self.correction.pool].true_shares:
+            return estimates
+        return estimates | {
+            "": Undefined(f"{BY_LABEL.reason}, which gives no {what} a figure of its own; {DRAW_A_SHEET}")
+        }
 
-        own: ScoreEstimate | Undefined = _UNSEEN if self.judged.too_few else _NO_VERDICT[self.verdicts.own_scale]
-        if scored.any() and not self.judged.too_few:
-            everything = replace(part.items, weight=part.items.stands_for * scored, drawn=scored)
-            mean = corrected_mean(everything, nothing, part.own, span, share)
-            lost = float(np.average(~scored, weights=part.items.stands_for))
-            worst = Interval(*((1 - lost) * mean.estimate + lost * end for end in span)) if lost > _FEW_LOST else None
-            own = ScoreEstimate(mean, int(scored.sum()), worst=worst)
-        corrected = _UNSEEN if self.judged.too_few else by_labels(part.prediction)
-        return {"": corrected, JUDGE_ALONE: own, LABELS_ALONE: by_labels(nothing)}
+    def _of_subset(self, key: dict[str, Any], part: ItemSubset | None, estimates: Estimates) -> Iterable[Figure]:
+        if part:
+            self._note_worth(key, part, estimates)
+        return [self._figure(key, *entry) for entry in estimates.items()]
 
-    def _with_skips(self, mean: MeanEstimate, part: ItemSubset, prediction: Floats) -> MeanEstimate:
-        """The mean, widened for any labels that the skipped items could have had.
+    def _differences(self, key: dict[str, Any], names: Pair, before: Estimates, after: Estimates) -> Iterator[Figure]:
+        for variant, first in before.items():
+            yield self._figure(key, variant, _difference(names, first, after[variant]))
 
-        Those that are unknown, and those for which no label speaks, could all belong to this subset.
-        """
-        labelled, stands_for = self.labelled, part.items.stands_for
-        skipped = labelled.skipped[part.rows]
-        if not (skipped.any() or labelled.unlisted or labelled.unreached):
-            return mean
-        total = part.items.weight[~np.isnan(part.outcome)].sum() + skipped.sum() + labelled.unlisted
-        unknown = labelled.unlisted / total + labelled.unreached * labelled.items.stands_for.sum() / stands_for.sum()
-        expected = mean.estimate + prediction - np.average(prediction, weights=stands_for)
-        return with_worst_cases(mean, expected, skipped / total, min(unknown, 1), round(labelled.unlisted))
-
-    def _contributions(self, part: ItemSubset, credit: Floats, prediction: Floats) -> Contributions:
-        """Each rating's part in the mean error of the prediction."""
-        counted = np.isin(self.labelled.item, part.rows[part.items.labelled])
-        item = np.searchsorted(part.rows, self.labelled.item[counted])
-        earned = credit[self.study.corpus.by_pool[self.pool].label[counted]]
-        residual = np.where(part.sign[item] < 0, 1 - earned, earned) - prediction[item]
-        weight, values = part.items.weight[item] / np.bincount(item)[item], np.zeros(len(counted))
-        values[counted] = weight / weight.sum() * (residual - np.average(residual, weights=weight))
-        return Contributions(values, counted)
+    def _misses_groups(self, groups: Groups) -> bool:
+        """Whether the judge saw none of the unrated items in groups that hold more than a few of the items."""
+        unrated, rows = ~self.correction.study.corpus.rated, self.correction.judged.rows
+        sizes, seen = (
+            np.bincount(of - MISSING, minlength=len(groups.names) + 1)
+            for of in (groups.of_item[unrated], groups.of_item[rows[unrated[rows]]])
+        )
+        missed = sizes[(seen == 0) & (sizes * seen.sum() >= _SURELY_DRAWN * sizes.sum())]
+        return bool(missed.sum() > FEW_UNREACHED * len(unrated))
 
     def _unlabelled_model(self) -> str:
         """A model without labels that a random draw would not have missed, or "" if there is none."""
-        names, models = self.study.population.corpus.models
-        items, models = self.labelled.items, models[self.judged.rows]
+        labelled = self.correction.labelled
+        names, models = self.correction.study.corpus.models
+        items, models = labelled.items, models[self.correction.judged.rows]
         missed = np.setdiff1d(np.arange(min(len(names), _MOST_MODELS)), models[items.labelled])
-        for number in missed if len(items.labelled) and not self.labelled.own_sheets else ():
+        for number in missed if len(items.labelled) and not labelled.own_sheets else ():
             its = (models == number).any(axis=1)
-            clusters, among, labelled = (len(np.unique(items.cluster[of])) for of in (its, slice(None), items.drawn))
-            if min(items.drawn.sum() * its.mean(), labelled * clusters / among) >= _SURELY_DRAWN:
+            clusters, among, drawn = (len(np.unique(items.cluster[of])) for of in (its, slice(None), items.drawn))
+            if min(items.drawn.sum() * its.mean(), drawn * clusters / among) >= _SURELY_DRAWN:
                 return names[int(number)]
         return ""
 
-    def _note_worth(self, part: ItemSubset, estimates: dict[str, ScoreEstimate | Undefined], label: int | None) -> None:
+    def _note_worth(self, key: dict[str, Any], part: ItemSubset, estimates: Estimates) -> None:
         """Adds this subset's row to the table `label_worth`."""
         both, alone = estimates.get(""), estimates[LABELS_ALONE]
+        if not (isinstance(both, ScoreEstimate) and isinstance(alone, ScoreEstimate)):
+            return
         # Labels that were weighted by the verdict already hold what the judge is worth, and picked labels that stand
         # for themselves alone would inflate the count.
-        selection = self.study.selections[self.pool]
-        countable = selection.post_strata is None and not (selection.draws.drawn & ~selection.by_chance).any()
-        if isinstance(both, ScoreEstimate) and isinstance(alone, ScoreEstimate) and countable:
-            outcome = among_applicable(part.items, part.outcome)
-            gain = alone.mean.variance / both.mean.variance if both.mean.variance > 1e-18 else 1
-            self.worth.append(
-                self._key(label, part.model)
-                | {
-                    "items": round(part.items.stands_for.sum()),
-                    "clustered": bool(np.bincount(part.items.cluster).max() > 1),
-                    "labels": both.n,
-                    "worth": round(min(both.n * gain, part.items.stands_for.sum())),
-                    "more_to_halve": labels_to_halve(part.items, part.prediction, outcome, both.mean.variance),
-                    "rare_outcome": both.rare,
-                }
-            )
+        selection = self.study.selections[self.correction.pool]
+        if selection.post_strata or selection.has_picked_labels:
+            return
+        outcome = among_applicable(part.items, part.outcome)
+        gain = alone.mean.variance / both.mean.variance if both.mean.variance > 1e-18 else 1
+        self.worth.append(
+            key
+            | {
+                "items": round(part.items.stands_for.sum()),
+                "clustered": bool(np.bincount(part.items.cluster).max() > 1),
+                "labels": both.n,
+                "worth": round(min(both.n * gain, part.items.stands_for.sum())),
+                "more_to_halve": labels_to_halve(part.items, part.prediction, outcome, both.mean.variance),
+                "rare_outcome": both.rare,
+            }
+        )
 
-    def _key(self, label: int | None, model: Name) -> dict[str, Any]:
-        key = {**self.verdicts.key, "pool": self.pool}
-        if label is None:
-            return key | {"subject": model, "slice": WHOLE}
-        return key | {"subject": self.study.scale.labels[label], "slice": Slice([("model", model)]) if model else WHOLE}
+    def _key(self, model: Name = "", group: Name = "") -> dict[str, Any]:
+        correction = self.correction
+        part = Slice([(self.groups.column, group)]) if self.groups and group else WHOLE
+        key = {**correction.verdicts.key, "pool": correction.pool}
+        if correction.label is None:
+            return key | {"subject": model, "slice": part}
+        label = self.study.scale.labels[correction.label]
+        return key | {"subject": label, "slice": Slice([("model", model)]) if model else part}
 
-    def _figure(
-        self, label: int | None, model: Name, variant: str, found: ScoreEstimate | Measured | Undefined
-    ) -> Figure:
-        metric, key = CORRECTED_SCORE if label is None else CORRECTED_SHARE, self._key(label, model)
+    def _figure(self, key: dict[str, Any], variant: str, found: ScoreEstimate | Measured | Undefined) -> Figure:
+        metric = CORRECTED_SCORE if self.correction.label is None else CORRECTED_SHARE
         if not isinstance(found, ScoreEstimate):
             return Figure(metric, found, variant=variant, **key)
         mean = found.mean
-        raters = rater_term(self.study, {self.pool: found.raters}) if found.raters else None
+        raters = rater_term(self.study, {self.correction.pool: found.raters}) if found.raters else None
         wider = raters if raters is None or isinstance(raters, Undefined) else mean.interval(raters)
         value = Measured(mean.estimate, found.n, mean.interval(), len(mean.labelled), wider)
         notes = {
@@ -314,8 +245,8 @@ class _Correction:
 
 
 def _difference(
-    pair: Pair, first: ScoreEstimate | Undefined, second: ScoreEstimate | Undefined
+    names: Pair, first: ScoreEstimate | Undefined, second: ScoreEstimate | Undefined
 ) -> ScoreEstimate | Undefined:
     if isinstance(first, Undefined):
-        return Undefined(f"{pair.first}: {first.reason}")
-    return Undefined(f"{pair.second}: {second.reason}") if isinstance(second, Undefined) else second.minus(first)
+        return Undefined(f"{names.first}: {first.reason}")
+    return Undefined(f"{names.second}: {second.reason}") if isinstance(second, Undefined) else second.minus(first)

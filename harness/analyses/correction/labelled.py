@@ -1,6 +1,7 @@
 """One pool's labels among the items that a judge saw, with the weights that its `Selection` gives them."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,17 @@ from harness.stats.correction import WeightedItems
 from harness.stats.statistic import Interval, Span
 
 
+class SkippedItems(NamedTuple):
+    """What the labels of a set of items leave unknown."""
+
+    weight: Floats
+    """The weight of each of the items that raters skipped; 0 for the others."""
+    unlisted: float
+    """The total weight of the skipped items that are not among them."""
+    unreached: float
+    """The number of items for which no label speaks."""
+
+
 @dataclass(frozen=True)
 class LabelledItems:
     """One pool's labels, skips and weights among the items that a judge saw."""
@@ -21,12 +33,7 @@ class LabelledItems:
     """Follows `JudgedItems.rows`. The items to which the question does not apply count as labelled."""
     item: Ints
     """For each of the pool's ratings, its place in `items`, or `MISSING` where it is not used."""
-    skipped: Floats
-    """The weight of each of `items` that raters skipped; 0 for the others."""
-    unlisted: float
-    """The total weight of the skipped items that are not among `items`."""
-    unreached: float
-    """The share of all items for which no label speaks."""
+    skips: SkippedItems
     own_sheets: bool
     """Whether `harness label` drew all the labels that stand for other items."""
 
@@ -48,7 +55,8 @@ def labelled_items(study: Study, judged: JudgedItems, pool: str) -> LabelledItem
     skipped = weight * draws.skipped * scale
     unlisted = selection.unlisted_weight * scale + np.delete(skipped, judged.rows).sum()
     own_sheets = bool(draws.by_sheet[selection.by_chance].all())
-    return LabelledItems(items, item, skipped[judged.rows], float(unlisted), selection.unreached, own_sheets)
+    skips = SkippedItems(skipped[judged.rows], float(unlisted), selection.unreached * items.stands_for.sum())
+    return LabelledItems(items, item, skips, own_sheets)
 
 
 def by_error_rates(study: Study, pool: str, credit: Floats, span: Span) -> Measured | Undefined:

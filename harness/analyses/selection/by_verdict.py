@@ -44,9 +44,9 @@ def post_stratified(study: "Study", selection: Selection, pool: str, picked: Boo
         alone = len(pickers) == 1 and not verdicts.own_scale
         why = _too_few(verdicts, rows[lacking], picked, named=alone)
         return selection.without_figures(why, verdicts.judge if alone else "")
-    weight, group = np.zeros(len(picked)), np.full(len(picked), MISSING)
+    weight, verdict_class = np.zeros(len(picked)), np.full(len(picked), MISSING)
     weight[rows] = (items / np.maximum(labels, 1))[classes] * picked[rows]
-    group[rows] = np.where(picked[rows], classes, MISSING)
+    verdict_class[rows] = classes
     replicates, generator = study.settings.bootstrap.replicates, study.generator("verdict shares")
     shares, draws = class_shares(classes, len(items), stands_for, study.corpus.clusters[rows], replicates, generator)
     judge = verdicts.judge
@@ -54,7 +54,8 @@ def post_stratified(study: "Study", selection: Selection, pool: str, picked: Boo
     return replace(
         selection,
         weight=weight,
-        post_strata=PostStrata(group, (draws / shares).T),
+        post_strata=PostStrata(np.where(picked, verdict_class, MISSING), (draws / shares).T),
+        verdict_class=verdict_class,
         unreached=float(items[labels == 0].sum() / items.sum()),
         warnings=(warning,),
     )

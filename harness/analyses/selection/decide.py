@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from harness.analyses.rows import FEW_CLUSTERS
+from harness.analyses.selection.by_group import allowing_for_groups, groups_of, stratified
 from harness.analyses.selection.by_label import weighted_to_true_shares
 from harness.analyses.selection.by_verdict import post_stratified
 from harness.analyses.selection.judged import Judges, judges_of_all_items, labels_contradict_judges, random_sample_p
-from harness.analyses.selection.selection import DRAW_A_SHEET, Selection, Withheld, Withholding
+from harness.analyses.selection.selection import DRAW_A_SHEET, FEW_UNREACHED, Selection, Withheld, Withholding
 from harness.corpus.corpus import OVERRIDES, Round
 from harness.corpus.overlap import Escalation, escalations
 from harness.corpus.rounds import Draws, draws_of
@@ -21,8 +22,6 @@ from harness.stats.randomness import RANDOMNESS_LEVEL
 if TYPE_CHECKING:
     from harness.analyses.study import Study
 
-FEW_UNREACHED = 0.02
-"""Up to this share of the items, those for which no label speaks widen a corrected score. More withhold it."""
 _STRICT_LEVEL = 0.001
 """The significance level at which the verdicts overrule a design that the config states."""
 _WEIGHT_SPREAD = 0.1
@@ -68,6 +67,9 @@ def select_for_each_pool(study: "Study") -> dict[str, Selection]:
 
 def _select(study: "Study", pool: str) -> Selection:
     draws, sample = draws_of(study.corpus, pool), study.settings.sample
+    # Without `from: all`, unrated items are known by their verdicts alone, and so have no group.
+    groups = groups_of(study) if sample.takes_unrated or study.corpus.rated.all() else None
+    draws = stratified(draws, groups)
     beyond_rated = sample.takes_unrated or bool(draws.recorded.any())
     selection = Selection(draws, draws.weights(draws.drawn), draws.drawn, counts_skips=beyond_rated)
     if why := _picked_as_hard(study, pool, draws):
@@ -93,7 +95,10 @@ def _select(study: "Study", pool: str) -> Selection:
         selection = _tested_for_randomness(study, selection, judges, picked)
     if selection.withholding.what is not Withheld.NOTHING:
         return selection
-    if selection.post_strata is None and unrated:
+    if groups and unrated and not selection.true_shares:
+        left_out = [_added_share(study, selection, index, one, judges) for index, one in enumerate(draws.rounds)]
+        selection = allowing_for_groups(study, selection, groups, np.array(left_out))
+    elif selection.post_strata is None and unrated:
         selection = _allowing_for_added_items(study, selection, judges)
     if overridden:
         selection = replace(
@@ -263,12 +268,14 @@ def _added_share(study: "Study", selection: Selection, index: int, one: Round, j
     A sheet's chances imply how many items it was drawn from, unless rows were deleted. They are needed where it does
     not record the size of the corpus, or may have left out another pool's items. The verdicts then have to confirm it.
     """
-    size, draws = len(study.corpus), selection.draws
-    added = min(max(size - one.items, one.added) / size, 1) if one.items else 0
-    of_other_pools = (study.corpus.rated & ~draws.drawn).mean()
+    draws, scope = selection.draws, selection.draws.drawn_from(index)
+    size = max(int(scope.sum()), 1)
+    # Under `by`, the items that were added are counted for each group, in `Round.added_to_groups`.
+    added = min(max(size - one.items, one.added) / size, 1) if one.items and draws.stratum is None else 0
+    of_other_pools = (study.corpus.rated & ~draws.drawn & scope).sum() / size
     if not one.by_sheet or added > FEW_UNREACHED or (one.items and of_other_pools <= FEW_UNREACHED):
         return added
-    earlier, own = draws.drawn & (draws.round < index), draws.round == index
+    earlier, own = draws.drawn & scope & (draws.round < index), draws.round == index
     if (share := 1 - (earlier.sum() + one.candidates) / size) <= FEW_UNREACHED:
         return added
     return (

@@ -1,15 +1,16 @@
 """The judges' verdicts on all the items, and the test of whether the labelled ones are a random sample by them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
+from harness.analyses.selection.by_group import groups_of
 from harness.corpus.corpus import Corpus
 from harness.memo import memoised
-from harness.stats.arrays import Bools, Floats, Ints, one_hot
+from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot
 from harness.stats.correction import WeightedItems
 from harness.stats.randomness import randomness_p
 from harness.verdicts.by_item import Verdicts
@@ -17,7 +18,7 @@ from harness.verdicts.by_item import Verdicts
 if TYPE_CHECKING:
     from harness.analyses.study import Study
 
-_FEWEST_UNRATED = 20
+FEWEST_UNRATED = 20
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,27 @@ def as_items(study: "Study", judged: JudgedItems, weight: Floats, by_chance: Boo
 def random_sample_p(study: "Study", weight: Floats, by_chance: Bools, judges: Judges) -> float:
     """The p-value of the weighted items' being a random sample, by Bonferroni's adjustment over the judges.
 
-    Where every item is labelled, there is no rest with which to compare them.
+    Where every item is labelled, there is no rest with which to compare them. Under `by`, labels are compared with
+    their own group's items. Periods are tested again as each one is added, so the adjustment covers them too.
     """
     if weight.all():
         return 1
-    found = [
-        max(randomness_p(as_items(study, judged, weight, by_chance), scores) for scores in _possible_scores(judged))
-        for judged in judges.values()
-    ]
-    return min(found) * len(found) if found else 1
+    groups, found = groups_of(study) if study.settings.sample.takes_unrated else None, []
+    for judged in judges.values():
+        items = as_items(study, judged, weight, by_chance)
+        kept: Bools | slice = slice(None)
+        if groups:
+            items, kept = _within_groups(items, groups.of_item[judged.rows] - MISSING)
+        found.append(max(randomness_p(items, scores[kept]) for scores in _possible_scores(judged)))
+    looks = len(groups.names) if groups and groups.periods else 1
+    return min(found) * len(found) * looks if found else 1
+
+
+def _within_groups(items: WeightedItems, group: Ints) -> tuple[WeightedItems, Bools]:
+    """The items of the groups that have labels, with each group's weights summing to its size; and which they are."""
+    sizes, weights = np.bincount(group, items.stands_for), np.bincount(group, items.weight)
+    kept = weights[group] > 0
+    return replace(items, weight=items.weight * (sizes / np.where(weights > 0, weights, 1))[group])[kept], kept
 
 
 def labels_contradict_judges(study: "Study", pool: str, items: Bools, judges: Judges, level: float) -> bool:
@@ -120,7 +133,7 @@ def judged_items(corpus: Corpus, drawn: Bools, verdicts: Verdicts) -> JudgedItem
     asked, rated = verdicts.replies() > 0, corpus.rated
     absent = drawn & (np.bincount(verdicts.rows["position"], minlength=len(corpus)) == 0)
     of_rated, of_unrated = (absent[part].sum() / max(drawn[part].sum(), 1) for part in (rated, ~rated))
-    too_few = (asked & ~rated).sum() < min((~rated).sum(), _FEWEST_UNRATED)
+    too_few = (asked & ~rated).sum() < min((~rated).sum(), FEWEST_UNRATED)
     if of_rated >= of_unrated / 2:
         asked |= absent
     rows = np.flatnonzero(asked)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from harness.corpus.rounds import Draws
 from harness.stats.arrays import Bools, Floats, Ints
 from harness.stats.estimator import PostStrata, Replicated
 
+FEW_UNREACHED = 0.02
+"""Up to this share of the items, those for which no label speaks widen a corrected score. More withhold it."""
 DRAW_A_SHEET = "label 20 rows or more of a random sheet from `harness label`"
 JUDGE_ALL_ITEMS = "list all items under `corpus.items`, and set `sample.from: all`"
 
@@ -46,6 +49,18 @@ class TrueShares(NamedTuple):
     """Not clipped to lie between 0 and 1."""
 
 
+class GroupSampling(NamedTuple):
+    """How far the labels of each group of `by` speak for it."""
+
+    column: str
+    weight: Floats
+    """For each item, what its label weighs against the others of its group."""
+    unreached: Floats
+    """For each group, the share of its items for which its labels do not speak."""
+    lacks: dict[int, str]
+    """The groups whose labels give them no figure, each with the reason."""
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     """How one pool's items were chosen, and what follows for its figures. Arrays have an entry for every item."""
@@ -56,7 +71,11 @@ class Selection:
     by_chance: Bools
     """The drawn items that stand for others than themselves."""
     post_strata: PostStrata | None = None
+    verdict_class: Ints | None = None
+    """With `post_strata`, each item's post-stratum, labelled or not. It is `MISSING` where the judge did not see it."""
     true_shares: TrueShares | None = None
+    groups: GroupSampling | None = None
+    """If set, each group's corrected score stands by itself, whatever `no_score` says of the whole."""
     unreached: float = 0
     """The share of all items for which no label speaks, where it is small enough for an interval to cover it."""
     counts_skips: bool = False
@@ -81,11 +100,17 @@ class Selection:
             return self.withholding._replace(what=Withheld.EVERYTHING)
         return self.withholding
 
+    @cached_property
+    def has_picked_labels(self) -> bool:
+        """Whether some labels stand for their own items alone."""
+        return bool((self.draws.drawn & ~self.by_chance).any())
+
     @property
     def unlisted_weight(self) -> float:
         """The total weight of the skipped items that are unknown. Each weighs as its round's items do on average."""
-        rounds = ((count, self.weight[self.draws.round == index]) for index, count in enumerate(self.draws.unlisted))
-        return float(sum(count * weights.mean() for count, weights in rounds if count and len(weights)))
+        counts = ((index, count) for index, count in enumerate(self.draws.unlisted) if count)
+        rounds = ((count, self.weight[self.draws.round == index]) for index, count in counts)
+        return float(sum(count * weights.mean() for count, weights in rounds if len(weights)))
 
     @property
     def skips(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.figure import Analysis, Caveat, Figure, Outputs, Table
-from harness.analyses.keys import Name, Pair
+from harness.analyses.keys import Name, Pair, Slice
 from harness.analyses.rows import KEY, Row
 from harness.analyses.selection.selection import Selection, Withheld
 from harness.analyses.study import Study
@@ -105,6 +105,7 @@ def _withheld(study: Study, row: Row, keys: set[tuple[object, ...]]) -> Iterator
         not reason
         or row.variant == "judge_alone"
         or (of_a_model and study.selections[str(row.pool)].models_keep_scores)
+        or (name in CORRECTED and _of_a_group(study.selections[str(row.pool)], row.slice))
     ):
         yield row
         return
@@ -148,9 +149,15 @@ def reason_not_to_gate(selections: Mapping[str, Selection], row: Row) -> str:
         return ""
     of_a_model = "model" in dict(row.slice) or (row.metric.name in ("corrected_score", "score") and bool(row.subject))
     for selection in (selections[pool] for pool in _members(row.pool) if pool in selections):
-        if selection.of_earlier_items and not (of_a_model and selection.models_keep_scores):
+        stands = (of_a_model and selection.models_keep_scores) or _of_a_group(selection, row.slice)
+        if selection.of_earlier_items and not stands:
             return selection.no_score.reason
     return ""
+
+
+def _of_a_group(selection: Selection, part: Slice) -> bool:
+    """Whether this slice is a group of `by`, or a pair of them, whose figures rest on its own labels alone."""
+    return selection.groups is not None and selection.groups.column in dict(part)
 
 
 def _members(name: Name) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from harness.corpus.corpus import (
     assemble,
 )
 from harness.corpus.files.table import Table, is_in, listed
+from harness.corpus.groups import checked_groups
 from harness.corpus.scale import ORDERS
 from harness.corpus.tables.columns import ITEM_COLUMNS, require_filled
 from harness.corpus.tables.draws import is_sheet, read_draws, records_draws, with_own_ids
@@ -101,6 +102,7 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
     accounts = tuple(table.load_report for table in read)
     metadata = replace(inputs.metadata, pools=pools, accounts=accounts, warnings=tuple(dict.fromkeys(warnings)))
     corpus = assemble(metadata, items, ratings)
+    checked_groups(corpus, config)
     rounds = rounds_of(inputs.responses, tables, corpus, None if aliases is None else aliases["item"])
     corpus = replace(corpus, metadata=replace(corpus.metadata, rounds=rounds))
     if aliases is None:

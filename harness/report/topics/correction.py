@@ -9,13 +9,8 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.claim_rules import MODEL_GAP, TRUE_SCORE, Outcome, p_from_interval
-from harness.analyses.correction.corrected import (
-    CORRECTED_SCORE,
-    CORRECTED_SHARE,
-    JUDGE_ALONE,
-    LABEL_WORTH,
-    LABELS_ALONE,
-)
+from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHARE, LABEL_WORTH
+from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice
 from harness.analyses.rows import FEW_CLUSTERS, Row
 from harness.corpus.tables.pools import ONLY_POOL

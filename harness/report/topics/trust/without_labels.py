@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from harness.analyses.agreement.between_judges import INTER_JUDGE_AGREEMENT, INTER_JUDGE_KAPPA
 from harness.analyses.claim_rules import CONSTANT, JUDGES_AGREE, LOSSES, NO_LABELS, SILENT, UNFIT, Outcome
-from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHARE, JUDGE_ALONE
+from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHARE
+from harness.analyses.correction.estimates import JUDGE_ALONE
 from harness.analyses.keys import UNRATED_ITEMS, Pair
 from harness.analyses.replies.losses import LOST_SHARE
 from harness.analyses.rows import Row
