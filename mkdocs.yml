@@ -36,6 +36,18 @@ nav:
   - Reference:
       - report.md
       - config.md
-      - methods.md
+      - glossary.md
+      - Methods:
+          - Overview: methods.md
+          - methods/ratings.md
+          - methods/agreement.md
+          - methods/grading.md
+          - methods/stability.md
+          - methods/pools.md
+          - methods/leaderboards.md
+          - methods/correction.md
+          - methods/raters.md
+          - methods/intervals.md
+          - methods/planning.md
       - benchmarks.md
       - architecture.md

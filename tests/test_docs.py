@@ -13,11 +13,10 @@ from ruamel.yaml import YAML
 
 import harness
 from harness.analyses import results
-from harness.analyses.results import metrics
 from harness.audit import prepare
 from harness.config.loading import check_config, read_config
 from harness.report import summary, topics
-from scripts.make_config_docs import PAGE, page
+from scripts import make_config_docs, make_glossary
 from tests.conftest import ROOT
 from tests.support import manual
 from tests.support.manual import DOCS, read
@@ -44,16 +43,21 @@ def prose(file):
     return re.sub(r"^```.*?^```", "", read(file), flags=re.S | re.M)
 
 
+def slug(title):
+    """The anchor that a repository viewer gives it. The site's own anchors are checked when it is built."""
+    return re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+
+
 def assert_leads_somewhere(file, anchor):
-    """By the anchors of a repository viewer. The site's own are checked when it is built."""
     assert file.exists()
     if anchor:
         titles = re.findall(r"^#+ (.*)", prose(file), re.M)
-        assert anchor in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}, file
+        assert anchor in map(slug, titles), f"{file}#{anchor}"
 
 
-def test_the_config_reference_is_up_to_date():
-    assert read(PAGE) == page(), "run scripts/make_config_docs.py"
+@pytest.mark.parametrize("script", [make_config_docs, make_glossary], ids=lambda script: script.PAGE.name)
+def test_each_page_that_is_written_from_the_code_is_up_to_date(script):
+    assert read(script.PAGE) == script.page(), f"run {script.__file__}"
 
 
 @pytest.mark.parametrize("text", fences("yaml"))
@@ -74,7 +78,8 @@ def test_each_program_in_the_docs_runs(code, tmp_path, monkeypatch):
 @pytest.mark.parametrize("file", [file for file in PAGES if "```pycon" in read(file)], ids=relative)
 def test_each_python_session_prints_what_it_shows(file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    session = "\n".join(manual.fences(read(file), "pycon"))
+    helpers = read(DOCS / "methods.md") if file.parent.name == "methods" else ""
+    session = "\n".join(manual.fences(helpers + read(file), "pycon"))
     examples = doctest.DocTestParser().get_doctest(session, {}, file.name, None, 0)
     failed, attempted = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
     assert attempted and not failed
@@ -125,9 +130,13 @@ def test_the_site_builds_without_a_warning_and_loads_nothing_from_another_host(t
         assert re.findall(r"""<(?:link|script|img)\b[^>]*(?:href|src)=["']?(?:https?:)?//.*""", read(file)) == []
 
 
-def test_the_manual_names_every_metric():
-    text = " ".join(file.read_text() for file in PAGES)
-    assert [metric for metric in metrics() if f"`{metric}`" not in text] == []
+@pytest.mark.parametrize("file", sorted(DOCS.glob("methods/*.md")), ids=relative)
+def test_each_method_has_the_same_parts_and_is_in_the_list_of_methods(file):
+    for method in re.split("^## ", read(file), flags=re.M)[1:]:
+        parts = re.findall(r"^\*\*(\w+)\.\*\*", method, re.M)
+        assert parts == ["Purpose", "Formula", "Range", "Example", "Caveat", "Source"], method
+        assert "```pycon" in method
+        assert f"]({file.relative_to(DOCS).as_posix()}#{slug(method.splitlines()[0])})" in read(DOCS / "methods.md")
 
 
 def test_the_worked_example_adds_a_metric_with_its_sentence_and_chart(tmp_path, monkeypatch):

@@ -71,7 +71,8 @@ class Page:
     def html(self) -> str:
         contexts = [chapter.context for chapter in self.chapters.values()]
         rows = [row for context in contexts for row in context.results.rows]
-        rules = {row.rule for row in rows}
+        overlaps = any(pool.overlaps for context in contexts for pool in context.results.corpus.by_pool.values())
+        rules = {row.rule for row in rows if overlaps}
         return document(
             "page",
             summary=self.report.first_screen,

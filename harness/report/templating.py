@@ -12,6 +12,7 @@ from markupsafe import Markup
 from harness.escaping import printable
 from harness.report import misses
 from harness.report.charts.svg import CHART_CSS
+from harness.report.glossary import glossary_of
 from harness.report.summary import further_failures
 
 _STYLES = ("page.css", "items.css", "text.css", "print.css")
@@ -47,6 +48,7 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["around_intervals"] = _INTERVAL.split
+    environment.globals["glossary_of"] = glossary_of
     environment.globals["further_failures"] = further_failures
     environment.globals["MISSES"] = misses.HEADING
     environment.filters["around_code"] = re.compile("`([^`]+)`").split

@@ -23,7 +23,10 @@ HUMAN_LEAN = Metric("human_lean", "points").means(
     "The lean of one rater, scored as if a judge against the other raters of each pool. The subject is the pool that "
     "the rater comes from."
 )
-HUMAN_CORRELATION_LEAN = Metric("human_correlation_lean", "coefficient").means("The same for `correlation_lean`.")
+HUMAN_CORRELATION_LEAN = Metric("human_correlation_lean", "coefficient").means(
+    "The `correlation_lean` of one rater, scored as if a judge against the other raters of each pool. The subject is "
+    "the pool that the rater comes from."
+)
 _ALONE = "no item has a rating from this pool beside other raters' ratings"
 
 

@@ -20,14 +20,15 @@ from harness.stats.statistic import SIGNED, Interval, Statistic, combine
 from harness.verdicts.by_item import Verdicts
 
 LEAN = Metric("lean", "points").means(
-    "Agreement with the second pool minus agreement with the first, on the same items. The variants `as_drawn` "
-    "(unweighted), `order_consistent` (items on which both orders agree) and `order_consistent_as_drawn` are "
-    "sensitivity checks. A claim rests on `net` where there is one: the lean less its floor, with a pool of one rater "
-    "taken to vary as the other's raters do."
+    "Agreement with the second pool minus agreement with the first, on the same items. The variant `net` subtracts "
+    "`lean_floor`, and a claim rests on it where it exists. The other variants are sensitivity checks: `as_drawn` is "
+    "unweighted, `order_consistent` takes only the items on which both orders agree, and `order_consistent_as_drawn` "
+    "does both."
 )
 LEAN_FLOOR = Metric("lean_floor", "points").means(
-    "What `lean` would be if the pool names meant nothing: its mean after shuffling each item's ratings between the "
-    "pools. A majority of several ratings is less noisy than one of few, so any judge agrees with it more."
+    "The permutation null of `lean`: its mean when each item's ratings are reassigned to the pools at random. Under a "
+    "majority rule it can differ from zero, because any judge agrees more with a majority of many ratings than with "
+    "one of few."
 )
 LEAN_EXCESS = Metric("lean_excess", "points").means(
     "The lean, minus the lean that the judge's and the pools' label frequencies alone predict."

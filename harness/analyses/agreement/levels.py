@@ -17,8 +17,8 @@ AGREEMENT = Metric("agreement", "share", better="higher").means(
     "condition's figure on the `conditions.items` items that the other conditions saw."
 )
 ERASURE = Metric("erasure", "share").means(
-    "The share of items on which the verdict is a label that one of the pool's raters gave, but not the pool's "
-    "majority: agreement that the majority rule erases."
+    "The share of items on which the verdict is a label that one of the pool's raters gave, but that is not the pool's "
+    "majority. A majority rule counts these verdicts as simply wrong."
 )
 _NO_ITEMS = "no item has both a verdict and this pool's label"
 

@@ -30,14 +30,14 @@ BOARD_TAU = Metric("board_tau", "coefficient").means(
     "is against `board_tau_floor`."
 )
 BOARD_TAU_FLOOR = Metric("board_tau_floor", "coefficient").means(
-    "What `board_tau` would be if the pool names meant nothing: its mean after shuffling each item's ratings between "
-    "the pools."
+    "The permutation null of `board_tau`: its mean when each item's ratings are reassigned to the pools at random."
 )
 MODELS_DISPLACED = Metric("models_displaced", "count").means(
     "How many models have a different rank on the two pools' leaderboards."
 )
 MODELS_DISPLACED_FLOOR = Metric("models_displaced_floor", "count").means(
-    "The mean of `models_displaced` after shuffling each item's ratings between the pools."
+    "The permutation null of `models_displaced`: its mean when each item's ratings are reassigned to the pools at "
+    "random."
 )
 DISPLACEMENT = Metric("displacement", "share").means(
     "The share of resamples in which two pools' leaderboards order some pair of models differently."

@@ -28,15 +28,15 @@ POOLS_REVERSE = Metric("pools_reverse", "share").means(
     "The share of items on which the two pools name opposite winners."
 )
 POOLS_DIFFER_FLOOR = Metric("pools_differ_floor", "share").means(
-    "What `pools_differ` would be if the pool names meant nothing: its mean after shuffling each item's ratings "
-    "between the pools. It is context, not a test."
+    "The permutation null of `pools_differ`: its mean when each item's ratings are reassigned to the pools at random. "
+    "It gives context, and is not a test."
 )
 POOLS_REVERSE_FLOOR = Metric("pools_reverse_floor", "share").means(
-    "The mean of `pools_reverse` after shuffling each item's ratings between the pools."
+    "The permutation null of `pools_reverse`: its mean when each item's ratings are reassigned to the pools at random."
 )
 ONE_RATING_ITEMS = Metric("one_rating_items", "count").means(
-    "How many of the items compared have one rating from each pool. No shuffle can change whether those differ, so "
-    "they put any real effect into the floor too."
+    "How many of the items compared have just one rating from each pool. No permutation changes whether those two "
+    "differ, so these items carry any real effect into the permutation null too."
 )
 DIVERGENCE_BY_QUALITY_GAP = TableKind(
     "divergence_by_quality_gap", "`pools_differ` by how far apart the two models stand."

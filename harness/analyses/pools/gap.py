@@ -19,9 +19,9 @@ from harness.stats.pool_gap import GapTest, gap_permutation_test, item_disagreem
 from harness.stats.statistic import SIGNED, Statistic, combine
 
 POOL_GAP = Metric("pool_gap", "points").means(
-    "How much more often two raters of different pools disagree than two of one pool, with both pools counting alike. "
-    "The variant `floor` is its mean after shuffling each item's ratings between the pools, and `net` the difference, "
-    "which its one-sided permutation test is of."
+    "How much more often two raters from different pools disagree than two from one pool do, with both pools counting "
+    "alike. The variant `floor` is its permutation null, and `net` is the gap minus that. `p` is from a one-sided "
+    "permutation test of `net`."
 )
 DISAGREEMENT_BETWEEN = Metric("disagreement_between", "share").means(
     "Of the pairs of ratings of one item from different pools, the share that disagree."

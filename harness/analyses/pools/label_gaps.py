@@ -13,8 +13,9 @@ from harness.stats.arrays import MISSING, Bools, one_hot
 from harness.stats.statistic import SIGNED
 
 LABEL_GAP = Metric("label_gap", "points").means(
-    "The second pool's share of a label minus the first's, on the items that both rated. A pool of one rater is taken "
-    "to vary as the other's raters do, and the variant `raters_as_far` counts those who lie as far out."
+    "The second pool's share of a label minus the first's, on the items that both rated. If a pool has only one rater, "
+    "that rater is assumed to vary as the other pool's raters do. The variant `raters_as_far` then counts those of "
+    "them who differ by as much."
 )
 
 

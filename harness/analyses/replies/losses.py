@@ -22,8 +22,8 @@ LOST_SHARE = Metric("lost_share", "share", better="lower").means(
     "gave that label, and counts those with no reply too."
 )
 LOSS_GAP = Metric("loss_gap", "points", better="zero").means(
-    "How many more replies are lost: on items with this label than on the rest, in the second order than in the "
-    "first, or under the second condition than under the first."
+    "The difference between two shares of unusable replies. It compares the items that have this label with the rest, "
+    "the second order with the first, or the second condition with the first."
 )
 
 

@@ -27,8 +27,8 @@ from harness.stats.arrays import Bools, Ints
 from harness.stats.multiple_comparisons import holm
 
 HOTSPOTS = Metric("hotspots", "count").means(
-    "How many groups of items have more disagreement than chance allows, with a 5% chance of any false one over the "
-    "whole search; n is the tests made."
+    "How many groups of items have more disagreement than chance explains. The probability of any false one in the "
+    "whole search is 5%, and `n` is the number of tests made."
 )
 HOTSPOTS_TABLE = TableKind("hotspots", "Groups of items with more disagreement than chance allows.")
 HOTSPOT_EXAMPLES = TableKind("hotspot_examples", "The most disputed items of each hotspot.")

@@ -29,8 +29,9 @@ CALIBRATION_ERROR = Metric("calibration_error", "share", better="lower").means(
     "raises it above zero: the variant `floor` says by about how much."
 )
 UNSURE_FLIPS = Metric("unsure_flips", "points").means(
-    "The share of calls whose label changes with the subject (`order`, or another `framing`) in the less confident "
-    "half of the calls, minus that in the more confident half. The variants `unsure` and `sure` are the two shares."
+    "Whether a judge changes its verdict more where it is unsure: the share of changed labels in the less confident "
+    "half of the calls, minus that in the more confident half. The subject says what was changed, the `order` or the "
+    "`framing`. The variants `unsure` and `sure` are the two shares."
 )
 RELIABILITY = TableKind("reliability", "Agreement at each level of confidence.")
 _BINS = 10

@@ -24,7 +24,8 @@ PROBABILITY_CHANGE = Metric("probability_change", "share", better="lower").means
     "the variant `squared` is half the squared distance, which their noise does not inflate."
 )
 PROBABILITY_SHIFT = Metric("probability_shift", "shift", better="zero").means(
-    "`probe_shift` on the probabilities of the labels: from logits, or from all sampled repeats."
+    "The same as `probe_shift`, but computed from the probabilities of the labels and not from the verdicts. They come "
+    "from logits, or from all sampled repeats."
 )
 
 
