@@ -218,6 +218,9 @@ def label(
     pool: Annotated[
         str | None, typer.Option(help="The raters' pool. Items that only other pools rated can then be drawn.")
     ] = None,
+    group: Annotated[
+        str | None, typer.Option(help="Under `by`, draw from this group alone: its name, or `newest`.")
+    ] = None,
 ) -> None:
     """Draw unrated items at random, and write a blind sheet for people to rate."""
     with _explained():
@@ -225,7 +228,7 @@ def label(
         from harness.escaping import printable
         from harness.labelling.command import write_sheet
 
-        print(printable("\n".join(write_sheet(read_config(config), items, out, targeted, pool))))
+        print(printable("\n".join(write_sheet(read_config(config), items, out, targeted, pool, group))))
 
 
 @app.command()

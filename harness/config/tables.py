@@ -26,12 +26,23 @@ def _is_frame(value: object) -> bool:
 def _as_location(value: object) -> object:
     if _is_frame(value):
         return value
+    if isinstance(value, list | tuple) and value and all(isinstance(one, str | Path) for one in value):
+        return tuple(map(_as_location, value))
     if not isinstance(value, str | Path) or not str(value).strip():
         raise ValueError("give the path of a file")
     return Path(str(value).strip())
 
 
-def _describe(location: Path | DataFrame) -> str:
+def paths_of(location: Path | tuple[Path, ...] | DataFrame) -> tuple[Path, ...]:
+    """The paths that a `Location` lists. A DataFrame has none."""
+    if isinstance(location, Path):
+        return (location,)
+    return location if isinstance(location, tuple) else ()
+
+
+def _describe(location: Path | tuple[Path, ...] | DataFrame) -> str | list[str]:
+    if isinstance(location, tuple):
+        return list(map(str, location))
     return str(location) if isinstance(location, Path) else f"a DataFrame of {len(location):,} rows"
 
 
@@ -49,13 +60,15 @@ def _as_list(value: object) -> object:
 
 def as_table(value: object) -> object:
     """Expand a bare path or DataFrame to `{path: ...}`."""
-    return {"path": value} if isinstance(value, str | Path) or _is_frame(value) else value
+    return {"path": value} if isinstance(value, str | Path | list | tuple) or _is_frame(value) else value
 
 
 Location = Annotated[
-    Path | DataFrame, PlainValidator(_as_location, json_schema_input_type=str), PlainSerializer(_describe)
+    Path | tuple[Path, ...] | DataFrame,
+    PlainValidator(_as_location, json_schema_input_type=str),
+    PlainSerializer(_describe),
 ]
-"""A file, a glob or, through the API, a DataFrame."""
+"""A file, a glob, a folder, a list of them or, through the API, a DataFrame."""
 Texts = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1)]
 """One text, or a list of them."""
 
@@ -74,7 +87,7 @@ class TableOptions(Section):
 
 class TableConfig(TableOptions):
     path: Location
-    """The file, or a glob."""
+    """The file, a glob, a folder of tables, or a list of them."""
 
 
 class LabelOptions(TableOptions):

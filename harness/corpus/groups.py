@@ -9,11 +9,17 @@ import pandas as pd
 from harness import limits
 from harness.config.root import Config
 from harness.corpus.corpus import RATING_COLUMNS, TEXT_COLUMNS, Corpus
-from harness.corpus.files.table import listed
+from harness.corpus.files.table import Column, listed, map_distinct
 from harness.corpus.periods import named_values
+from harness.corpus.tables.ids import without_decimals
 from harness.errors import InputError, suggest
-from harness.spelling import column_key
+from harness.spelling import column_key, name_key
 from harness.stats.arrays import MISSING, Ints
+
+FILE = "file"
+"""Under `by: file`, the items get a column of this name, unless they have one."""
+GROUP_MARK = "@"
+"""Joins an id that items of several groups have to each one's group."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,20 @@ def column_of(items: pd.DataFrame, by: str) -> str | None:
     return next((name for name in (by, f"item_{by}") if name in items), None)
 
 
+def cell_keys(cells: Column) -> Column:
+    """The cells of the column `by`, in one spelling."""
+    return map_distinct(without_decimals(cells), name_key)
+
+
+def given_ids(items: pd.DataFrame, by: str | None) -> Column:
+    """The items' ids as the user's tables have them, without the group that was added to any repeated one."""
+    ids = items["item"]
+    if by is None or (column := column_of(items, by)) is None or not ids.str.contains(GROUP_MARK, regex=False).any():
+        return ids
+    pairs = zip(ids.tolist(), cell_keys(items[column]).tolist(), strict=True)
+    return pd.Series([item.removesuffix(GROUP_MARK + key) for item, key in pairs], index=ids.index, dtype="str")
+
+
 def groups_in(corpus: Corpus, by: str | None, dates: str | None) -> Groups | None:
     """The corpus's groups, or None without `by`. `dates` is the config's key of that name."""
     if by is None or (column := column_of(corpus.items, by)) is None:
@@ -60,9 +80,9 @@ def checked_groups(corpus: Corpus, config: Config) -> Groups | None:
     if config.by is None:
         return None
     by, items = column_key(config.by), corpus.items
-    if by == "model" and corpus.models[0]:
-        return None
     if by == "model":
+        if corpus.models[0]:
+            return None
         raise config.error("by", "the items name no models. Map their column with `columns`, or name another.")
     if by in ("item", *TEXT_COLUMNS):
         raise config.error("by", f"'{config.by}' is an item's id or text. Name a column such as its release or week.")
@@ -75,6 +95,8 @@ def checked_groups(corpus: Corpus, config: Config) -> Groups | None:
         known = [name for name in items.columns if name not in ("item", "cluster", *TEXT_COLUMNS)]
         hint = suggest(config.by, known) if known else "They have only ids and texts."
         fix = "To compare the files that they came from, write `by: file`."
+        if by == FILE:
+            fix = "Nor does each come from a file of several items."
         raise config.error("by", f"the items have no column '{config.by}'. {hint} {fix}")
     if (items[column] == "").all():
         raise config.error("by", f"the column '{config.by}' is empty. Fill it in, or remove `by`.")

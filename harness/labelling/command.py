@@ -11,8 +11,9 @@ import pandas as pd
 from harness import limits
 from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
+from harness.config.tables import paths_of
 from harness.corpus.corpus import OVERRIDES, Corpus
-from harness.corpus.files.read import reading_once
+from harness.corpus.files.read import reading_once, tables_at
 from harness.corpus.files.table import as_yaml, listed
 from harness.corpus.holdout import held_out
 from harness.corpus.load import load_corpus
@@ -20,6 +21,7 @@ from harness.corpus.sources.criteria import UnratedError
 from harness.errors import InputError
 from harness.labelling.draw import SheetDraw, draw_items, priority_by_verdicts
 from harness.labelling.formats import WRITERS
+from harness.labelling.quotas import GroupQuotas, group_quotas
 from harness.labelling.sheet import LabellingSheet, blind_sheet, interleaved
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING
@@ -36,10 +38,13 @@ class _CriterionSheet(NamedTuple):
     """The error to give if it has fewer unrated items than were asked for, or else ""."""
 
 
-def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, pool: str | None = None) -> list[str]:
+def write_sheet(
+    config: Config, size: int, out: Path, targeted: bool = False, pool: str | None = None, group: str | None = None
+) -> list[str]:
     """Write a labelling sheet of `size` items, and return what to tell the user.
 
-    With `pool`, items that only other pools rated can be drawn too.
+    With `pool`, items that only other pools rated can be drawn too. With `group`, only that group of `by` is drawn
+    from.
     """
     if out.suffix.lower() not in WRITERS:
         raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
@@ -47,7 +52,7 @@ def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, po
         raise InputError(f"--items {size}: a sheet holds 1 to {limits.SHEET_ITEMS:,} items.")
     priority = priority_by_verdicts(config) if targeted else pd.Series(dtype=float)
     with reading_once():
-        parts = for_each_criterion(config, lambda one: _criterion_sheet(one, size, out, priority, pool))
+        parts = for_each_criterion(config, lambda one: _criterion_sheet(one, size, out, priority, pool, group))
     if all(part.refusal for part in parts):
         raise InputError(parts[0].refusal)
     sheet = interleaved([part.sheet for part in parts if part.sheet])
@@ -68,7 +73,7 @@ def write_sheet(config: Config, size: int, out: Path, targeted: bool = False, po
 
 
 def _criterion_sheet(
-    config: Config, size: int, out: Path, priority: "pd.Series[float]", pool: str | None
+    config: Config, size: int, out: Path, priority: "pd.Series[float]", pool: str | None, group: str | None
 ) -> _CriterionSheet:
     """Draw one criterion's items from those not yet rated on it. Criteria with the same unrated items draw alike."""
     whole = config.model_copy(update={"sample": config.sample.model_copy(update={"source": "all"})})
@@ -89,19 +94,24 @@ def _criterion_sheet(
     # Unrated items are drawn from both parts, or the held-out one would never get a label.
     hidden = held_out(corpus, config) & corpus.rated & ~rated
     rated = rated | hidden
-    refusal = ""
-    if size > (left := int((~rated).sum())):
+    quotas = group_quotas(corpus, config, pool, group)
+    allowed = quotas.allowed if quotas else np.ones(len(corpus), dtype=bool)
+    eligible, refusal = allowed & ~rated, ""
+    if size > (left := int(eligible.sum())):
         fix = "Ask for fewer" if left else "List the items that nobody rated under `corpus.items`"
         other = " To draw those that one pool lacks, give --pool." if len(corpus.pools) > 1 else ""
         if OVERRIDES in corpus.ratings:
             other += " To draw items whose verdict was overridden, move the export from `corpus.ratings` to `items`."
-        refusal = f"--items {size:,}: {left:,} of the {len(corpus):,} items are unrated. {fix}.{other}"
+        refusal = f"--items {size:,}: {left:,} of the {allowed.sum():,} items are unrated. {fix}.{other}"
     if not left:
         return _CriterionSheet(None, "no item is unrated", [], refusal)
-    drawn = draw_items(corpus, config, ~rated, min(size, left), out.stem, priority)
+    quotas = quotas and quotas.sharing(min(size, left), eligible)
+    drawn = draw_items(corpus, config, eligible, min(size, left), out.stem, priority, quotas)
     sheet = blind_sheet(corpus, config, drawn, pool)
-    amount = f"{len(drawn.rows):,} of the {left:,} unrated items, as round {drawn.round}"
-    warnings = list(_warnings(corpus, drawn, sheet))
+    amount = (
+        f"{len(drawn.rows):,} of the {left:,} unrated items{quotas.amounts() if quotas else ''}, as round {drawn.round}"
+    )
+    warnings = list(_warnings(corpus, drawn, sheet, quotas))
     if hidden.any():
         warnings.append(
             f"{hidden.sum():,} held-out items that other pools rated were not drawn. For a final test against this "
@@ -125,9 +135,12 @@ def _create(files: dict[Path, bytes]) -> None:
         ) from None
 
 
-def _warnings(corpus: Corpus, drawn: SheetDraw, sheet: LabellingSheet) -> Iterator[str]:
+def _warnings(corpus: Corpus, drawn: SheetDraw, sheet: LabellingSheet, quotas: GroupQuotas | None) -> Iterator[str]:
     if not set(corpus.scale.responses) & set(sheet.texts):
         yield f"the items have no {listed(corpus.scale.responses)}, so the sheet cannot show it. Map it with `columns`."
+    if quotas:
+        yield from quotas.warnings(drawn.rows)
+        return
     names, models = corpus.models
     labelled = np.concatenate([models[corpus.rated], models[drawn.rows]])
     counts, items = (np.bincount(of[of != MISSING], minlength=len(names)) for of in (labelled, models))
@@ -150,6 +163,12 @@ def _next_steps(config: Config, sheet: LabellingSheet, out: Path) -> Iterator[st
         yield "A row that they skip on the way widens the intervals."
     if kind == ".csv":
         yield f"They should ignore {listed(sheet.record.columns)}, which a CSV cannot hide."
-    yield f"Then add {as_yaml(path)} to `corpus.ratings` in {config.file}, and do `harness run`."
+    places = (one for source in config.corpus.ratings or () for one in paths_of(source.path))
+    if kind != ".json" and any(
+        out.samefile(file) for one in places for file in tables_at(one, config.locate("")) if file.exists()
+    ):
+        yield "Then do `harness run`: `corpus.ratings` already takes in this file."
+    else:
+        yield f"Then add {as_yaml(path)} to `corpus.ratings` in {config.file}, and do `harness run`."
     if not config.sample.takes_unrated:
         yield "For corrected scores, the config also needs `sample: {from: all}`."

@@ -9,7 +9,9 @@ import pandas as pd
 from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
 from harness.corpus.corpus import ROUND, Corpus
+from harness.corpus.groups import Groups
 from harness.errors import InputError
+from harness.labelling.quotas import GroupQuotas
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.draws import draw, inclusion_probabilities, priorities
 from harness.store.folder import criterion_folder, open_existing
@@ -25,27 +27,49 @@ class SheetDraw(NamedTuple):
     inclusion_probability: Floats
     swapped: Bools
     round: int
+    groups: Groups | None = None
+    drawn_from: Bools | None = None
+    """Under `by`, all the items of the groups that were drawn from."""
 
 
 def draw_items(
-    corpus: Corpus, config: Config, eligible: Bools, size: int, name: str, priority: "pd.Series[float]"
+    corpus: Corpus,
+    config: Config,
+    eligible: Bools,
+    size: int,
+    name: str,
+    priority: "pd.Series[float]",
+    quotas: GroupQuotas | None = None,
 ) -> SheetDraw:
     """Draw `size` of the eligible items, with inclusion probabilities that follow their `priority`.
 
     The sheet's `name` is part of the seed, so that two sheets that are out together hold different items.
 
-    An item that has no `priority` gets the usual one.
+    An item that has no `priority` gets the usual one. With `quotas`, each group is drawn by itself.
     """
     rounds = pd.to_numeric(corpus.ratings.get(ROUND, pd.Series(dtype="str")), errors="coerce")
     number = 1 + int(rounds[rounds.between(0, 1e6)].to_numpy().max(initial=0))
     generator = np.random.default_rng([abs(config.sample.seed), number, zlib.crc32(name.encode(errors="replace"))])
-    rows = np.flatnonzero(eligible)
-    odds = priority.reindex(corpus.items["item"]).fillna(priority.mean()).fillna(1)
-    models = corpus.models[1]
-    inclusion_probability = inclusion_probabilities(odds.to_numpy(float)[rows], models[rows], size)
-    drawn = draw(inclusion_probability, models[rows], generator)
+    odds = priority.reindex(corpus.items["item"]).fillna(priority.mean()).fillna(1).to_numpy(float)
+    probability = np.zeros(len(corpus))
+
+    def drawn_among(items: Bools, count: int, spread_over: Ints) -> Ints:
+        rows = np.flatnonzero(items)
+        probability[rows] = inclusion_probabilities(odds[rows], spread_over[rows], count)
+        return rows[draw(probability[rows], spread_over[rows], generator)]
+
+    drawn_from = None
+    if quotas is None:
+        drawn = drawn_among(eligible, size, corpus.models[1])
+    elif quotas.counts is None:
+        drawn = drawn_among(eligible, size, quotas.groups.of_item[:, None])
+    else:
+        members = ((quotas.groups.of_item == group, count) for group, count in quotas.counts.items())
+        parts = [drawn_among(eligible & items, count, corpus.models[1]) for items, count in members]
+        drawn = generator.permutation(np.concatenate(parts))
+        drawn_from = np.isin(quotas.groups.of_item, list(quotas.counts))
     swapped = (generator.random(size) < 0.5) & corpus.scale.paired
-    return SheetDraw(rows[drawn], inclusion_probability[drawn], swapped, number)
+    return SheetDraw(drawn, probability[drawn], swapped, number, quotas and quotas.groups, drawn_from)
 
 
 def priority_by_verdicts(config: Config) -> "pd.Series[float]":

@@ -10,7 +10,8 @@ import pandas as pd
 
 from harness.config.root import Config
 from harness.corpus.corpus import DRAWN_BY, DRAWN_BY_LABEL_COMMAND, INCLUSION_PROBABILITY, RATING_COLUMNS, ROUND, Corpus
-from harness.corpus.tables.checksums import CHECKSUM, DRAW, checksums, draw_name
+from harness.corpus.groups import given_ids
+from harness.corpus.tables.checksums import CHECKSUM, DRAW, checksums, draw_name, with_groups
 from harness.corpus.tables.draws import POSITION, SHEET_RECORD, SWAPPED, opaque_id
 from harness.corpus.tables.mirrors import MergedCorpus, swap_sides
 from harness.corpus.tables.pools import ONLY_POOL
@@ -63,8 +64,13 @@ def blind_sheet(corpus: Corpus, config: Config, draw: SheetDraw, pool: str) -> L
     scale = corpus.scale
     items = corpus.items.iloc[draw.rows].reset_index(drop=True)
     ids, flipped = _as_the_user_gave(corpus, items["item"])
-    sums = checksums(swap_sides(items, flipped), corpus.items["item"])
-    if _tell_models(ids, corpus):
+    by = config.group_column
+    drawn_from = given_ids(corpus.items if draw.drawn_from is None else corpus.items[draw.drawn_from], by)
+    sums = checksums(swap_sides(items, flipped).assign(item=given_ids(items, by)), drawn_from)
+    if groups := draw.groups:
+        sums = with_groups(sums, items, groups.column, np.append(groups.sizes, 0)[groups.of_item[draw.rows]])
+    # Even a running number can tell a rater which release an item is from.
+    if _tell_models(ids, corpus) or (groups and not groups.periods) or not given_ids(items, by).equals(items["item"]):
         ids = ids.map(opaque_id)
     record = {
         ROUND: draw.round,
@@ -72,7 +78,7 @@ def blind_sheet(corpus: Corpus, config: Config, draw: SheetDraw, pool: str) -> L
         SWAPPED: draw.swapped ^ flipped,
         DRAWN_BY: DRAWN_BY_LABEL_COMMAND,
     }
-    record |= {POSITION: np.arange(1, len(ids) + 1), DRAW: draw_name(items["item"], len(corpus)), CHECKSUM: sums}
+    record |= {POSITION: np.arange(1, len(ids) + 1), DRAW: draw_name(items["item"], len(drawn_from)), CHECKSUM: sums}
     meanings = (_PAIR_CHOICES if scale.paired else {}) | dict(checked_choices(config, corpus))
     usual = "Which response is better?" if scale.paired else "Which label fits the response?"
     question = SheetQuestion(

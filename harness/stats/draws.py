@@ -44,6 +44,16 @@ def inclusion_probabilities(priority: Floats, models: Ints, size: int) -> Floats
     return probability
 
 
+def allocated(size: int, labels: Ints, room: Ints) -> Ints:
+    """How many of `size` new labels each group gets: they go to the groups with the fewest, while those have `room`.
+
+    Among equals, the later group comes first.
+    """
+    group = np.repeat(np.arange(len(labels)), np.minimum(room, size))
+    reached = labels[group] + np.arange(len(group)) - np.searchsorted(group, group)
+    return np.bincount(group[np.lexsort((-group, reached))[:size]], minlength=len(labels))
+
+
 def draw(probability: Floats, models: Ints, generator: np.random.Generator) -> Ints:
     """A systematic sample with exactly these inclusion probabilities, whose sum is its size, in random order.
 

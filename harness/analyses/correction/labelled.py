@@ -65,7 +65,8 @@ def by_error_rates(study: Study, pool: str, credit: Floats, span: Span) -> Measu
     assert found is not None
     rated = found.group != MISSING
     earned = (study.aggregated_labels(pool, "per_rater") @ credit)[rated]
-    means = np.bincount(found.group[rated], earned) / np.bincount(found.group[rated])
+    weight = study.selections[pool].weight[rated]
+    means = np.bincount(found.group[rated], earned * weight) / np.bincount(found.group[rated], weight)
     # The labelled items are among all the items, so only the rest can still take any value.
     least, most = ((earned.sum() + (~rated).sum() * end) / len(rated) for end in span)
     estimate = float(np.clip(found.shares.estimate @ means, least, most))

@@ -112,7 +112,7 @@ def _sample(correction: Correction, groups: Groups, group: int, rows: Ints, rate
     is_rated = study.corpus.rated[positions].astype(int)
     sizes, seen = np.array([groups.sizes[group] - rated, rated]), np.bincount(is_rated, minlength=2)
     stands_for = (sizes / np.maximum(seen, 1))[is_rated]
-    drawn = (sampling.weight if sampling else selection.weight)[positions]
+    drawn = selection.weight_in_group[positions]
     weight = drawn * ~draws.skipped[positions]
     if weight.any():
         drawn, weight = (one / weight[weight > 0].mean() for one in (drawn, weight))

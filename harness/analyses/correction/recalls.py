@@ -27,7 +27,7 @@ def analyse(study: Study) -> Outputs:
         for verdicts in study.primary.values():
             weight = study.weighted.weights(verdicts.scored)
             if sampling and study.selections[pool].post_strata:
-                weight = sampling.weight[positions] * verdicts.scored
+                weight = study.selections[pool].weight_in_group[positions] * verdicts.scored
             for key, given, caught in _labels(study, verdicts, pool):
                 for group, (name, rows) in enumerate(zip(groups.names, members, strict=True)):
                     value = _recall(weight[rows] * given[rows], caught[rows], study.corpus.clusters[rows])

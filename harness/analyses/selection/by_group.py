@@ -95,7 +95,8 @@ def allowing_for_groups(study: "Study", selection: Selection, groups: Groups, le
         share = float(unreached @ groups.sizes) / len(by_chance)
     assert draws.stratum is not None
     without_labels = float(np.mean(~np.isin(draws.stratum, draws.stratum[labelled])))
-    selection = replace(selection, groups=GroupSampling(groups.column, weight, unreached, lacks))
+    factor = np.divide(weight, selection.weight, out=np.ones(len(weight)), where=selection.weight > 0)
+    selection = replace(selection, groups=GroupSampling(groups.column, factor, unreached, lacks))
     if share + without_labels <= FEW_UNREACHED:
         return replace(selection, unreached=share + without_labels)
     why = "are in groups that have no random labels"

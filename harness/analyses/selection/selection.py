@@ -53,8 +53,8 @@ class GroupSampling(NamedTuple):
     """How far the labels of each group of `by` speak for it."""
 
     column: str
-    weight: Floats
-    """For each item, what its label weighs against the others of its group."""
+    factor: Floats
+    """For each item, what multiplies its `Selection.weight` in the figures of its own group."""
     unreached: Floats
     """For each group, the share of its items for which its labels do not speak."""
     lacks: dict[int, str]
@@ -99,6 +99,11 @@ class Selection:
         if self.withholding.what is Withheld.ALL_BUT_PRECISION and judge != self.picked_by:
             return self.withholding._replace(what=Withheld.EVERYTHING)
         return self.withholding
+
+    @cached_property
+    def weight_in_group(self) -> Floats:
+        """What each label weighs against the others of its group."""
+        return self.weight * self.groups.factor if self.groups else self.weight
 
     @cached_property
     def has_picked_labels(self) -> bool:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from harness import limits
 from harness.config.root import Config
-from harness.config.tables import TableOptions
+from harness.config.tables import Location, TableOptions, paths_of
 from harness.corpus.files.delimited import read_delimited
 from harness.corpus.files.objects import named_in_templates
 from harness.corpus.files.records import Records, looks_like_json, parse_records, read_json_table
@@ -30,6 +30,7 @@ FILE_COLUMN = "$file"
 """Under `columns`, this stands for a column that holds the name of each row's file."""
 _ONE_RECORD = 1024**2
 """The size in bytes above which a JSON file is assumed to hold several records, so that it is not read twice."""
+_TABLE_ENDINGS = {"csv", "tsv", "json", "jsonl", "ndjson", "parquet", "xlsx", "xlsm", "xls", "ods"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TABLES = ContextVar[dict[Hashable, Any] | None]("tables", default=None)
 _T = TypeVar("_T")
@@ -140,15 +141,32 @@ class InputFile:
 
 
 def input_files(
-    config: Config, location: Path | pd.DataFrame, key: str, options: TableOptions, expected: Collection[str] = ()
+    config: Config, location: Location, key: str, options: TableOptions, expected: Collection[str] = ()
 ) -> list[InputFile]:
     """The files at a path or glob, or the DataFrame, that the config gives under `key`. Finding none is an error."""
     if isinstance(location, pd.DataFrame):
         return [InputFile(location, f"the DataFrame at {key}", options, expected)]
-    if files := input_files_at(location, config.locate(""), options, expected):
-        objects = named_in_templates(config)
-        return [replace(file, objects=objects) for file in files]
-    raise config.error(key, f"no file matches '{location}'. A path is relative to the config's folder.")
+    paths: list[Path] = []
+    for one in paths_of(location):
+        if not (found := tables_at(one, config.locate(""))):
+            raise config.error(key, f"no file matches '{one}'. A path is relative to the config's folder.")
+        paths += found
+    objects, name = named_in_templates(config), str(config.locate(paths_of(location)[0]))
+    return [replace(file, objects=objects) for file in _inputs(list(dict.fromkeys(paths)), name, options, expected)]
+
+
+def tables_at(location: Path, folder: Path) -> list[Path]:
+    """The files that a path or glob names or, for a folder, the tables that lie directly in it."""
+    paths = matching_files(location, folder)
+    if len(paths) != 1 or not paths[0].is_dir():
+        return paths
+    inside = matching_files(Path("*"), paths[0])
+    return [path for path in inside if Path(path.name.lower().removesuffix(".gz")).suffix[1:] in _TABLE_ENDINGS]
+
+
+def awaits_files(location: Location, folder: Path) -> bool:
+    """Whether a location is a folder with no table yet, or a glob in such a folder, as before the first sheet."""
+    return isinstance(location, Path) and (folder / location).parent.is_dir() and not tables_at(location, folder)
 
 
 def matching_files(location: Path, folder: Path) -> list[Path]:
@@ -163,12 +181,15 @@ def matching_files(location: Path, folder: Path) -> list[Path]:
 
 def input_files_at(location: Path, folder: Path, options: TableOptions, expected: Collection[str]) -> list[InputFile]:
     """The files at a path or glob. Several files that each hold one JSON record become the rows of one input."""
-    paths = matching_files(location, folder)
-    files = [InputFile(path, str(path), options, expected, name) for path, name in _file_names(paths).items()]
+    return _inputs(matching_files(location, folder), str(folder / location), options, expected)
+
+
+def _inputs(paths: list[Path], name: str, options: TableOptions, expected: Collection[str]) -> list[InputFile]:
+    files = [InputFile(path, str(path), options, expected, stem) for path, stem in file_names(paths).items()]
     if len(paths) < 2 or not all(_is_named_json(path) and path.stat().st_size < _ONE_RECORD for path in paths):
         return files
     if sum(path.stat().st_size for path in paths) > limits.FILE_BYTES:
-        raise too_large_unpacked(str(location))
+        raise too_large_unpacked(name)
     rows = []
     warnings = list[Message]()
     top = os.path.commonpath(paths)
@@ -178,11 +199,10 @@ def input_files_at(location: Path, folder: Path, options: TableOptions, expected
             return files
         rows.append((str(path.relative_to(top)), records.numbered[0][1]))
         warnings += records.warnings
-    name = str(folder / location)
     return [InputFile(Records(name, "file", rows, tuple(warnings[:1])), name, options, expected)]
 
 
-def _file_names(paths: list[Path]) -> dict[Path, str]:
+def file_names(paths: list[Path]) -> dict[Path, str]:
     """Each file's name without its extension. Files of the same name are told apart by their folders."""
     stems = {path: Path(path.name.removesuffix(".gz")).stem for path in paths}
     distinct = len(set(stems.values()))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.config.root import Config
 from harness.config.sources import formats_giving
-from harness.config.tables import TableOptions
+from harness.config.tables import Location, TableOptions, paths_of
 from harness.corpus.files.read import InputFile, input_files, matching_files
 from harness.corpus.sources import load_source
 from harness.errors import InputError
@@ -40,7 +40,7 @@ def files_at(location: Path, folder: Path, options: TableOptions) -> list[InputF
 def source_files(
     config: Config,
     format_name: str | None,
-    location: Path | pd.DataFrame,
+    location: Location,
     key: str,
     options: TableOptions,
     expected: Collection[str],
@@ -50,9 +50,11 @@ def source_files(
     Read as a plain table, a tool's export would count judges as people, so that must be asked for by name.
     """
     if format_name is None or not is_log(format_name) or isinstance(location, pd.DataFrame):
-        if format_name is None and isinstance(location, Path):
-            _refuse_an_export(config, location, key, options)
+        for path in paths_of(location) if format_name is None else ():
+            _refuse_an_export(config, path, key, options)
         return input_files(config, location, key, options, expected)
+    if isinstance(location, tuple):
+        return [file for path in location for file in source_files(config, format_name, path, key, options, expected)]
     files = files_at(location, config.locate(""), options)
     if config.locate(location).is_dir():
         files = parts_of_export(files, format_name)

@@ -13,7 +13,7 @@ from harness.config.root import Config
 from harness.config.sources import PLAIN_TABLE
 from harness.config.tables import TableConfig, TableOptions
 from harness.corpus.corpus import CorpusMetadata
-from harness.corpus.files.read import matching_files
+from harness.corpus.files.read import awaits_files, matching_files
 from harness.corpus.files.table import Column, Table, is_in, listed
 from harness.corpus.scale import PAIRWISE, Scale
 from harness.corpus.sources import load_source
@@ -33,6 +33,7 @@ from harness.corpus.tables.columns import (
     tidy,
 )
 from harness.corpus.tables.draws import is_sheet
+from harness.corpus.tables.group_ids import with_group_ids
 from harness.corpus.tables.ratings import BLANK, LABELLED, RESPONSE, ratings_among, read_responses, unlabelled_rows
 from harness.corpus.tables.sheets import with_further_raters, with_own_rounds
 from harness.spelling import column_key
@@ -70,6 +71,7 @@ def read_own(config: Config) -> Inputs:
             check_one_score(table)
         if is_sheet(table) and not export.task_number:
             tidied[place] = with_further_raters(table, scale, of_items)
+    items, tidied = with_group_ids(items, tidied, config)
     read = [
         _ratings(table, *source, corpus, scale) for table, source in zip(with_own_rounds(tidied), exports, strict=True)
     ]
@@ -205,6 +207,8 @@ def _read_sources(config: Config, scale: Scale) -> tuple[list[tuple[Export, Rati
             if (path.resolve(), settings) in seen:
                 raise config.error(key, f"{path} is listed twice, so it would count twice. Remove one.")
             seen.add((path.resolve(), settings))
+        if config.by and config.sample.takes_unrated and awaits_files(given.path, config.locate("")):
+            continue
         # Whether to spread a list depends on the label's column, wherever the config names it.
         label = (shared | options.columns).get("label")
         if config.criterion:

@@ -102,8 +102,8 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
     accounts = tuple(table.load_report for table in read)
     metadata = replace(inputs.metadata, pools=pools, accounts=accounts, warnings=tuple(dict.fromkeys(warnings)))
     corpus = assemble(metadata, items, ratings)
-    checked_groups(corpus, config)
-    rounds = rounds_of(inputs.responses, tables, corpus, None if aliases is None else aliases["item"])
+    groups = checked_groups(corpus, config)
+    rounds = rounds_of(inputs.responses, tables, corpus, None if aliases is None else aliases["item"], groups)
     corpus = replace(corpus, metadata=replace(corpus.metadata, rounds=rounds))
     if aliases is None:
         return corpus

@@ -9,16 +9,19 @@ import pandas as pd
 
 from harness.corpus.corpus import TEXT_COLUMNS
 from harness.corpus.files.table import Column, Table
+from harness.corpus.groups import cell_keys, column_of
 from harness.spelling import text_key
 from harness.stats.arrays import Ints
 
 DRAW, CHECKSUM = "sheet_id", "sheet_checksum"
 """The id is the same on all rows of a sheet: a digest of the items drawn, and the number of items in the corpus.
-A checksum has the hash of the item that followed this one in the order of hashes, and a digest of each of its texts."""
+A checksum has the hash of the item that followed this one in the order of hashes, and a digest of each of its texts.
+Under `by`, it ends with a digest of the item's group and the number of items in that group, and the id counts the items
+of the groups that were drawn from."""
 
 _TEXTS = (*TEXT_COLUMNS, "context", "reference")
 _DRAW = re.compile(r"d[0-9a-f]{8}-(\d{1,9})")
-_CHECKSUM = re.compile(r"c([0-9a-f]{12})((?:-[0-9a-f]{6})*)")
+_CHECKSUM = re.compile(r"c([0-9a-f]{12})((?:-[0-9a-f]{6})*)(?:g([0-9a-f]{10})n(\d{1,9}))?")
 _LAST_HASH = 16**12 - 1
 _ONCE_CUT = 31_000
 """Older sheets, which have no checksums, cut their texts near this length."""
@@ -36,23 +39,43 @@ def items_at_draw(name: str) -> int:
 
 def checksums(drawn: pd.DataFrame, all_ids: Column) -> list[str]:
     """A checksum for each drawn item. The items' sides must be as the user's tables have them."""
-    hashes = np.append(np.sort(_hashes(all_ids)), _LAST_HASH)
-    following = hashes[np.searchsorted(hashes, _hashes(drawn["item"]), side="right")].tolist()
+    hashes = np.append(np.sort(id_hashes(all_ids)), _LAST_HASH)
+    following = hashes[np.searchsorted(hashes, id_hashes(drawn["item"]), side="right")].tolist()
     texts = map(_text_digests, drawn.filter(["item", *_TEXTS]).to_dict("records"))
     return ["-".join([f"c{hashed:012x}", *digests]) for hashed, digests in zip(following, texts, strict=True)]
 
 
-def added_per_item(rows: pd.DataFrame, all_ids: Column) -> float:
+def with_groups(sums: list[str], drawn: pd.DataFrame, by: str, sizes: Ints) -> list[str]:
+    """The checksums with a record of each drawn item's group, and of its size."""
+    return [f"{one}g{group}n{size}" for one, group, size in zip(sums, digests_of_groups(drawn, by), sizes, strict=True)]
+
+
+def digests_of_groups(items: pd.DataFrame, by: str) -> list[str]:
+    """A digest of each item's cell in the column `by`, which tells a rater nothing."""
+    return [group_digest(by, key) for key in cell_keys(items[column_of(items, by)]).tolist()]
+
+
+def group_digest(by: str, key: str) -> str:
+    return _digest(f"{by} {key}", 5)
+
+
+def recorded_groups(sums: Column) -> tuple[Column, Ints]:
+    """The digest and the size of the group that each checksum records, or "" and 0."""
+    parts = sums.str.extract(_CHECKSUM)
+    return parts[2].fillna(""), parts[3].fillna("0").astype(int).to_numpy()
+
+
+def added_per_item(sums: Column, own: Ints, hashes: Ints) -> float:
     """A lower bound on the number of items added to the corpus since the draw, as a share of those it had then.
 
     An item whose hash lies between a drawn item's and that of its recorded follower must be new. So this also sees
-    items that took the place of others, which a count of the items cannot.
+    items that took the place of others, which a count of the items cannot. `own` has the hashes of the drawn items,
+    and `hashes` those of today's, in order.
     """
-    following = rows[CHECKSUM].str.extract(_CHECKSUM)[0].dropna()
+    following = sums.str.extract(_CHECKSUM)[0]
+    own, following = own[following.notna()], following.dropna()
     if following.empty:
         return 0.0
-    hashes = np.sort(_hashes(all_ids))
-    own = _hashes(rows["item"][following.index])
     between = np.searchsorted(hashes, [int(hashed, 16) for hashed in following]) - np.searchsorted(hashes, own, "right")
     between = between.clip(min=0)
     return max(float(between.sum() - 2 * np.sqrt(between @ between)), 0.0) / len(between)
@@ -104,7 +127,7 @@ def _text_digests(item: Mapping[Hashable, str]) -> list[str]:
     return [_digest(f"{name} {' '.join(text)}", 3) for name, text in words if text]
 
 
-def _hashes(ids: Column) -> Ints:
+def id_hashes(ids: Column) -> Ints:
     return np.array([int(_digest(item, 6), 16) for item in ids.tolist()], dtype=np.int64)
 
 

@@ -9,8 +9,10 @@ import pandas as pd
 
 from harness.corpus.corpus import INCLUSION_PROBABILITY, ROUND, Corpus, Round
 from harness.corpus.files.table import Column, Table, is_in, map_distinct
-from harness.corpus.tables.checksums import CHECKSUM, DRAW, added_per_item, check_texts, items_at_draw
+from harness.corpus.groups import Groups
+from harness.corpus.tables.checksums import CHECKSUM, DRAW, check_texts, items_at_draw
 from harness.corpus.tables.draws import POSITION, is_sheet, own_ids, parse_probabilities
+from harness.corpus.tables.growth import Growth
 from harness.corpus.tables.ids import without_decimals
 from harness.corpus.tables.ratings import BLANK, LABELLED, NOT_APPLICABLE, RESPONSE
 from harness.spelling import name_key
@@ -28,7 +30,7 @@ def check_sheet_texts(responses: Sequence[Table], items: pd.DataFrame) -> None:
 
 
 def rounds_of(
-    responses: Sequence[Table], ratings: Sequence[Table], corpus: Corpus, merged: "Column | None"
+    responses: Sequence[Table], ratings: Sequence[Table], corpus: Corpus, merged: "Column | None", groups: Groups | None
 ) -> tuple[Round, ...]:
     """The record of each round of labelling by each pool.
 
@@ -47,7 +49,8 @@ def rounds_of(
     rows = pd.concat(parts, ignore_index=True)
     if merged is not None:
         rows["item"] = rows["item"].map(merged).fillna(rows["item"])
-    return tuple(_round(part, corpus) for _, part in rows.groupby(["pool", ROUND, "by_sheet"]))
+    growth = Growth(corpus, groups)
+    return tuple(_round(part, corpus, growth) for _, part in rows.groupby(["pool", ROUND, "by_sheet"]))
 
 
 def _known_ids(table: Table, known: Column) -> Column:
@@ -73,7 +76,7 @@ def _by_pool(table: Table, pools: list[str]) -> Iterator[pd.DataFrame]:
         yield rows[named.isin(["", name_key(pool)]) & (rows["item"] != "")].assign(pool=pool)
 
 
-def _round(rows: pd.DataFrame, corpus: Corpus) -> Round:
+def _round(rows: pd.DataFrame, corpus: Corpus, growth: Growth) -> Round:
     pool, name, by_sheet = rows.iloc[0][["pool", ROUND, "by_sheet"]]
     rated = np.append(corpus.by_pool[pool].rated, False)[corpus.positions(rows["item"])]
     answered = (rows[RESPONSE] != BLANK).to_numpy()
@@ -88,6 +91,7 @@ def _round(rows: pd.DataFrame, corpus: Corpus) -> Round:
         return found
     distinct = rows.drop_duplicates("item")
     items = max(map(items_at_draw, rows[DRAW].unique()))
+    added, added_to_groups = growth.since(distinct, items)
     deleted = 0
     if not math.isnan(last) and rows[POSITION].notna().all():
         deleted = max(int(last) - rows[POSITION][rows[POSITION] <= last].nunique(), 0)
@@ -96,7 +100,8 @@ def _round(rows: pd.DataFrame, corpus: Corpus) -> Round:
         by_sheet=True,
         deleted=deleted,
         items=items,
-        added=items * added_per_item(distinct, corpus.items["item"]),
+        added=added,
+        added_to_groups=added_to_groups,
         candidates=float((1 / distinct[INCLUSION_PROBABILITY][distinct[INCLUSION_PROBABILITY] > 0]).sum()),
     )
 

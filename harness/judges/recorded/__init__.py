@@ -13,6 +13,7 @@ from harness.corpus.sources import load_publication, load_source
 from harness.corpus.sources.criteria import criterion_columns, filled_in
 from harness.corpus.sources.log_files import source_files
 from harness.corpus.tables.columns import ITEM_COLUMNS, Columns, expected_columns, tidy
+from harness.corpus.tables.group_ids import verdicts_with_group_ids
 from harness.judges.judge import RecordedVerdicts
 from harness.judges.recorded.failures import check_whose_failures
 from harness.judges.recorded.logs import narrow_log
@@ -43,6 +44,7 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> RecordedV
             table = one_row_a_call(table, files[0].expected, given, config)
         table = replace(table, place=f"the judge '{settings.name}' in {config.file}")
         tables.append(tidy(table, settings, {ours: names for ours, names in columns.items() if ours not in table}))
+    tables = verdicts_with_group_ids(tables, corpus, config)
     if source.parse_log:
         tables = [narrow_log(table, settings, config) for table in tables]
     if config.criterion and not source.parse_log and any("reply" in table for table in tables):

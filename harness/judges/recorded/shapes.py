@@ -8,6 +8,7 @@ import numpy as np
 from harness.config.criteria import PLACEHOLDER
 from harness.config.recorded_judges import RecordedConfig
 from harness.config.root import Config
+from harness.config.tables import paths_of
 from harness.corpus.files.table import Column, Table, map_distinct
 from harness.corpus.sources.criteria import (
     check_shared_labels,
@@ -103,7 +104,7 @@ def is_beside_ratings(settings: RecordedConfig, config: Config) -> bool:
     """Whether the judge's verdicts are in the same file or DataFrame as the people's ratings."""
 
     def same(one: object, other: object) -> bool:
-        return one is other or (isinstance(one, Path) and isinstance(other, Path) and one == other)
+        return one is other or (isinstance(one, Path | tuple) and isinstance(other, Path) and other in paths_of(one))
 
     return any(same(settings.path, ratings.path) for ratings in config.corpus.ratings or ())
 
