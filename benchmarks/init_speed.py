@@ -1,6 +1,6 @@
 """Time for `harness init --from` on 100,000 labels in each shape, beside parsing the same file and no more.
 
-    python benchmarks/starter.py [LABELS]
+    python benchmarks/init_speed.py [LABELS]
 
 The command runs as a user runs it, so its time includes its imports and the trial of the config that it writes.
 """
