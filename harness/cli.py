@@ -211,7 +211,9 @@ def compare(
 def label(
     out: Annotated[Path, typer.Option(help="The sheet to write: .xlsx, .csv, or .json for Label Studio.")],
     config: ConfigFile = Path("judges.yaml"),
-    items: Annotated[int, typer.Option(help="How many items to draw.")] = 100,
+    items: Annotated[
+        int | None, typer.Option(help="How many items to draw: 100 or, for a re-check, enough for every disagreement.")
+    ] = None,
     targeted: Annotated[
         bool, typer.Option("--targeted", help="Draw more often where the last run's verdict was unsure or rare.")
     ] = False,
@@ -221,14 +223,29 @@ def label(
     group: Annotated[
         str | None, typer.Option(help="Under `by`, draw from this group alone: its name, or `newest`.")
     ] = None,
+    recheck: Annotated[
+        bool, typer.Option("--recheck", help="Draw rated items for a second look: the judges' misses, and some others.")
+    ] = False,
+    rater: Annotated[str | None, typer.Option(help="With --recheck, whose labels to draw.")] = None,
 ) -> None:
     """Draw unrated items at random, and write a blind sheet for people to rate."""
     with _explained():
         from harness.config.loading import read_config
+        from harness.errors import InputError
         from harness.escaping import printable
         from harness.labelling.command import write_sheet
 
-        print(printable("\n".join(write_sheet(read_config(config), items, out, targeted, pool, group))))
+        if recheck and (targeted or group is not None):
+            raise InputError("--recheck has a draw of its own. Leave out --targeted and --group.")
+        if recheck:
+            from harness.labelling.recheck import write_recheck
+
+            lines = write_recheck(read_config(config), items, out, pool, rater)
+        elif rater is not None:
+            raise InputError("--rater says whose labels to re-check. Add --recheck, or leave it out.")
+        else:
+            lines = write_sheet(read_config(config), 100 if items is None else items, out, targeted, pool, group)
+        print(printable("\n".join(lines)))
 
 
 @app.command()

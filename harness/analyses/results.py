@@ -29,6 +29,7 @@ from harness.analyses.raters import drift, flags, identical, speed, without_flag
 from harness.analyses.replies import coverage, losses, parsing, unusable, usage
 from harness.analyses.review import queue, routing
 from harness.analyses.rows import Row, tabulate
+from harness.analyses.selection import recheck_tables
 from harness.analyses.selection.selection import Selection
 from harness.analyses.selection.widening import widened
 from harness.analyses.selection.withholding import outputs_of, withhold
@@ -72,7 +73,7 @@ ANALYSES: list[Analysis] = [
     *(order, repeats, unusable, losses, parsing, usage),
     *(probes, success, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
-    *(corrected, recalls),
+    *(corrected, recalls, recheck_tables),
     *(chance, totals, choice, errors, alternative, skill, baselines, expected, weak_slices, standing, leaks),
 ]
 """Every analysis, in the order of results.csv."""

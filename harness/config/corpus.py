@@ -121,6 +121,9 @@ class CorpusConfig(RatingOptions):
     """A table with a row for each rater. Its columns are attributes, and any of them can be the `pool`."""
     merge_mirrored: bool = True
     """A pair that was rated in both orientations is one item."""
+    repeated_ratings: bool = False
+    """Whether raters labelled items again on purpose, so that all their labels count. Otherwise, repeats that nearly
+    all differ from the first label stop the run, since they look like corrections."""
 
     @model_validator(mode="after")
     def _keys_fit(self, info: ValidationInfo) -> Self:

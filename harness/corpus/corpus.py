@@ -1,5 +1,6 @@
 """The corpus: its items, a row for each rating, and a report of what was loaded."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,6 +23,8 @@ OVERRIDES = "overrides_verdict"
 """The column of the ratings that is `true` where a person gave the label by editing a verdict that they could see."""
 REVIEWED = "review queue"
 """The name of the round of ratings whose items were chosen by the review queue."""
+DISAGREEMENTS = 0
+"""The stratum of a re-check that holds the labels with which a judge disagreed. The others each hold one label."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,39 @@ class Round:
 
 
 @dataclass(frozen=True)
+class RecheckedLabel:
+    """One rating that was drawn for a re-check, and what became of it."""
+
+    item: str
+    rater: str
+    """Who gave the first label, or "" without an id."""
+    first: str
+    blind: str
+    settled: str
+    """The label that takes the place of the first, or "" if the row was skipped."""
+    settled_by: str
+    stratum: int
+    inclusion_probability: float
+    """Its probability of being among the rows of the sheet that were reached."""
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """One re-check of some of a pool's labels. `Corpus.ratings` has the settled ones."""
+
+    pool: str
+    round: int
+    rater: str
+    """Whose labels it was drawn from, or "" for the whole pool's."""
+    labels: tuple[RecheckedLabel, ...]
+    """The rows of its sheet, up to the last that was answered."""
+    agreements: int
+    """How many agreements the whole sheet had."""
+    deleted: int
+    """How many rows before the last answered one are missing."""
+
+
+@dataclass(frozen=True)
 class CorpusMetadata:
     """The description of a corpus: everything but its tables of items and ratings."""
 
@@ -82,6 +118,8 @@ class CorpusMetadata:
     """How many families of templated prompts serve as clusters, where there is no `cluster` column."""
     declares_clusters: bool = False
     """Whether the items came with a `cluster` column."""
+    rechecks: tuple[Recheck, ...] = ()
+    """In the order in which they were drawn."""
 
 
 @dataclass(frozen=True)
@@ -199,6 +237,12 @@ class Corpus:
     def positions(self, items: "pd.Series[str]") -> Ints:
         """The row of each item id, or `MISSING`."""
         return self._ids.get_indexer(pd.Index(items))
+
+    def rating_rows(self, pool: str, labels: Sequence[RecheckedLabel]) -> Ints:
+        """The row in `ratings` of each of a pool's re-checked labels, or `MISSING`."""
+        own = self.ratings.iloc[self.by_pool[pool].row if labels else []]
+        rows = dict(zip(zip(own["item"].tolist(), own["rater"].tolist(), strict=True), own.index, strict=True))
+        return np.array([rows.get((label.item, label.rater), MISSING) for label in labels], dtype=int)
 
     @cached_property
     def _ids(self) -> "pd.Index[str]":

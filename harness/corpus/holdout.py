@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from harness.config.root import Config
-from harness.corpus.corpus import Corpus, Round
+from harness.corpus.corpus import Corpus, Recheck, Round
 from harness.messages import without_quotes
 from harness.stats.arrays import Bools, Floats
 
@@ -69,6 +69,7 @@ def part_of(corpus: Corpus, kept: Bools, config: Config) -> Corpus:
         corpus.metadata,
         pools=tuple(pool for pool in corpus.pools if pool in rating_pools or ratings.empty),
         rounds=tuple(_round_within(one, corpus, kept, config) for one in corpus.metadata.rounds),
+        rechecks=tuple(_recheck_within(one, corpus, kept) for one in corpus.metadata.rechecks),
         warnings=tuple(map(without_quotes, corpus.metadata.warnings)),
     )
     return Corpus(metadata, corpus.items[kept].reset_index(drop=True), ratings)
@@ -92,3 +93,11 @@ def _round_within(one: Round, corpus: Corpus, kept: Bools, config: Config) -> Ro
         added=one.added * share,
         candidates=one.candidates * share,
     )
+
+
+def _recheck_within(one: Recheck, corpus: Corpus, kept: Bools) -> Recheck:
+    """A re-check's record for the kept items. It names others only if they were held out after it was drawn."""
+    stays = kept[corpus.positions(pd.Series([label.item for label in one.labels], dtype="str"))]
+    share = float(stays.mean()) if len(stays) else 0
+    labels = tuple(label for label, stay in zip(one.labels, stays, strict=True) if stay)
+    return replace(one, labels=labels, agreements=round(one.agreements * share), deleted=round(one.deleted * share))

@@ -46,8 +46,7 @@ def write_sheet(
     With `pool`, items that only other pools rated can be drawn too. With `group`, only that group of `by` is drawn
     from.
     """
-    if out.suffix.lower() not in WRITERS:
-        raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
+    check_format(out)
     if not 1 <= size <= limits.SHEET_ITEMS:
         raise InputError(f"--items {size}: a sheet holds 1 to {limits.SHEET_ITEMS:,} items.")
     priority = priority_by_verdicts(config) if targeted else pd.Series(dtype=float)
@@ -56,11 +55,8 @@ def write_sheet(
     if all(part.refusal for part in parts):
         raise InputError(parts[0].refusal)
     sheet = interleaved([part.sheet for part in parts if part.sheet])
-    contents = WRITERS[out.suffix.lower()](sheet)
-    files = {
-        out if ending == out.suffix.lower() else out.with_suffix(ending): data for ending, data in contents.items()
-    }
-    _create(files)
+    files = files_of(sheet, out)
+    create(files)
     amounts = {part.amount for part in parts}
     each = "; ".join(f"for {name}, {part.amount}" for name, part in zip(config.criteria or (), parts, strict=False))
     shared = len(sheet.items) == len(parts) * sheet.items.nunique()
@@ -120,7 +116,18 @@ def _criterion_sheet(
     return _CriterionSheet(sheet, amount, warnings, refusal)
 
 
-def _create(files: dict[Path, bytes]) -> None:
+def check_format(out: Path) -> None:
+    if out.suffix.lower() not in WRITERS:
+        raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
+
+
+def files_of(sheet: LabellingSheet, out: Path) -> dict[Path, bytes]:
+    """The content of each file of a sheet, in the format that the name `out` asks for."""
+    contents = WRITERS[out.suffix.lower()](sheet)
+    return {out if ending == out.suffix.lower() else out.with_suffix(ending): data for ending, data in contents.items()}
+
+
+def create(files: dict[Path, bytes]) -> None:
     """Write the files, unless one exists already, since it may hold people's work."""
     try:
         if taken := [file for file in files if os.path.lexists(file)]:

@@ -63,7 +63,7 @@ def blind_sheet(corpus: Corpus, config: Config, draw: SheetDraw, pool: str) -> L
     """A sheet of the drawn items, without the models' names or the judges' verdicts."""
     scale = corpus.scale
     items = corpus.items.iloc[draw.rows].reset_index(drop=True)
-    ids, flipped = _as_the_user_gave(corpus, items["item"])
+    ids, flipped = as_the_user_gave(corpus, items["item"])
     by = config.group_column
     drawn_from = given_ids(corpus.items if draw.drawn_from is None else corpus.items[draw.drawn_from], by)
     sums = checksums(swap_sides(items, flipped).assign(item=given_ids(items, by)), drawn_from)
@@ -113,7 +113,7 @@ def interleaved(sheets: Sequence[LabellingSheet]) -> LabellingSheet:
     )
 
 
-def _as_the_user_gave(corpus: Corpus, ids: "pd.Series[str]") -> tuple["pd.Series[str]", Bools]:
+def as_the_user_gave(corpus: Corpus, ids: "pd.Series[str]") -> tuple["pd.Series[str]", Bools]:
     """The items' ids in the user's tables, and whether their sides are flipped there.
 
     A sheet needs those, since it is read back before mirrored pairs are merged.

@@ -144,7 +144,7 @@ def test_beside_one_careless_rater_a_perfect_judge_is_told_to_recheck_the_labels
     people, judge = confused(20, 34, 0, 446)
     summary = screen(audit(people, j=judge))
     assert "unless the misses are the rater's own mistakes" in claim_of(summary, "grade").headline
-    assert summary.next_step.startswith("Have a second person re-check the failures that j missed.")
+    assert summary.next_step.startswith("Have a second person re-check the failures that j missed, on a sheet")
 
 
 def test_beside_three_careless_raters_a_perfect_judge_is_not_poor():

@@ -45,7 +45,17 @@ _SHEET_FOR = "have the {} pool rate a random sheet too, from `harness label --po
 
 
 def select_for_each_pool(study: "Study") -> dict[str, Selection]:
-    """Each pool's `Selection`, for a `study` of all the items.
+    """Each pool's `Selection`, for a `study` of all the items."""
+    if not study.corpus.metadata.rechecks:
+        return _first_phase(study)
+    from harness.analyses.selection.rechecked import before_rechecks, with_second_phase
+
+    first = before_rechecks(study)
+    return {pool: with_second_phase(study, first, pool, found) for pool, found in _first_phase(first).items()}
+
+
+def _first_phase(study: "Study") -> dict[str, Selection]:
+    """How each pool's items were chosen for labelling.
 
     Where judges saw only the items that two pools share, the smaller pool's draw chose them, so the larger pool takes
     its weights too.

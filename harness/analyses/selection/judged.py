@@ -57,6 +57,12 @@ def judges_of_all_items(study: "Study") -> Judges:
     return {verdicts: judged for verdicts, judged in judges.items() if len(judged.rows)}
 
 
+def real_primary(study: "Study") -> list[Verdicts]:
+    """The headline verdicts of each judge that is not a baseline."""
+    baselines = {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
+    return [verdicts for judge, verdicts in study.primary.items() if judge not in baselines]
+
+
 def as_items(study: "Study", judged: JudgedItems, weight: Floats, by_chance: Bools) -> WeightedItems:
     """The judged items, with these weights of all the items scaled to a mean of 1."""
     own = weight[judged.rows]

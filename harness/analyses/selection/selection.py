@@ -61,6 +61,29 @@ class GroupSampling(NamedTuple):
     """The groups whose labels give them no figure, each with the reason."""
 
 
+class UncheckedStratum(NamedTuple):
+    """The labels of one stratum of a re-check that were not re-checked. Amounts are in the items' weights."""
+
+    weight: Floats
+    """Each item's weight in the stratum."""
+    unseen: float = 0
+    """How much of it could be wrong, beyond what the errors that were found and their bootstrap allow for."""
+    seen: float = 0
+    """The margin of error of the errors that were found, for an interval that has no bootstrap of them."""
+    skipped: float = 0
+    """How much of it the rows that were skipped would have stood for."""
+
+
+class SecondPhase(NamedTuple):
+    """What a re-check of some labels leaves unknown of the others."""
+
+    first_weight: Floats
+    """The items' weights before the re-check."""
+    strata: tuple[UncheckedStratum, ...]
+    unchecked: int
+    """How many of the pool's labels were not re-checked."""
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     """How one pool's items were chosen, and what follows for its figures. Arrays have an entry for every item."""
@@ -93,6 +116,13 @@ class Selection:
     """Sentences that belong beside the figures of a judge."""
     score_warnings: tuple[str, ...] = ()
     """Sentences that belong beside a corrected score."""
+    second_phase: SecondPhase | None = None
+    """Set where labels were re-checked. The weights then allow for those that were not."""
+
+    @property
+    def first_weight(self) -> Floats:
+        """The weights that follow from how the items were chosen for labelling, before any re-check."""
+        return self.second_phase.first_weight if self.second_phase else self.weight
 
     def withheld(self, judge: str) -> Withholding:
         """What is withheld for this judge: only the judge that did the picking keeps its precision."""

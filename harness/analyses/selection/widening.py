@@ -1,17 +1,18 @@
-"""Intervals that allow for what the labels do not show: skipped items, and errors among the items that weigh most."""
+"""Intervals that allow for what the labels do not show: skipped items, errors among the items that weigh most, and
+errors among the labels that a re-check left out."""
 
 import math
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.analyses.agreement.labels import groups_to_catch
 from harness.analyses.claim_rules import p_from_interval
-from harness.analyses.keys import Pair
-from harness.analyses.rows import Row
+from harness.analyses.keys import WHOLE, Pair
+from harness.analyses.rows import KEY, Row
 from harness.analyses.selection.judged import judges_of_all_items
 from harness.analyses.selection.selection import Selection
 from harness.analyses.study import Study
@@ -33,6 +34,9 @@ _DIFFERENCES = {
     "agreement_change": "agreement",
 }
 """The metrics that compare two judges or prompts, each with the figure of which it is a difference."""
+_MEAN_CREDITS = ("corrected_score",)
+_LABEL_SHARES = ("corrected_share", "label_share")
+_COVERS_SKIPS = "the interval covers skipped items"
 
 
 class _JudgeTable(NamedTuple):
@@ -51,40 +55,72 @@ class _JudgeTable(NamedTuple):
 
 
 def widened(study: Study, row: Row) -> Row:
+    """The row with intervals that allow for what the labels do not show."""
+    if row.pool not in study.selections or row.variant == "between_raters":
+        return row
+    row = row if row.slice else _allowing_for_unlabelled(study, row)
+    return _allowing_for_unchecked(study, row) if study.selections[str(row.pool)].second_phase else row
+
+
+def _allowing_for_unlabelled(study: Study, row: Row) -> Row:
     """The row with intervals that allow for any labels of the skipped items, and for unseen kinds of heavy item.
 
     That is done for the figures on all items that follow from the table of labels against verdicts. A difference
     between two judges or prompts allows for the unseen items alone.
     """
-    if row.pool not in study.selections or row.slice or row.variant == "between_raters":
-        return row
     pool, compared = str(row.pool), _compared(row)
     skips = study.selections[pool].skips if len(compared) == 1 else 0
     if not (row.judge and row.interval and (skips or _unequal(study, pool))):
         return row
     if (figure := _of_table(study, row)) is None:
         return row
-    single_call = row.variant in ("single_call", "expected") or row.metric.name in (*_ADJUSTED, "recall_change")
-    judges = [table for key in compared if (table := _judge_table(study, *key, pool, row.rule, single_call))]
-    if len(judges) < len(compared):
+    if not (judges := _judge_tables(study, row)):
         return row
     labels = _labels_to_try(study, row)
     with np.errstate(divide="ignore", invalid="ignore"):
         as_it_is = float(figure(judges[0].table))
         shifts = np.nan_to_num(figure(_completions(judges[0], labels)) - as_it_is) if skips else np.zeros(1)
         errors = _moves_by_unseen_items(study, pool, row.rule, judges, labels, figure)
+    return _stretched(study, row, as_it_is, shifts, errors, skips)
+
+
+def _allowing_for_unchecked(study: Study, row: Row) -> Row:
+    """The row with intervals that allow for errors among the labels that a re-check left out or skipped.
+
+    Thirty agreements often show no error, though the others hold some. So in each stratum, as many labels as could be
+    wrong are changed in the way that moves the figure most. A slice or a model is taken to have its share of them.
+    """
+    names = (row.subject, *(value for _, value in row.slice))
+    if not row.interval or row.variant == "judge_alone" or any(isinstance(name, Pair) for name in names):
+        return row
+    # Slices and models share the moves of their figure on all items.
+    subject = "" if row.metric.name in _MEAN_CREDITS else row.subject
+    key = row._replace(slice=WHOLE, subject=subject)[: len(KEY)]
+    if (moves := _moves_by_unchecked_labels(study, key)) is None:
+        return row
+    as_it_is, shifts, errors = moves
+    if study.scale.paired and row.metric.name in _MEAN_CREDITS:
+        # A model stands on either side of its pairs.
+        shifts, errors = (np.append(one, -one) for one in (shifts, errors))
+    return _stretched(study, row, as_it_is, shifts, errors, skips=0)
+
+
+def _stretched(study: Study, row: Row, as_it_is: float, shifts: Floats, errors: Floats, skips: int) -> Row:
+    """The row with intervals that reach the worst of the `shifts` on each side, and take the worst of the `errors` as a
+    further margin. `as_it_is` is the figure of the table from which they were worked out."""
     if row.metric.name in _ADJUSTED and min(as_it_is, row.estimate) > 0:
         shifts, errors = (one * max(row.estimate / as_it_is, 1) for one in (shifts, errors))
     below, above = (
-        Widening(shift, (shift**2 / max(skips, 1) + (error / Z_95) ** 2))
+        Widening(shift, (shift**2 / skips if skips else 0) + (error / Z_95) ** 2)
         for shift, error in ((max((sign * shifts).max(), 0), max((sign * errors).max(), 0)) for sign in (-1, 1))
     )
     wider = partial(stretched, estimate=row.estimate, below=below, above=above, span=row.metric.span(study.scale))
     low, high = wider(Interval(row.low, row.high))
-    rater_low, rater_high = wider(row.interval) if row.covers_raters else (math.nan, math.nan)
-    note = "; ".join(filter(None, (row.note, "the interval covers skipped items" if skips else "")))
+    rater_low, rater_high = wider(row.interval) if row.interval and row.covers_raters else (math.nan, math.nan)
+    covers_skips = (skips or shifts.any()) and _COVERS_SKIPS not in row.note
+    note = "; ".join(filter(None, (row.note, _COVERS_SKIPS))) if covers_skips else row.note
     row = row._replace(low=low, high=high, rater_low=rater_low, rater_high=rater_high, note=note)
-    if len(compared) > 1 and (p := p_from_interval(row.for_these_raters(), 0)) > row.p > 0:
+    if len(_compared(row)) > 1 and (p := p_from_interval(row.for_these_raters(), 0)) > row.p > 0:
         # The replicates know nothing of unseen items, so their p-value must not claim more than the interval does.
         row = row._replace(p=p, p_adjusted=min(row.p_adjusted * p / row.p, 1))
     return row
@@ -106,7 +142,15 @@ def _labelled(selection: Selection) -> Bools:
 def _unequal(study: Study, pool: str) -> bool:
     """Whether the pool's labelled items have clearly unequal weights."""
     selection = study.selections[pool]
-    return study.scale.categorical and unequal(selection.weight[_labelled(selection)])
+    return study.scale.categorical and unequal(selection.first_weight[_labelled(selection)])
+
+
+def _judge_tables(study: Study, row: Row) -> list[_JudgeTable]:
+    """The table of the row's judge, or of both sides of its difference. There is none if the run lacks one."""
+    single_call = row.variant in ("single_call", "expected") or row.metric.name in (*_ADJUSTED, "recall_change")
+    compared = _compared(row)
+    judges = [table for key in compared if (table := _judge_table(study, *key, str(row.pool), row.rule, single_call))]
+    return judges if len(judges) == len(compared) else []
 
 
 @memoised
@@ -154,10 +198,10 @@ def _moves_by_unseen_items(
     labelled = np.flatnonzero(_labelled(selection))
     ratings = study.population.aggregated_labels(pool, rule or "per_rater", (pool,))
     label, *verdicts = np.array(list(product(labels, repeat=1 + len(judges)))).T
-    classes, unseen = weight_classes(selection.weight[labelled]), np.zeros(len(label))
+    classes, unseen = weight_classes(selection.first_weight[labelled]), np.zeros(len(label))
     for number in range(classes.max() + 1):
         rows = labelled[classes == number]
-        weight, seen, room = selection.weight[rows], ratings[rows][:, label] > 0, np.full(len(label), np.inf)
+        weight, seen, room = selection.first_weight[rows], ratings[rows][:, label] > 0, np.full(len(label), np.inf)
         for judge, verdict in zip(judges, verdicts, strict=True):
             seen &= judge.calls[rows][:, verdict] > 0
             room = np.minimum(room, (weight @ judge.calls[rows] + judge.unrepresented)[verdict])
@@ -169,6 +213,59 @@ def _moves_by_unseen_items(
         added = np.einsum("k,kl,kv->klv", unseen, one_hot(label, size), one_hot(verdict, size))
         moves.append(np.nan_to_num(figure(judge.table + added) - figure(judge.table)))
     return moves[0] if len(moves) == 1 else moves[1] - moves[0]
+
+
+@memoised
+def _moves_by_unchecked_labels(study: Study, key: tuple[Any, ...]) -> tuple[float, Floats, Floats] | None:
+    """A figure, how far down and up a re-check's skipped rows could move it, and how far its unseen errors could.
+
+    Labels of one kind are changed at a time: those with the same label and the same verdicts.
+    """
+    row, whole = Row(*key), study.population
+    selection = study.selections[str(row.pool)]
+    ratings = whole.aggregated_labels(str(row.pool), row.rule or "per_rater", (str(row.pool),))
+    calls: list[Floats]
+    tables: list[Floats]
+    if of_labels := _of_labels(study, row):
+        figure, calls, tables = of_labels, [np.ones((len(ratings), 1))], [(selection.weight @ ratings)[:, None]]
+    elif (of_table := _of_table(study, row)) and (judges := _judge_tables(study, row)):
+        figure, calls, tables = of_table, [one.calls for one in judges], [one.table for one in judges]
+    else:
+        return None
+    assert selection.second_phase
+    to_label = one_hot(np.array(_labels_to_try(study, row)), ratings.shape[1])
+    shifts, errors = np.zeros(2), [0.0]
+    for stratum in selection.second_phase.strata:
+        items = np.flatnonzero(stratum.weight * ratings.any(axis=1))
+        cells = np.column_stack([values[items] for values in (ratings, *calls)])
+        _, first, kind = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+        room, example = np.bincount(kind.ravel(), stratum.weight[items]), items[first]
+        change = to_label[:, None] - ratings[example]
+        # The interval of a set that was picked by the label comes from its true shares, and not from the items.
+        seen = stratum.seen if selection.true_shares and of_labels else 0
+        moves = []
+        for amount in (np.minimum(stratum.skipped, room), np.minimum(math.hypot(stratum.unseen, seen), room)):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                sides = [
+                    figure(table + np.einsum("k,tkl,kv->tklv", amount, change, own[example])) - figure(table)
+                    for table, own in zip(tables, calls, strict=True)
+                ]
+            moves.append(np.append(np.nan_to_num(sides[0] if len(sides) == 1 else sides[1] - sides[0]), 0))
+        shifts += moves[0].min(), moves[0].max()
+        errors += [moves[1].min(), moves[1].max(), *(-moves[1] * seen / max(stratum.unseen, seen) if seen else ())]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(figure(tables[0])), shifts, np.array(errors)
+
+
+def _of_labels(study: Study, row: Row) -> Callable[[Floats], Floats] | None:
+    """The row's figure as a function of tables of labels × verdicts, where it is a mean of the labels alone."""
+    if row.metric.name in _LABEL_SHARES:
+        credit = np.array([label == row.subject for label in study.scale.labels], dtype=float)
+    elif row.metric.name in _MEAN_CREDITS and study.scale.credit is not None:
+        credit = study.scale.credit
+    else:
+        return None
+    return lambda tables: tables.sum(axis=-1) @ credit / tables.sum(axis=(-2, -1))
 
 
 def _labels_to_try(study: Study, row: Row) -> list[int]:

@@ -15,6 +15,10 @@ from harness.memo import memoised
 
 AS_DRAWN = "as_drawn"
 _RECALLS = ("recall", "relative_recall", "recall_change")
+_RECHECKED = (
+    "a re-check went by the judges' verdicts, which brings that pool closer to them than the other; to compare the "
+    "pools, run without the re-check sheet"
+)
 
 STILL_VALID = {
     Withheld.ALL_BUT_RECALL: {*_RECALLS, "auc", "lost_share", "refusal_share", "loss_gap", "refusals", "standing"},
@@ -83,7 +87,8 @@ def _sizes(study: Study) -> dict[str, int]:
 
 def _withholds(study: Study) -> bool:
     return bool(study.disputed) or any(
-        one.withholding.problem or one.no_score.problem for one in study.selections.values()
+        one.withholding.problem or one.no_score.problem or (one.second_phase and study.pairs)
+        for one in study.selections.values()
     )
 
 
@@ -137,6 +142,8 @@ def reason_to_withhold(study: Study, name: str, judge: Name, pool: Name) -> str:
             why = study.withheld(one_judge, one_pool)
             if why.what is not Withheld.NOTHING and name not in STILL_VALID[why.what]:
                 return why.reason
+    if judge and isinstance(pool, Pair) and any(study.selections[one].second_phase for one in pool):
+        return _RECHECKED
     return ""
 
 

@@ -32,9 +32,10 @@ from harness.corpus.tables.columns import (
     find_column,
     tidy,
 )
-from harness.corpus.tables.draws import is_sheet
+from harness.corpus.tables.draws import is_recheck, is_sheet
 from harness.corpus.tables.group_ids import with_group_ids
 from harness.corpus.tables.ratings import BLANK, LABELLED, RESPONSE, ratings_among, read_responses, unlabelled_rows
+from harness.corpus.tables.rechecks import read_answers
 from harness.corpus.tables.sheets import with_further_raters, with_own_rounds
 from harness.spelling import column_key
 
@@ -72,6 +73,13 @@ def read_own(config: Config) -> Inputs:
         if is_sheet(table) and not export.task_number:
             tidied[place] = with_further_raters(table, scale, of_items)
     items, tidied = with_group_ids(items, tidied, config)
+    rechecks = [
+        read_answers(table, options, scale, sheet_labels(scale))
+        for table, (_, options) in zip(tidied, exports, strict=True)
+        if is_recheck(table)
+    ]
+    exports = [source for table, source in zip(tidied, exports, strict=True) if not is_recheck(table)]
+    tidied = [table for table in tidied if not is_recheck(table)]
     read = [
         _ratings(table, *source, corpus, scale) for table, source in zip(with_own_rounds(tidied), exports, strict=True)
     ]
@@ -92,6 +100,7 @@ def read_own(config: Config) -> Inputs:
         keyed_by_models=all(_is_keyed_by_models(corpus.columns | columns) for columns in keyed),
         unlabelled=[one.unlabelled for one in read if len(one.unlabelled)],
         responses=[one.responses for one in read],
+        rechecks=rechecks,
     )
 
 

@@ -20,12 +20,14 @@ from harness.corpus.files.table import Table, is_in, listed
 from harness.corpus.groups import checked_groups
 from harness.corpus.scale import ORDERS
 from harness.corpus.tables.columns import ITEM_COLUMNS, require_filled
+from harness.corpus.tables.corrections import refuse_corrections
 from harness.corpus.tables.draws import is_sheet, read_draws, records_draws, with_own_ids
 from harness.corpus.tables.ids import failed_join, restore_whole_ids
 from harness.corpus.tables.input_warnings import input_warnings
 from harness.corpus.tables.items import gather_items
 from harness.corpus.tables.mirrors import MergedCorpus, find_mirrors, swap_sides
 from harness.corpus.tables.pools import ONLY_POOL, join_raters, settle_pools
+from harness.corpus.tables.rechecks import with_rechecks
 from harness.corpus.tables.responses import check_sheet_texts, rounds_of
 from harness.errors import InputError
 from harness.messages import public
@@ -52,6 +54,8 @@ class Inputs:
     """The rows of `ratings` that have no label, and so only describe their items."""
     responses: list[Table] = field(default_factory=list)
     """For each of `ratings`, as `read_responses` gives them: all rows of a sheet, and the non-responses of a table."""
+    rechecks: list[Table] = field(default_factory=list)
+    """The re-check sheets, as `read_answers` gives them."""
 
 
 def build_corpus(inputs: Inputs, config: Config) -> Corpus:
@@ -86,7 +90,7 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
         {ROUND, INCLUSION_PROBABILITY} if drawn else set()
     )
     items, ratings = _lift_attributes(items, ratings, kept | {OVERRIDES})
-    check_sheet_texts(inputs.responses, items)
+    check_sheet_texts([*inputs.responses, *inputs.rechecks], items)
     mirrors = find_mirrors(items, two_ways, inputs.keyed_by_models) if merge else None
     aliases = mirrors.aliases if mirrors and mirrors.aliases["merged"].any() else None
     if aliases is not None:
@@ -98,6 +102,7 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
     read = [*tables, *item_tables, *rater_tables]
     warnings = [*inputs.metadata.warnings, *(warning for table in read for warning in table.warnings)]
     if config.corpus.name is None:
+        refuse_corrections(ratings, config)
         warnings += [*input_warnings(items, ratings), *(mirrors.warnings if mirrors else ())]
     accounts = tuple(table.load_report for table in read)
     metadata = replace(inputs.metadata, pools=pools, accounts=accounts, warnings=tuple(dict.fromkeys(warnings)))
@@ -105,6 +110,8 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
     groups = checked_groups(corpus, config)
     rounds = rounds_of(inputs.responses, tables, corpus, None if aliases is None else aliases["item"], groups)
     corpus = replace(corpus, metadata=replace(corpus.metadata, rounds=rounds))
+    if inputs.rechecks:
+        corpus = with_rechecks(corpus, inputs.rechecks, aliases)
     if aliases is None:
         return corpus
     return MergedCorpus(corpus.metadata, corpus.items, corpus.ratings, aliases[["item", "flipped"]])

@@ -1,6 +1,7 @@
 """Reads the columns that record how rated items were sampled. Labelling sheets have them, and any table may."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -18,7 +19,9 @@ from harness.corpus.tables.checksums import CHECKSUM, DRAW
 from harness.corpus.tables.columns import side_pairs
 from harness.corpus.tables.ids import failed_join, without_decimals
 from harness.corpus.tables.mirrors import swap_sides
+from harness.corpus.tables.recheck_record import RECHECK
 from harness.spelling import label_key
+from harness.stats.arrays import Bools
 
 SWAPPED = "swapped"
 POSITION = "sheet_row"
@@ -26,6 +29,8 @@ SHEET_RECORD = (ROUND, INCLUSION_PROBABILITY, SWAPPED, DRAWN_BY, POSITION, DRAW,
 """The columns in which a sheet records its draw."""
 SETTLED_LABEL = "settled_label"
 """The column of a re-check sheet for the label that a rater settles on. Where it is blank, the blind `label` stands."""
+REVEALED = ("earlier_label", "judge_verdict", "judge_explanation")
+"""The columns that a re-check shows once the rater has given a blind label."""
 
 _OPAQUE_PREFIX = "item-"
 _REVIEW_COLUMNS = ("rank", "worth", "reason")
@@ -38,6 +43,15 @@ _TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), Fal
 def is_sheet(table: Table) -> bool:
     """Whether the table is a labelling sheet that `harness label` wrote."""
     return DRAWN_BY in table and bool((table[DRAWN_BY].str.strip() == DRAWN_BY_LABEL_COMMAND).any())
+
+
+def is_recheck(table: Table) -> bool:
+    """Whether the table is a sheet that `harness label --recheck` wrote."""
+    return is_sheet(table) and INCLUSION_PROBABILITY not in table and (RECHECK in table or SETTLED_LABEL in table)
+
+
+def is_opaque(item: str) -> bool:
+    return re.fullmatch(rf"{_OPAQUE_PREFIX}[0-9a-f]{{16}}", item) is not None
 
 
 def opaque_id(item: str) -> str:
@@ -131,13 +145,18 @@ def _inclusion_probabilities(table: Table) -> Column:
     return probability.astype("str").fillna("")
 
 
-def _unswapped(table: Table, has_items: bool) -> pd.DataFrame:
+def shown_swapped(table: Table) -> Bools:
+    """For each row, whether the rater saw its pair the other way round."""
     truths = _TRUTHS if is_sheet(table) else _TRUTHS | {"": False}
     keys = map_distinct(table[SWAPPED], label_key)
     if (bad := ~keys.isin(list(truths))).any():
         problem = f"`{SWAPPED}` says whether the rater saw the pair the other way round: true or false."
         raise table.error(problem, bad, "Correct these rows.", ["item", SWAPPED])
-    swapped = keys.isin([key for key, truth in truths.items() if truth]).to_numpy()
+    return keys.isin([key for key, truth in truths.items() if truth]).to_numpy()
+
+
+def _unswapped(table: Table, has_items: bool) -> pd.DataFrame:
+    swapped = shown_swapped(table)
     frame = table.frame.assign(label=swap_sides(table.frame[["label"]], swapped)["label"])
     if "shown" not in frame:
         frame["shown"] = pd.array(["ab", "ba"], dtype="str").take(swapped.astype(int))

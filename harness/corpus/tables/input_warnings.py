@@ -103,6 +103,6 @@ def _repeated_work(ratings: pd.DataFrame) -> Iterator[str]:
             + private(f", such as {quoted(again.min())}", instead="")
             + public(
                 ". All of them count. If they are copies, remove them; if they answer different questions, choose "
-                "one with `where:`."
+                "one with `where:`; if they are corrections, remove them and use `harness label --recheck`."
             )
         )

@@ -10,7 +10,7 @@ from harness.corpus.files.table import Column, Table, listed
 from harness.corpus.scale import Scale
 from harness.corpus.tables.checksums import DRAW
 from harness.corpus.tables.columns import STANDARD_COLUMNS
-from harness.corpus.tables.draws import SHEET_RECORD, is_sheet, parse_probabilities
+from harness.corpus.tables.draws import REVEALED, SETTLED_LABEL, SHEET_RECORD, is_sheet, parse_probabilities
 from harness.corpus.tables.ids import without_decimals
 from harness.messages import public
 from harness.spelling import label_key
@@ -30,7 +30,7 @@ def with_further_raters(sheet: Table, scale: Scale, of_items: Collection[str]) -
     sheet = sheet.without(sheet[DRAWN_BY] == DRAWN_BY, public("the header of a pasted sheet"))
     further = {column: found[1] for column in sheet.frame.columns if (found := _FURTHER_LABEL.fullmatch(column))}
     raters = {column: f"rater{number}" for column, number in further.items()}
-    ours = {*STANDARD_COLUMNS, *SHEET_RECORD, *of_items, *further, *raters.values()}
+    ours = {*STANDARD_COLUMNS, *SHEET_RECORD, *REVEALED, SETTLED_LABEL, *of_items, *further, *raters.values()}
     if unread := [sheet.header(c) for c in sheet.frame.columns if c not in ours and _holds_labels(sheet, c, scale)]:
         raise sheet.error(
             f"it has labels in {listed(unread)}, which would not be read.",

@@ -20,6 +20,7 @@ from harness.analyses.trust.standing import STANDING, GradeDetails
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge
+from harness.report.rechecks import recheck_in_words
 from harness.report.topics.trust.ranking import (
     Candidate,
     candidates,
@@ -88,6 +89,7 @@ def grade_claim(context: ReportContext, candidate: Candidate) -> Claim:
         sentence(standing.note) if grounds.grade is None and not withheld.problem else "",
         sentence(withheld.problem) if grounds.lack is UngradedCause.NONRANDOM_LABELS else "",
         rates_in_words(context, candidate),
+        recheck_in_words(context, *candidate),
         _skill_in_words(context, candidate, expected) if quoted else "",
         "Its verdict never varies." if context.only_label(*candidate) else "",
         _near_baseline(context, candidate, grounds) if quoted else "",
@@ -252,7 +254,7 @@ def _untested(context: ReportContext, candidate: Candidate, grounds: GradeDetail
 
 
 def _one_rating(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
-    if grounds.grade is None or not raters_unchecked(context, candidate):
+    if grounds.grade is None or context.selection.second_phase or not raters_unchecked(context, candidate):
         return ""
     if not skill_row(context, candidate).estimate < 1:
         return ""

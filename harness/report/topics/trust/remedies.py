@@ -57,7 +57,9 @@ def rater_may_be_wrong(context: ReportContext, candidate: Candidate) -> bool:
     """
     found = rates(context, candidate)
     grounds = grounds_of(context, candidate)
-    if not (found and grounds.limit is Limit.RECALL and raters_unchecked(context, candidate)):
+    if context.selection.second_phase or not (
+        found and grounds.limit is Limit.RECALL and raters_unchecked(context, candidate)
+    ):
         return False
     flags = false_flags(context, candidate, min(found, key=lambda rate: rate.own.estimate))
     return bool(flags and flags.estimate <= 1 - GOOD_RECALL and skill_row(context, candidate).high >= FAIR_SKILL)
@@ -105,7 +107,8 @@ def _remedy(context: ReportContext, candidate: Candidate) -> str:
         if rate.items == "other items":
             misses = "the false alarms of {judge}"
     if rater_may_be_wrong(context, candidate):
-        return f"Have a second person re-check {misses}. If the labels hold, change its prompt or its model."
+        how = "" if context.results.manifest.final else ", on a sheet from `harness label --recheck --out recheck.xlsx`"
+        return f"Have a second person re-check {misses}{how}. If the labels hold, change its prompt or its model."
     if shows_misses(context):
         misses += f", under “{HEADING}” in the report,"
     elif context.results.manifest.final:

@@ -1,0 +1,139 @@
+"""Bias and coverage after a re-check, where a simulated rater slips and shares some errors with the judge.
+
+    python -m benchmarks.recheck [--runs 400] [--only WORD]
+
+Each run simulates new traffic, draws a re-check sheet as `harness label --recheck` does, settles every row on the
+truth, and reads the sheet back. The truth is the simulation's own value. A cell gives the bias in points, how often the
+95% interval covers the truth, and its mean width in points.
+
+Two other ways of using the same answers stand beside the product's: replacing the labels as if nothing had been drawn,
+and keeping only the re-checked items, each with its inclusion probability.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.label_designs import reported
+from harness.analyses.agreement import labels
+from harness.analyses.correction import corrected
+from harness.analyses.keys import Slice
+from harness.analyses.trust import chance
+from harness.corpus.corpus import Corpus
+from tests.support.designs import figure_of, so_many_of_each, true_figures
+from tests.support.rechecks import SharedErrors, analysed, corpus_of, rechecked, settled_sheet
+
+ITEMS, LABELS = 2000, 300
+COLUMNS = ("Recall", "Precision", "Kappa", "Corrected share", "The same, of one model")
+
+
+def at_random(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    return table.sample(LABELS, random_state=seed)
+
+
+def by_verdict(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    return so_many_of_each(table, "verdict", LABELS // 2, seed)
+
+
+def by_label(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    return so_many_of_each(table, "first", LABELS // 2, seed)
+
+
+def with_probabilities(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    table = table.assign(inclusion_probability=np.where(table["verdict"] == "fail", 0.36, 0.1))
+    return table[np.random.default_rng([seed, 1]).random(len(table)) < table["inclusion_probability"]]
+
+
+class Scenario(NamedTuple):
+    world: SharedErrors = SharedErrors()
+    size: int | None = None
+    stop: int | None = None
+    """The row at which the rater stops."""
+    judge: str = "verdict"
+    """The judge that is scored. The first re-check is always drawn for `verdict`."""
+    rounds: int = 1
+    pick: Callable[[pd.DataFrame, int], pd.DataFrame] = at_random
+    stated: str = "random"
+    baselines: bool = False
+
+
+SCENARIOS = {
+    "Usual sheet": Scenario(baselines=True),
+    "60 rows, so 30 agreements": Scenario(size=60, baselines=True),
+    "Few shared errors, 30 agreements": Scenario(SharedErrors(subtle=0.06), size=60),
+    "No shared errors": Scenario(SharedErrors(subtle=0)),
+    "Rare failures": Scenario(SharedErrors(failures=0.07, slips=0.02, false_alarms=0.02)),
+    "Stopped at row 40": Scenario(stop=40),
+    "A later judge": Scenario(judge="later", baselines=True),
+    "A later judge, with a second re-check": Scenario(judge="later", rounds=2),
+    "Unequal inclusion probabilities": Scenario(pick=with_probabilities),
+    "`by_verdict`": Scenario(pick=by_verdict, stated="by_verdict"),
+    "`by_label`": Scenario(pick=by_label, stated="by_label"),
+}
+
+
+def corpora(scenario: Scenario, table: pd.DataFrame, seed: int, sample: dict[str, str]) -> Iterator[tuple[str, Corpus]]:
+    """The corpus that each method makes of one simulated re-check."""
+    labelled = scenario.pick(table, seed)
+    first = corpus_of(table, labelled)
+    sheets = [settled_sheet(first, table, scenario.size, seed, sample=sample)[: scenario.stop]]
+    if scenario.rounds > 1:
+        sheets.append(settled_sheet(rechecked(first, *sheets), table, None, -seed - 1, scenario.judge, sample=sample))
+    yield "`--recheck`", (ours := rechecked(first, *sheets))
+    if scenario.baselines:
+        drawn = {label.item: label.inclusion_probability for label in ours.metadata.rechecks[0].labels}
+        seen = labelled["item"].isin(drawn)
+        yield (
+            "Labels replaced",
+            corpus_of(table, labelled.assign(first=labelled["first"].mask(seen, labelled["truth"]))),
+        )
+        probability = labelled["item"].map(drawn) * len(labelled) / len(table)
+        yield (
+            "Re-checked items alone",
+            corpus_of(table, labelled.assign(inclusion_probability=probability)[seen], "truth"),
+        )
+
+
+def measure(scenario: Scenario, runs: int) -> Iterator[list[str]]:
+    analyses = [reported(analysis) for analysis in (labels, chance, corrected)]
+    truths = true_figures(scenario.world.cells(scenario.judge))
+    sample = {"from": "all", "labelled": scenario.stated}
+    found: dict[str, list[Any]] = defaultdict(list)
+    for seed in range(runs):
+        table = scenario.world.items(ITEMS, seed)
+        for method, corpus in corpora(scenario, table, seed, sample):
+            results = analysed(corpus, table, analyses, scenario.judge, sample=sample)
+            rows = [figure_of(results, metric) for metric in truths]
+            rows += [row for row in results.rows if row.slice == Slice([("model", "birch")])]
+            found[method].append([(row.estimate, row.low, row.high) for row in rows])
+    for method, values in found.items():
+        of_columns = zip([*truths.values(), scenario.world.failures], np.transpose(values, (1, 2, 0)), strict=True)
+        yield [method, *(_cell(truth, *columns) for truth, columns in of_columns)]
+
+
+def _cell(truth: float, estimate: Any, low: Any, high: Any) -> str:
+    if not (given := ~np.isnan(low)).any():
+        return "–"
+    covered = ((low <= truth) & (truth <= high))[given].mean()
+    cell = f"{100 * (estimate - truth)[given].mean():+.1f}, {covered:.1%}, {100 * (high - low)[given].mean():.0f}"
+    return cell if given.mean() > 0.95 else f"{cell} (of {given.sum()})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--only", default="", help="Only the scenarios whose name holds this.")
+    options = parser.parse_args()
+    print(f"| Scenario | Method | {' | '.join(COLUMNS)} |\n|{'---|' * (2 + len(COLUMNS))}")
+    for name, scenario in SCENARIOS.items():
+        if options.only in name:
+            for cells in measure(scenario, options.runs):
+                print(f"| {' | '.join([name, *cells])} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

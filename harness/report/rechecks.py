@@ -1,0 +1,41 @@
+"""What a re-check found about one judge, in words."""
+
+from harness.analyses.selection.recheck_tables import RECHECKED_MISSES
+from harness.report.context import ReportContext
+from harness.report.wording import count, joined
+
+
+def recheck_in_words(context: ReportContext, judge: str, condition: str) -> str:
+    """Say how many of the judge's misses were the rater's own, and how many errors the two shared.
+
+    It is "" unless the figures against the graded pool allow for a re-check.
+    """
+    second_phase = context.selection.second_phase
+    table = context.index.table(RECHECKED_MISSES, judge=judge, condition=condition, pool=context.pool)
+    if second_phase is None or table.empty:
+        return ""
+    misses, own, blind, agreements, shared = map(
+        int, table.iloc[0][["misses", "raters_own", "raters_own_blind", "agreements", "shared_errors"]]
+    )
+    found = []
+    if misses:
+        whose = f"{own:,} {'was' if own == 1 else 'were'}" if own else "none was"
+        found.append(f"of {count(misses, 'miss', 'misses')}, {whose} the rater's own{_when_changed(own, blind)}")
+    if agreements:
+        errors = f"{shared:,} {'was an error' if shared == 1 else 'were errors'}" if shared else "none was an error"
+        found.append(f"of {count(agreements, 'agreement')}, {errors} that rater and judge shared")
+    if not found:
+        return ""
+    rest = f"The figures allow for the {count(second_phase.unchecked, 'label')} not re-checked."
+    return joined(f"A re-check found that {'; and that '.join(found)}.", rest if second_phase.unchecked else "")
+
+
+def _when_changed(changed: int, blind: int) -> str:
+    """Say how many labels changed without the judge's influence, since seeing its case sways a rater."""
+    if not changed:
+        return ""
+    if blind == changed:
+        return " (corrected blind)"
+    if not blind:
+        return " (corrected only after seeing the judge's case)"
+    return f" ({blind:,} corrected blind, and {changed - blind:,} only after seeing the judge's case)"

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.analyses.agreement import labels
+from harness.analyses.correction import corrected
+from tests.support.designs import figure_of
+from tests.support.rechecks import analysed, corpus_of, rechecked, settled_sheet
+
+ANALYSES = (labels, corrected)
+KINDS = {
+    # The first label, the verdict and the truth, with the number of such items.
+    ("fail", "fail", "fail"): 40,
+    ("fail", "pass", "fail"): 10,
+    ("fail", "pass", "pass"): 10,
+    ("pass", "pass", "pass"): 340,
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    rows = pd.DataFrame(np.repeat(list(KINDS), list(KINDS.values()), axis=0), columns=["first", "verdict", "truth"])
+    return rows.assign(item=[f"q{number:03}" for number in rows.index], response="text")
+
+
+@pytest.fixture(scope="module")
+def first(table):
+    return corpus_of(table, table)
+
+
+@pytest.fixture(scope="module")
+def sheet(first, table):
+    """All 20 disagreements, 11 of the 40 agreed failures, and 34 of the 340 agreed passes."""
+    return settled_sheet(first, table, 65)
+
+
+def agreed_passes(sheet):
+    return sheet.index[(sheet["earlier_label"] == "pass")]
+
+
+def with_shared_errors(sheet, count):
+    return sheet.assign(label=sheet["label"].mask(sheet.index.isin(agreed_passes(sheet)[:count]), "fail"))
+
+
+def test_a_shared_error_stands_for_those_that_were_not_seen(table, first, sheet):
+    assert len(agreed_passes(sheet)) == 34
+    found = analysed(rechecked(first, with_shared_errors(sheet, 2)), table, ANALYSES)
+    assert figure_of(found, "recall").estimate == pytest.approx(40 / (50 + 2 * 10))
+    assert figure_of(found, "corrected_share").estimate == pytest.approx(70 / 400, abs=0.002)
+    assert (found.selections["people"].weight > 0.9).all()
+
+
+def test_the_intervals_allow_for_shared_errors_where_none_was_seen(table, first, sheet):
+    found = analysed(rechecked(first, sheet), table, ANALYSES)
+    replaced = analysed(corpus_of(table, table, "truth"), table, ANALYSES)
+    recall, share = figure_of(found, "recall"), figure_of(found, "corrected_share")
+    assert (recall.estimate, share.estimate) == pytest.approx((0.8, 0.125), abs=0.002)
+    # Thirty-four passes show no error about once in six draws where 18 of the 340 are failures.
+    assert 0.45 < recall.low < 40 / 68 < figure_of(replaced, "recall").low
+    assert figure_of(replaced, "corrected_share").high < 68 / 400 < share.high < 0.22
+
+
+def test_a_later_judge_gets_credit_for_the_shared_errors_that_it_catches(table, first, sheet):
+    sheet = with_shared_errors(sheet, 1)
+    seen = sheet["item"][agreed_passes(sheet)[:1]]
+    unseen = table["item"][(table["first"] == "pass") & ~table["item"].isin(sheet["item"])][:9]
+    later = table.assign(later=table["truth"].mask(table["item"].isin([*seen, *unseen]), "fail"))
+    found = analysed(rechecked(first, sheet), later, ANALYSES, "later")
+    assert (figure_of(found, "recall").estimate, figure_of(found, "precision").estimate) == pytest.approx((1, 1))
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_rechecking_only_the_disagreements_withholds_the_figures(table, first, sheet, deleted):
+    missed = sheet["earlier_label"] != sheet["judge_verdict"]
+    only = sheet[missed] if deleted else sheet.assign(label=sheet["label"].where(missed, ""))
+    found = analysed(rechecked(first, only), table, ANALYSES)
+    for metric in ("recall", "corrected_share"):
+        assert figure_of(found, metric).withheld
+        assert "correcting only the disagreements flatters" in figure_of(found, metric).note
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_disagreements_that_were_left_blank_are_not_taken_for_more_slips(table, first, sheet, deleted):
+    stands = sheet["item"].isin(table["item"][40:50]) & (sheet.index < len(sheet) - 1)
+    rest = sheet[~stands] if deleted else sheet.assign(label=sheet["label"].mask(stands, ""))
+    recall = figure_of(analysed(rechecked(first, rest), table, ANALYSES), "recall")
+    assert recall.estimate == pytest.approx(0.8)
+    assert "covers skipped" in recall.note
+
+
+def test_a_rater_may_stop_early(table, first, sheet):
+    top = with_shared_errors(sheet, 1)[:35]
+    missed = top[top["earlier_label"] != top["judge_verdict"]]
+    failures = 40 + 20 * (missed["label"] == "fail").mean() + 340 / len(agreed_passes(top))
+    found = analysed(rechecked(first, top), table, ANALYSES)
+    assert figure_of(found, "recall").estimate == pytest.approx(40 / failures)
+
+
+def test_a_second_round_draws_from_what_the_first_left_and_stands_for_that(table, first, sheet):
+    sheet = with_shared_errors(sheet, 2)
+    second = with_shared_errors(settled_sheet(rechecked(first, sheet), table, 66, seed=1), 1)
+    assert not second["item"].isin(sheet["item"]).any()
+    found = analysed(rechecked(first, second, sheet), table, ANALYSES)
+    assert figure_of(found, "recall").estimate == pytest.approx(40 / (50 + 2 + 306 / len(agreed_passes(second))))
+
+
+def test_the_weights_of_a_set_picked_by_the_verdict_are_multiplied(table, sheet):
+    unrated = table[table["verdict"] == "pass"].assign(item=lambda rows: "u" + rows["item"])
+    everything = pd.concat([table, unrated], ignore_index=True)
+    corpus = rechecked(corpus_of(everything, table), with_shared_errors(sheet, 2))
+    found = analysed(corpus, everything, ANALYSES, sample={"from": "all", "labelled": "by_verdict"})
+    assert figure_of(found, "recall").estimate == pytest.approx(40 / (40 + 2 * (10 + 2 * 10)))
