@@ -209,7 +209,9 @@ def compare(
 
 @app.command()
 def label(
-    out: Annotated[Path, typer.Option(help="The sheet to write: .xlsx, .csv, or .json for Label Studio.")],
+    out: Annotated[
+        Path, typer.Option(help="The file to write: a page (.html), a sheet (.xlsx, .csv), or .json for Label Studio.")
+    ],
     config: ConfigFile = Path("judges.yaml"),
     items: Annotated[
         int | None, typer.Option(help="How many items to draw: 100 or, for a re-check, enough for every disagreement.")
@@ -220,6 +222,12 @@ def label(
     pool: Annotated[
         str | None, typer.Option(help="The raters' pool. Items that only other pools rated can then be drawn.")
     ] = None,
+    raters: Annotated[
+        str | None, typer.Option(metavar="NAME,NAME", help="Divide the items among these raters, with a file for each.")
+    ] = None,
+    overlap: Annotated[
+        float | None, typer.Option(help="The share of the items that two of the raters get.", show_default="0.2")
+    ] = None,
     group: Annotated[
         str | None, typer.Option(help="Under `by`, draw from this group alone: its name, or `newest`.")
     ] = None,
@@ -228,7 +236,7 @@ def label(
     ] = False,
     rater: Annotated[str | None, typer.Option(help="With --recheck, whose labels to draw.")] = None,
 ) -> None:
-    """Draw unrated items at random, and write a blind sheet for people to rate."""
+    """Draw unrated items at random, and write a blind page or sheet for people to rate."""
     with _explained():
         from harness.config.loading import read_config
         from harness.errors import InputError
@@ -237,14 +245,18 @@ def label(
 
         if recheck and (targeted or group is not None):
             raise InputError("--recheck has a draw of its own. Leave out --targeted and --group.")
+        if recheck and (raters is not None or overlap is not None):
+            raise InputError("A re-check is of one person's labels. Name them with --rater, in place of --raters.")
         if recheck:
             from harness.labelling.recheck import write_recheck
 
             lines = write_recheck(read_config(config), items, out, pool, rater)
         elif rater is not None:
-            raise InputError("--rater says whose labels to re-check. Add --recheck, or leave it out.")
+            raise InputError("--rater says whose labels to re-check. Add --recheck, or name new raters in --raters.")
         else:
-            lines = write_sheet(read_config(config), 100 if items is None else items, out, targeted, pool, group)
+            names = [] if raters is None else [name.strip() for name in raters.split(",")]
+            size = 100 if items is None else items
+            lines = write_sheet(read_config(config), size, out, targeted, pool, group, names, overlap)
         print(printable("\n".join(lines)))
 
 

@@ -1,7 +1,9 @@
 """Draws the items, writes the sheet to disk, and tells the user what to do next."""
 
+import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from harness import limits
+from harness.analyses.rows import FEW_CLUSTERS
 from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
 from harness.config.tables import paths_of
@@ -21,11 +24,16 @@ from harness.corpus.sources.criteria import UnratedError
 from harness.errors import InputError
 from harness.labelling.draw import SheetDraw, draw_items, priority_by_verdicts
 from harness.labelling.formats import WRITERS
+from harness.labelling.page import saved_prefix
 from harness.labelling.quotas import GroupQuotas, group_quotas
+from harness.labelling.raters import USUAL_OVERLAP, check_raters, divided, file_word
 from harness.labelling.sheet import LabellingSheet, blind_sheet, interleaved
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING
 from harness.stats.draws import LABELS_A_MODEL
+
+_LARGEST_ATTACHMENT = 18_000_000
+"""The bytes that fit in a mail of 25 MB, once they are encoded."""
 
 
 class _CriterionSheet(NamedTuple):
@@ -39,32 +47,48 @@ class _CriterionSheet(NamedTuple):
 
 
 def write_sheet(
-    config: Config, size: int, out: Path, targeted: bool = False, pool: str | None = None, group: str | None = None
+    config: Config,
+    size: int,
+    out: Path,
+    targeted: bool = False,
+    pool: str | None = None,
+    group: str | None = None,
+    raters: Sequence[str] = (),
+    overlap: float | None = None,
 ) -> list[str]:
     """Write a labelling sheet of `size` items, and return what to tell the user.
 
     With `pool`, items that only other pools rated can be drawn too. With `group`, only that group of `by` is drawn
-    from.
+    from. With `raters`, each gets a file, and the share `overlap` of the items goes to two of them.
     """
     check_format(out)
     if not 1 <= size <= limits.SHEET_ITEMS:
         raise InputError(f"--items {size}: a sheet holds 1 to {limits.SHEET_ITEMS:,} items.")
+    check_raters(raters, overlap, size)
     priority = priority_by_verdicts(config) if targeted else pd.Series(dtype=float)
     with reading_once():
         parts = for_each_criterion(config, lambda one: _criterion_sheet(one, size, out, priority, pool, group))
     if all(part.refusal for part in parts):
         raise InputError(parts[0].refusal)
     sheet = interleaved([part.sheet for part in parts if part.sheet])
-    files = files_of(sheet, out)
+    sheets = divided(sheet, raters, USUAL_OVERLAP if overlap is None else overlap) if raters else [sheet]
+    files = {file: data for one in sheets for file, data in files_of(one, out, named=bool(raters)).items()}
     create(files)
     amounts = {part.amount for part in parts}
     each = "; ".join(f"for {name}, {part.amount}" for name, part in zip(config.criteria or (), parts, strict=False))
     shared = len(sheet.items) == len(parts) * sheet.items.nunique()
     rows = f" Each has a row for each of {len(parts)} criteria." if len(parts) > 1 and shared else ""
+    written = listed(map(str, files)) if len(files) > 2 else " and ".join(map(str, files))
     return [
-        f"Wrote {' and '.join(map(str, files))}: {amounts.pop() if shared and len(amounts) == 1 else each}.{rows}",
+        f"Wrote {written}: {amounts.pop() if shared and len(amounts) == 1 else each}.{rows}",
+        *_workloads(sheets),
         *dict.fromkeys(f"Warning: {warning}" for part in parts for warning in part.warnings),
-        *_next_steps(config, sheet, out),
+        *(
+            f"Warning: {file} has {len(data) / 1e6:,.0f} MB, which is too much for most mail. Zip it, or draw fewer."
+            for file, data in files.items()
+            if file.suffix.lower() == ".html" and len(data) > _LARGEST_ATTACHMENT
+        ),
+        *_next_steps(config, sheets, out, list(files)),
     ]
 
 
@@ -118,13 +142,15 @@ def _criterion_sheet(
 
 def check_format(out: Path) -> None:
     if out.suffix.lower() not in WRITERS:
-        raise InputError(f"--out {out}: end the name in .xlsx, .csv or, for Label Studio, .json.")
+        raise InputError(f"--out {out}: end the name in .html, .xlsx, .csv or, for Label Studio, .json.")
 
 
-def files_of(sheet: LabellingSheet, out: Path) -> dict[Path, bytes]:
-    """The content of each file of a sheet, in the format that the name `out` asks for."""
-    contents = WRITERS[out.suffix.lower()](sheet)
-    return {out if ending == out.suffix.lower() else out.with_suffix(ending): data for ending, data in contents.items()}
+def files_of(sheet: LabellingSheet, out: Path, named: bool = False) -> dict[Path, bytes]:
+    """The sheet's files, in the format that `out` ends in. With `named`, the rater's name is added to the sheet's."""
+    kind = out.suffix.lower()
+    own = out.with_stem(f"{out.stem}-{file_word(sheet.rater)}") if named else out
+    contents = WRITERS[kind](replace(sheet, name=out.stem))
+    return {own if ending == kind else out.with_suffix(ending): data for ending, data in contents.items()}
 
 
 def create(files: dict[Path, bytes]) -> None:
@@ -158,24 +184,66 @@ def _warnings(corpus: Corpus, drawn: SheetDraw, sheet: LabellingSheet, quotas: G
         )
 
 
-def _next_steps(config: Config, sheet: LabellingSheet, out: Path) -> Iterator[str]:
+def _workloads(sheets: Sequence[LabellingSheet]) -> Iterator[str]:
+    if len(sheets) < 2:
+        return
+    shared = int(pd.concat([sheet.items.drop_duplicates() for sheet in sheets]).duplicated().sum())
+    each = listed(f"{sheet.rater} has {sheet.items.nunique():,}" for sheet in sheets)
+    yield f"Of the items, {each}. Two raters get {shared:,} of them, which shows how far people agree."
+    if shared < FEW_CLUSTERS:
+        yield f"Warning: a grade allows for raters' errors only once {FEW_CLUSTERS} items have two raters."
+
+
+def saved_files(config: Config, page: Path) -> str:
+    """A pattern for `corpus.ratings` that matches the files which a labelling page saves, once they are beside it."""
+    return glob.escape(os.path.relpath(page.with_name(saved_prefix(page.stem)), config.locate(""))) + "*.csv"
+
+
+def _saved_file(sheet: LabellingSheet, out: Path) -> Path:
+    return out.with_name(f"{saved_prefix(out.stem)}{file_word(sheet.rater) or 'NAME'}.csv")
+
+
+def _is_in_ratings(config: Config, file: Path) -> bool:
+    """Whether `corpus.ratings` names this file, which need not exist yet: by its path, its folder or a glob."""
+    file = file.resolve()
+    for place in (one for source in config.corpus.ratings or () for one in paths_of(source.path)):
+        pattern = (config.locate("") / place.expanduser()).resolve()
+        is_matched = len(file.parts) == len(pattern.parts) and file.match(str(pattern))
+        if is_matched or file.parent == pattern or file in map(Path.resolve, tables_at(place, config.locate(""))):
+            return True
+    return False
+
+
+def page_steps(sheets: Sequence[LabellingSheet], out: Path) -> Iterator[str]:
+    """What to do with the pages, and with the files that come back."""
+    whom = "each rater their page" if len(sheets) > 1 else f"the page to {sheets[0].rater or 'a rater'}"
+    saved = _saved_file(sheets[0], out).name
+    yield f"Send {whom}. It opens in a web browser, and needs no network. They may stop at any item."
+    yield f"They send back the file that it saves, such as {saved}. Put it beside the page, under that name."
+    yield "If they save several, keep them all: each label counts once."
+
+
+def _next_steps(config: Config, sheets: Sequence[LabellingSheet], out: Path, files: Sequence[Path]) -> Iterator[str]:
+    sheet = sheets[0]
     kind = out.suffix.lower()
-    path = os.path.relpath(out, config.locate(""))
-    if kind == ".json":
+    paths = [os.path.relpath(file, config.locate("")) for file in files]
+    if kind == ".html":
+        yield from page_steps(sheets, out)
+        paths, files = [saved_files(config, out)], [_saved_file(one, out) for one in sheets]
+    elif kind == ".json":
         yield f"In Label Studio, paste {out.with_suffix('.xml').name} as the labelling config, and import the tasks."
         yield "Export the annotations as JSON."
-        path = "EXPORT.json"
+        paths = ["EXPORT.json"]
     else:
-        yield f"Have people fill in `label` ({listed(sheet.choices, 10)}) and `rater`. They may stop at any row."
+        name = "" if sheet.rater else " and `rater`"
+        yield f"Have people fill in `label` ({listed(sheet.choices, 10)}){name}. They may stop at any row."
         yield "A row that they skip on the way widens the intervals."
     if kind == ".csv":
         yield f"They should ignore {listed(sheet.record.columns)}, which a CSV cannot hide."
-    places = (one for source in config.corpus.ratings or () for one in paths_of(source.path))
-    if kind != ".json" and any(
-        out.samefile(file) for one in places for file in tables_at(one, config.locate("")) if file.exists()
-    ):
+    if kind != ".json" and all(_is_in_ratings(config, file) for file in files):
         yield "Then do `harness run`: `corpus.ratings` already takes in this file."
     else:
-        yield f"Then add {as_yaml(path)} to `corpus.ratings` in {config.file}, and do `harness run`."
+        entries = listed(map(as_yaml, paths), len(paths))
+        yield f"Then add {entries} to `corpus.ratings` in {config.file}, and do `harness run`."
     if not config.sample.takes_unrated:
         yield "For corrected scores, the config also needs `sample: {from: all}`."

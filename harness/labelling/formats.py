@@ -1,4 +1,4 @@
-"""Writes a labelling sheet as a workbook, as CSV, or as Label Studio's tasks and labelling config."""
+"""Writes a labelling sheet as a web page, as a workbook, as CSV, or as Label Studio's tasks and labelling config."""
 
 import io
 import json
@@ -11,9 +11,10 @@ import pandas as pd
 import xlsxwriter
 
 from harness.corpus.corpus import GUIDE_TAB
-from harness.corpus.tables.draws import SETTLED_LABEL, opaque_id
+from harness.corpus.tables.draws import SETTLED_LABEL
 from harness.corpus.tables.sheets import CONTINUED
 from harness.escaping import printable
+from harness.labelling.page import labelling_page
 from harness.labelling.sheet import LabellingSheet
 from harness.report.data_files import write_csv
 from harness.trials.cells import clip
@@ -31,17 +32,17 @@ _HOW_TO_SETTLE = (
 _TEXT_WIDTH = 150
 _LINE_HEIGHT = 15
 _TALLEST_ROW = 409
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_REWRITTEN = re.compile(rf"\W.*|true|false|(?![1-9]\d{{0,10}}$|0$)([\d\W]|(?<=\d)e|{_MONTH}|[ap]m)+", re.I | re.S)
+
+
+def as_page(sheet: LabellingSheet) -> FileContents:
+    """The sheet as a web page in one file."""
+    return {".html": labelling_page(sheet).encode()}
 
 
 def as_csv(sheet: LabellingSheet) -> FileContents:
-    """The sheet as CSV.
-
-    A CSV cannot say that `007` or `3-4` is text, so such ids are replaced by opaque ones.
-    """
-    ids = sheet.items.map(lambda item: opaque_id(item) if _REWRITTEN.fullmatch(item) else item).rename("item")
-    answers = pd.DataFrame({"label": "", "rater": ""}, index=ids.index)
+    """The sheet as CSV."""
+    ids = sheet.spreadsheet_ids
+    answers = pd.DataFrame({"label": "", "rater": sheet.rater}, index=ids.index)
     text = io.StringIO()
     write_csv(pd.concat([ids, _fitted(sheet.texts), answers, sheet.record], axis=1), text)
     return {".csv": text.getvalue().encode("utf-8-sig")}
@@ -55,7 +56,7 @@ def as_workbook(sheet: LabellingSheet) -> FileContents:
     """
     file = io.BytesIO()
     texts = _fitted(sheet.texts)
-    rows = pd.concat([sheet.items.rename("item"), sheet.record, texts], axis=1).assign(label="", rater="")
+    rows = pd.concat([sheet.items.rename("item"), sheet.record, texts], axis=1).assign(label="", rater=sheet.rater)
     first_text = 1 + sheet.record.shape[1]
     label = rows.shape[1] - 2
     if sheet.reveal is not None:
@@ -147,7 +148,12 @@ def as_tasks(sheet: LabellingSheet) -> FileContents:
     return {".json": json.dumps(tasks, ensure_ascii=False, indent=1).encode(), ".xml": config.encode()}
 
 
-WRITERS: dict[str, Callable[[LabellingSheet], FileContents]] = {".xlsx": as_workbook, ".csv": as_csv, ".json": as_tasks}
+WRITERS: dict[str, Callable[[LabellingSheet], FileContents]] = {
+    ".html": as_page,
+    ".xlsx": as_workbook,
+    ".csv": as_csv,
+    ".json": as_tasks,
+}
 
 
 def _fitted(texts: pd.DataFrame) -> pd.DataFrame:

@@ -24,7 +24,7 @@ from harness.corpus.load import load_corpus
 from harness.corpus.tables.draws import REVEALED, SETTLED_LABEL
 from harness.corpus.tables.recheck_record import RECHECK, RowRecord, item_digest, name_digest
 from harness.errors import InputError, suggest
-from harness.labelling.command import check_format, create, files_of
+from harness.labelling.command import check_format, create, files_of, page_steps, saved_files
 from harness.labelling.draw import SheetDraw
 from harness.labelling.recheck_draw import RecheckDraw, draw_for_recheck
 from harness.labelling.sheet import LabellingSheet, as_the_user_gave, blind_sheet, interleaved
@@ -83,7 +83,7 @@ def write_recheck(
     return [
         f"Wrote {' and '.join(map(str, files))}: {'; '.join(amounts)}.",
         *dict.fromkeys(f"Warning: {warning}" for one in parts for warning in _warnings(one)),
-        *_next_steps(config, out),
+        *_next_steps(config, sheet, out),
     ]
 
 
@@ -232,12 +232,13 @@ def _warnings(among: Candidates) -> Iterator[str]:
         )
 
 
-def _next_steps(config: Config, out: Path) -> Iterator[str]:
+def _next_steps(config: Config, sheet: LabellingSheet, out: Path) -> Iterator[str]:
     kind = out.suffix.lower()
     path = os.path.relpath(out, config.locate(""))
     if kind == ".html":
         yield "The page asks for a label, shows the earlier one and the judge's case, and asks the rater to settle."
-        path = "SAVED_FILE.csv"
+        yield from page_steps([sheet], out)
+        path = saved_files(config, out)
     elif kind == ".xlsx":
         yield (
             "Have the rater fill in `label` first. They then unhide the columns on the right, which hold the earlier "
@@ -252,5 +253,6 @@ def _next_steps(config: Config, out: Path) -> Iterator[str]:
     if kind == ".json":
         yield f"In Label Studio, paste {out.with_suffix('.xml').name} as the labelling config, and import the tasks."
         path = "EXPORT.json"
-    yield "They may stop at any row, but should skip none on the way."
+    if kind != ".html":
+        yield "They may stop at any row, but should skip none on the way."
     yield f"Then add {as_yaml(path)} to `corpus.ratings` in {config.file}, keep the first labels, and do `harness run`."

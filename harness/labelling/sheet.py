@@ -24,6 +24,8 @@ from harness.trials.templates import Templates
 _ASKED = ("history", "history_a", "history_b", "prompt")
 _USUAL_CONTEXT = ("context", "reference")
 _PAIR_CHOICES = {"A": "response A is better", "tie": "neither is better", "B": "response B is better"}
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_REWRITTEN = re.compile(rf"\W.*|true|false|(?![1-9]\d{{0,10}}$|0$)([\d\W]|(?<=\d)e|{_MONTH}|[ap]m)+", re.I | re.S)
 
 
 class SheetQuestion(NamedTuple):
@@ -45,6 +47,15 @@ class LabellingSheet:
     reveal: pd.DataFrame | None = None
     """On a re-check, what the rater may see of each row once it has a blind label: `earlier_label`, `judge_verdict`
     and `judge_explanation`, as text. A pair's labels follow the sides as the row shows them."""
+    rater: str = ""
+    """Whom the sheet is for, or "" if its raters give their own names."""
+    name: str = "labels"
+    """The name that the user gave the sheet's file, without its ending."""
+
+    @property
+    def spreadsheet_ids(self) -> "pd.Series[str]":
+        """The column `item` of a CSV, which cannot say that `007` or `3-4` is text. Such ids become opaque ones."""
+        return self.items.map(lambda item: opaque_id(item) if _REWRITTEN.fullmatch(item) else item).rename("item")
 
     @property
     def criteria(self) -> list[str]:
@@ -81,9 +92,10 @@ def blind_sheet(corpus: Corpus, config: Config, draw: SheetDraw, pool: str) -> L
     record |= {POSITION: np.arange(1, len(ids) + 1), DRAW: draw_name(items["item"], len(drawn_from)), CHECKSUM: sums}
     meanings = (_PAIR_CHOICES if scale.paired else {}) | dict(checked_choices(config, corpus))
     usual = "Which response is better?" if scale.paired else "Which label fits the response?"
-    question = SheetQuestion(
-        config.question or corpus.metadata.question or usual, {label: meanings.get(label, "") for label in scale.labels}
-    )
+    offered = {label: meanings.get(label, "") for label in scale.labels}
+    if config.corpus.not_applicable:
+        offered.setdefault(config.corpus.not_applicable[0], "the question does not apply")
+    question = SheetQuestion(config.question or corpus.metadata.question or usual, offered)
     texts = swap_sides(items, draw.swapped)[_shown_columns(corpus, config)]
     if config.criterion:
         choices = "".join(

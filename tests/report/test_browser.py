@@ -1,17 +1,15 @@
 """report.html in headless Chromium."""
 
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from harness.corpus.rules import aggregated_labels
 from harness.report.context import ReportContext
 from harness.report.links import items_link
 from harness.report.publish import publish
+from tests.support.browser import chromium
 from tests.support.reports import HOSTILE, results_of
 from tests.support.studies import corpus_of, figure, verdict_rows
 from tests.support.trusted import rated
@@ -20,12 +18,8 @@ from tests.support.world import World, judge_codes
 
 @pytest.fixture(scope="module")
 def context():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        stop = pytest.fail if os.environ.get("HARNESS_NO_SKIPS") else pytest.skip
-        stop("Chromium is not installed: put `chromium` on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path).new_context()
+    with chromium() as browser:
+        yield browser.new_context()
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ from harness.corpus.tables.draws import is_recheck, is_sheet
 from harness.corpus.tables.group_ids import with_group_ids
 from harness.corpus.tables.ratings import BLANK, LABELLED, RESPONSE, ratings_among, read_responses, unlabelled_rows
 from harness.corpus.tables.rechecks import read_answers
+from harness.corpus.tables.saves import newest_answers
 from harness.corpus.tables.sheets import with_further_raters, with_own_rounds
 from harness.spelling import column_key
 
@@ -72,7 +73,7 @@ def read_own(config: Config) -> Inputs:
             check_one_score(table)
         if is_sheet(table) and not export.task_number:
             tidied[place] = with_further_raters(table, scale, of_items)
-    items, tidied = with_group_ids(items, tidied, config)
+    items, tidied = with_group_ids(items, newest_answers(tidied), config)
     rechecks = [
         read_answers(table, options, scale, sheet_labels(scale))
         for table, (_, options) in zip(tidied, exports, strict=True)
@@ -213,6 +214,8 @@ def _read_sources(config: Config, scale: Scale) -> tuple[list[tuple[Export, Rati
         expected = expected_columns(shared, given.columns) | criterion_columns(config)
         settings = options.model_dump_json(exclude={"path"})
         for path in matching_files(given.path, config.locate("")) if isinstance(given.path, Path) else ():
+            if path.suffix.lower() == ".html":
+                raise config.error(key, f"{path} is a web page, and holds no labels. List only the CSV that it saves.")
             if (path.resolve(), settings) in seen:
                 raise config.error(key, f"{path} is listed twice, so it would count twice. Remove one.")
             seen.add((path.resolve(), settings))

@@ -1,6 +1,5 @@
 """Records non-response in each round of labelling: the items that were skipped, and those that did not apply."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,10 +13,19 @@ from harness.corpus.tables.checksums import CHECKSUM, DRAW, check_texts, items_a
 from harness.corpus.tables.draws import POSITION, is_sheet, own_ids, parse_probabilities
 from harness.corpus.tables.growth import Growth
 from harness.corpus.tables.ids import without_decimals
+from harness.corpus.tables.pools import ONLY_POOL
 from harness.corpus.tables.ratings import BLANK, LABELLED, NOT_APPLICABLE, RESPONSE
 from harness.spelling import name_key
 
-_COLUMNS = ["item", "pool", ROUND, INCLUSION_PROBABILITY, RESPONSE, POSITION, DRAW, CHECKSUM]
+PART = "sheet_part"
+"""The column of a sheet that was divided among raters: whose part the row is in, and how many items all parts hold."""
+
+_COLUMNS = ["item", "pool", ROUND, INCLUSION_PROBABILITY, RESPONSE, POSITION, DRAW, CHECKSUM, PART]
+
+
+def part_name(rater: int, items: int) -> str:
+    """The value of `PART` for the rater with this number, where the whole sheet has so many items."""
+    return f"r{rater}-{items}"
 
 
 def check_sheet_texts(responses: Sequence[Table], items: pd.DataFrame) -> None:
@@ -41,8 +49,8 @@ def rounds_of(
     parts = [
         rows
         for given, rated in zip(responses, ratings, strict=False)
-        if len(given) and len(rated)
-        for rows in _by_pool(given.assign(item=_known_ids(given, known)), rated["pool"].unique().tolist())
+        if len(given)
+        for rows in _by_pool(given.assign(item=_known_ids(given, known)), _pools_of(given, rated, corpus))
     ]
     if not parts:
         return ()
@@ -51,6 +59,16 @@ def rounds_of(
         rows["item"] = rows["item"].map(merged).fillna(rows["item"])
     growth = Growth(corpus, groups)
     return tuple(_round(part, corpus, growth) for _, part in rows.groupby(["pool", ROUND, "by_sheet"]))
+
+
+def _pools_of(responses: Table, ratings: Table, corpus: Corpus) -> list[str]:
+    """The pools that answered in a table. A rater's sheet counts even if its every answer is "cannot tell"."""
+    if len(ratings):
+        return list(ratings["pool"].unique())
+    if not is_sheet(responses) or (responses[RESPONSE] == BLANK).all():
+        return []
+    named = set(map(name_key, responses["pool"].unique())) if "pool" in responses else {ONLY_POOL}
+    return [pool for pool in corpus.pools if name_key(pool) in named]
 
 
 def _known_ids(table: Table, known: Column) -> Column:
@@ -80,7 +98,8 @@ def _round(rows: pd.DataFrame, corpus: Corpus, growth: Growth) -> Round:
     pool, name, by_sheet = rows.iloc[0][["pool", ROUND, "by_sheet"]]
     rated = np.append(corpus.by_pool[pool].rated, False)[corpus.positions(rows["item"])]
     answered = (rows[RESPONSE] != BLANK).to_numpy()
-    last = rows[POSITION][answered].max()
+    # Each rater of a divided sheet stops at a row of their own.
+    last = rows[POSITION].where(answered).groupby(rows[PART]).transform("max")
     passed_over = (rows[POSITION] < last).where(rows[POSITION].notna(), rows["between"]) & bool(by_sheet)
     inapplicable = rows[~rated & (rows[RESPONSE] == NOT_APPLICABLE)]
     skipped = rows[~rated & (answered | passed_over) & ~is_in(rows["item"], inapplicable["item"])]
@@ -93,8 +112,12 @@ def _round(rows: pd.DataFrame, corpus: Corpus, growth: Growth) -> Round:
     items = max(map(items_at_draw, rows[DRAW].unique()))
     added, added_to_groups = growth.since(distinct, items)
     deleted = 0
-    if not math.isnan(last) and rows[POSITION].notna().all():
-        deleted = max(int(last) - rows[POSITION][rows[POSITION] <= last].nunique(), 0)
+    if rows[POSITION].notna().all():
+        reached = rows[rows[POSITION] <= last].groupby(PART)[POSITION]
+        deleted = int((reached.max() - reached.nunique()).clip(lower=0).sum())
+    # The parts that came back stand for those that did not.
+    drawn = rows[PART].drop_duplicates().str.extract(r"^r\d+-(\d{1,9})$")[0].dropna().map(int)
+    returned = len(distinct) / max([len(distinct), *drawn])
     return replace(
         found,
         by_sheet=True,
@@ -102,7 +125,7 @@ def _round(rows: pd.DataFrame, corpus: Corpus, growth: Growth) -> Round:
         items=items,
         added=added,
         added_to_groups=added_to_groups,
-        candidates=float((1 / distinct[INCLUSION_PROBABILITY][distinct[INCLUSION_PROBABILITY] > 0]).sum()),
+        candidates=float((1 / distinct[INCLUSION_PROBABILITY][distinct[INCLUSION_PROBABILITY] > 0]).sum()) / returned,
     )
 
 

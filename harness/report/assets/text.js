@@ -7,6 +7,7 @@ const renderText = (() => {
   };
   const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
   const PREVIEW = 240;
+  const ONE_LINE = 64;
   const DEEPEST = 12;
 
   function make(tag, kind, ...children) {
@@ -24,18 +25,30 @@ const renderText = (() => {
     }
   }
 
-  /** JSON with a line for each value, and its strings unescaped. It goes by tokens, since parsing rounds long numbers. */
-  function indented(json, depth = 0) {
-    const tokens = json.match(JSON_TOKEN);
+  /** The place of the token that ends the value which starts here, or -1 if that is over `longest` characters away. */
+  function endOfValue(tokens, start, longest) {
+    for (let place = start, depth = 0, length = 0; (length += tokens[place].length) <= longest; place += 1) {
+      depth += "{[".includes(tokens[place]) - "}]".includes(tokens[place]);
+      if (depth === 0) return place;
+    }
+    return -1;
+  }
+
+  /** JSON with a line for each value of a long list or object, and its strings unescaped. Parsing would round long numbers. */
+  function indented(tokens, depth = 0) {
     const newline = () => `\n${"  ".repeat(Math.min(depth, DEEPEST))}`;
+    let oneLineUntil = -1;
     return tokens.map((token, place) => {
-      if (token === "{" || token === "[") return (depth += 1), token + ("}]".includes(tokens[place + 1]) ? "" : newline());
-      if (token === "}" || token === "]") return (depth -= 1), ("{[".includes(tokens[place - 1]) ? "" : newline()) + token;
-      if (token === ",") return token + newline();
-      if (token === ":") return ": ";
+      if ("{[".includes(token) && place > oneLineUntil) oneLineUntil = endOfValue(tokens, place, ONE_LINE);
+      if (token === ":" || (token === "," && place < oneLineUntil)) return `${token} `;
+      if (place > oneLineUntil) {
+        depth += "{[".includes(token) - "}]".includes(token);
+        if ("{[,".includes(token)) return token + newline();
+        if ("}]".includes(token)) return newline() + token;
+      }
       if (token[0] !== '"') return token;
       const text = JSON.parse(token).replace(/[\0-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
-      return tokens[place - 2] === '"arguments"' && parsed(text) ? indented(text, depth) : `"${text.replaceAll("\n", `${newline()}  `)}"`;
+      return tokens[place - 2] === '"arguments"' && parsed(text) ? indented(text.match(JSON_TOKEN), depth) : `"${text.replaceAll("\n", `${newline()}  `)}"`;
     }).join("");
   }
 
@@ -44,11 +57,11 @@ const renderText = (() => {
     const role = kind === "result" ? node.removeChild(node.firstChild).textContent : "";
     const source = node.textContent;
     const value = parsed(source);
-    const whole = value ? indented(source) : source;
+    const tokens = value ? source.match(JSON_TOKEN) : [];
+    const whole = value ? indented(tokens) : source;
     const name = kind === "call" ? (value?.function ?? value)?.name : "";
     const title = role ? role.replace(/^\w+/, "$& result") : `Tool call${typeof name === "string" ? `: ${name}` : ""}`;
-    const from = kind === "call" ? /"(?:arguments|input|args)": /.exec(whole) : null;
-    const gist = (from ? valueAt(whole, from) : whole).replace(/\s+/g, " ").trim();
+    const gist = ((kind === "call" && argumentsOf(tokens)) || whole).replace(/\s+/g, " ").trim();
     const rest = gist.length > PREVIEW ? make("span", "more", `… ${(gist.length - PREVIEW).toLocaleString("en")} more characters`) : "";
     const summary = make("summary", "", make("b", "", title), " ", make("span", "gist", gist.slice(0, PREVIEW), rest));
     const details = make("details", kind, summary, make("pre", "", whole));
@@ -56,10 +69,12 @@ const renderText = (() => {
     node.replaceWith(details);
   }
 
-  /** In indented JSON, the value that follows a key. It ends at the first line that is indented less, or is the next key. */
-  function valueAt(json, key) {
-    const depth = Math.max(key.index - json.lastIndexOf("\n", key.index) - 1, 1);
-    return json.slice(key.index + key[0].length).split(new RegExp(`,\\n {${depth}}"|\\n {0,${depth - 1}}[}\\]]`))[0];
+  /** The arguments of a line of JSON that holds one call, or else "". */
+  function argumentsOf(tokens) {
+    const keys = tokens.flatMap((token, place) => (/^"(arguments|input|args)"$/.test(token) && tokens[place + 1] === ":" ? [place] : []));
+    const end = keys.length ? endOfValue(tokens, keys[0] + 2, Infinity) : -1;
+    if (end < 0 || keys.at(-1) > end) return "";
+    return indented(['"arguments"', ...tokens.slice(keys[0] + 1, end + 1)]).slice('"arguments": '.length);
   }
 
   function finish(node, kind) {
