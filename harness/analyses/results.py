@@ -27,7 +27,7 @@ from harness.analyses.leaderboards import rankings
 from harness.analyses.pools import coefficients, divergence, gap, label_gaps, systematic, within
 from harness.analyses.raters import drift, flags, identical, speed, without_flagged
 from harness.analyses.replies import coverage, losses, parsing, unusable, usage
-from harness.analyses.review import queue, routing
+from harness.analyses.review import automatic, queue, routing
 from harness.analyses.rows import Row, tabulate
 from harness.analyses.selection import recheck_tables
 from harness.analyses.selection.selection import Selection
@@ -73,7 +73,7 @@ ANALYSES: list[Analysis] = [
     *(order, repeats, unusable, losses, parsing, usage),
     *(probes, success, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
-    *(corrected, recalls, recheck_tables),
+    *(corrected, recalls, recheck_tables, automatic),
     *(chance, totals, choice, errors, alternative, skill, baselines, expected, weak_slices, standing, leaks),
 ]
 """Every analysis, in the order of results.csv."""
@@ -130,7 +130,7 @@ class Results:
 def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
     whole, manifest = Study(snapshot, verdicts), snapshot.manifest
     study = whole.rated
-    analyses: list[Analysis] = ANALYSES if len(study.corpus) else [corrected]
+    analyses: list[Analysis] = ANALYSES if len(study.corpus) else [corrected, automatic]
     outputs: list[Table | Caveat] = []
     with working("Analysing") as tell:
         rows = withhold(study, [widened(study, row) for row in rows_of(_figures(study, analyses, outputs, tell))])

@@ -42,6 +42,9 @@ class PrimaryConfig(Section):
     """The label that matters to catch. Left out, sentences name each label."""
     allowance: float = Field(0.1, ge=0, lt=1)
     """How far a judge may trail a rater and still stand in: the ε of the alternative-annotator test."""
+    max_error: float | None = Field(None, gt=0, lt=1)
+    """The highest error rate that you accept among automatic decisions, such as 0.1. With it, the report says which
+    items a judge can decide alone."""
 
     def pool_among(self, pools: Sequence[str]) -> str:
         """The pool by whose labels a judge is chosen: the configured one, or else the second or only one of `pools`."""

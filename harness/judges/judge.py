@@ -134,7 +134,8 @@ class RecordedVerdicts:
 
     rows: pd.DataFrame
     """One row for each `item`, `condition`, `order` (`ab`, `ba` or `combined`) and `repeat`. It has the raw
-    `reply`, or else the `code` as shown (nullable, an index from 0); a row with neither is unusable."""
+    `reply`, or else the `code` as shown (nullable, an index from 0); a row with neither is unusable.
+    Where the table has a `confidence`, so do they."""
     reading: ReplyParser
     accounts: tuple[LoadReport, ...] = ()
     members: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from harness.analyses.keys import Metric, TableKind, spelt
 from harness.analyses.leaderboards import rankings
 from harness.analyses.results import Results, metrics
+from harness.analyses.review.automatic import ROUTES
 from harness.analyses.review.queue import REVIEW_TABLE
 from harness.analyses.rows import KEY
 from harness.report.links import Link, item_link
@@ -99,14 +100,14 @@ def metric_tables(results: Results) -> dict[str, PageTable]:
 
 
 def result_tables(results: Results) -> dict[str, PageTable]:
-    """Return each of the run's tables by name, except review.csv.
+    """Return each of the run's tables by name, except review.csv and the routes.
 
-    That has a subsection of its own, and repeats the items' texts and attributes.
+    The first has a subsection of its own, and repeats the items' texts and attributes. The second is for programs.
     """
     return {
         kind.name: _backing(results, kind, _columns(results.tables[kind.name]))
         for kind, table in results.typed_tables.items()
-        if len(table) and kind != REVIEW_TABLE and not (results.manifest.final and "item" in table)
+        if len(table) and kind not in (REVIEW_TABLE, ROUTES) and not (results.manifest.final and "item" in table)
     }
 
 

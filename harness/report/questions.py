@@ -14,13 +14,14 @@ from harness.report.topics.trust.ranking import Candidate, candidates, grounds_o
 TRUST = "Can I trust it?"
 SHIP = "Which should I ship?"
 TRUE_SCORE = "What is the true score?"
+ALONE = "Which items can it decide alone?"
 LEAN = "Which pool does it follow, and do the pools differ?"
 MOVES = "What moves its verdicts?"
 RATERS_AGREE = "Do the raters agree with each other?"
 POOLS_DIFFER = "Do the pools differ?"
 STANDS_OUT = "Does any rater or slice stand out?"
 NEXT = "What should I do next?"
-IN_ORDER = (TRUST, SHIP, TRUE_SCORE, LEAN, MOVES, RATERS_AGREE, POOLS_DIFFER, STANDS_OUT)
+IN_ORDER = (TRUST, SHIP, TRUE_SCORE, ALONE, LEAN, MOVES, RATERS_AGREE, POOLS_DIFFER, STANDS_OUT)
 FIRST_SCREEN_PAIRS = 3
 """The most pools, or pairs of pools, that an answer or the scorecard covers."""
 
@@ -63,6 +64,7 @@ def answered(context: ReportContext, answers: Sequence[Answer], chosen: Candidat
         questions = [
             Question(TRUST, pick(rules.SILENT)),
             true_score,
+            _decides_alone(pick),
             Question(RATERS_AGREE, pick(rules.POOR, rules.RELIABILITY)[:FIRST_SCREEN_PAIRS]),
             Question(POOLS_DIFFER, pools),
             Question(STANDS_OUT, pick(rules.STANDING_OUT, rules.WEAK_SLICE, rules.RATER_GROUP, rules.POOL_DRIFT)),
@@ -89,6 +91,7 @@ def answered(context: ReportContext, answers: Sequence[Answer], chosen: Candidat
     questions = [
         Question(SHIP if len(candidates(context)) > 1 else TRUST, trust),
         true_score,
+        _decides_alone(pick, chosen.judge),
         Question(LEAN, [*_foremost_pairs(context, pick(rules.LEANS, where=of_judge)), *pools]),
         Question(MOVES, _what_moves(pick, chosen.judge)),
     ]
@@ -111,9 +114,17 @@ def _without_labels(context: ReportContext, pick: Callable[..., list[Answer]], t
     questions = [
         Question(TRUST, [*trust, *pick(rules.JUDGES_AGREE)[:FIRST_SCREEN_PAIRS]]),
         true_score,
+        _decides_alone(pick),
         Question(MOVES, moves),
     ]
     return [question for question in questions if question.answers]
+
+
+def _decides_alone(pick: Callable[..., list[Answer]], judge: str = "") -> Question:
+    """The answer on this judge, and that on the judge that decides the most items alone, if that is another."""
+    answers = sorted(pick(rules.AUTOMATIC), key=lambda one: one.claim.judge != judge)
+    most = max(answers, key=lambda one: one.claim.rows[0].estimate if one.claim.found else 0, default=None)
+    return Question(ALONE, [one for one in answers if one is most or one.claim.judge == judge])
 
 
 def _what_moves(pick: Callable[..., list[Answer]], judge: str) -> list[Answer]:

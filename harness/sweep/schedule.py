@@ -51,9 +51,13 @@ class Schedule:
         conditions = self._runnable()
         # If the backend cannot run the primary condition, the next one takes the whole sample.
         whole = [condition for condition in conditions if condition.name == design.primary] or conditions[:1]
+        # Without probabilities or a score, an item's route depends on whether all its calls agree.
+        routed_by_calls = design.config.primary.max_error is not None and any(
+            one.reading.readout == "text" and not one.reading.scores for one in whole
+        )
         for item in design.sample.in_turn().tolist():
             # Most unrated items need only a verdict, which takes no repeat, and two orders only on a pair.
-            in_full = design.corpus.rated[item] or design.sample.subsample[item]
+            in_full = design.corpus.rated[item] or design.sample.subsample[item] or routed_by_calls
             for order in ORDERS if in_full or design.corpus.scale.paired else ORDERS[:1]:
                 for condition in conditions if design.sample.subsample[item] else whole:
                     if order not in condition.orders:

@@ -34,6 +34,7 @@ from harness.sweep.served_model import ModelGuard
 from harness.sweep.unrated import unrated_verdicts, with_unrated_items
 from harness.trials.conditions import Condition
 from harness.trials.exchange import Call, Reply
+from harness.trials.parsing.confidence import CONFIDENCE
 
 _COLUMNS = {
     "judge": "str",
@@ -190,9 +191,9 @@ def _record(settings: AnyJudgeConfig) -> JudgeRecord:
 
 
 def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
-    """The table with all the columns of `Snapshot.trials`. Absent ones get their defaults."""
+    """The table with all the columns of `Snapshot.trials`. Absent ones get their defaults, except `confidence`."""
     absent = {name: value for name, value in _DEFAULTS.items() if name not in trials}
-    return trials.assign(**absent)[list(_COLUMNS)].astype(_COLUMNS).fillna({"reply": ""})
+    return trials.assign(**absent).filter([*_COLUMNS, CONFIDENCE]).astype(_COLUMNS).fillna({"reply": ""})
 
 
 def _recorded_result(judge: RecordedVerdicts, record: JudgeRecord, design: Design) -> _JudgeResult:

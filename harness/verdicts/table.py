@@ -18,6 +18,7 @@ from harness.store.manifest import JudgeRecord
 from harness.store.versions import Version, versions_of
 from harness.trials.exchange import Reply
 from harness.trials.parsing import ReplyParser, Verdict
+from harness.trials.parsing.confidence import CONFIDENCE
 from harness.verdicts.leaks import KEPT_FROM, without_leaks
 from harness.verdicts.panels import with_panels_judged
 from harness.verdicts.scores import OUT_OF, with_fractions_divided, with_scores_judged
@@ -63,6 +64,8 @@ def read_verdicts(snapshot: Snapshot, calls: CallLog) -> pd.DataFrame:
     verdicts = read_replies(snapshot.trials, parsers, calls, scale).drop(columns=OUT_OF)
     verdicts = _with_leaks_replaced(verdicts, snapshot, calls)
     verdicts = with_panels_judged(with_scores_judged(verdicts, snapshot), snapshot)
+    if CONFIDENCE in snapshot.trials:
+        verdicts[CONFIDENCE] = snapshot.trials[CONFIDENCE].fillna("")
     label = scale.coarsen(verdicts["code"].fillna(0).to_numpy(int) - 1)
     verdicts.insert(len(_TRIAL), "label", pd.Series(np.array([*scale.labels, None])[label], dtype="str"))
     return verdicts

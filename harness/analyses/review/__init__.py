@@ -1,1 +1,1 @@
-"""Which items are worth a second look?"""
+"""Which items can a judge decide alone, and which are worth a second look?"""

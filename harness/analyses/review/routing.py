@@ -9,11 +9,12 @@ import pandas as pd
 from harness.analyses.figure import Caveat, Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
 from harness.analyses.raters.flags import Reasons
+from harness.analyses.review.confidence import confidence_of, confidence_sources, differing, share_surer
 from harness.analyses.study import Study, matches
 from harness.memo import memoised
 from harness.messages import public
 from harness.spelling import name_key
-from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot, row_shares
+from harness.stats.arrays import Bools, Floats, Ints, one_hot
 from harness.stats.logistic import out_of_fold
 from harness.stats.statistic import SIGNED, Statistic, percentile_interval
 from harness.verdicts.by_item import Verdicts
@@ -40,16 +41,12 @@ def reviewed_judges(study: Study) -> dict[str, Verdicts]:
 @memoised
 def uncertainty_signals(study: Study, judge: str) -> dict[str, Floats]:
     """Return the signs that a verdict may be wrong, each from 0 to 1 for every item, keyed by a description."""
-    verdicts, labels = study.primary[judge], study.primary[judge].labels
+    verdicts = study.primary[judge]
     formats = [other.label for other in study.formats[judge] if other is not verdicts]
     judges = [other.label for other in reviewed_judges(study).values() if other is not verdicts]
-    signs = {
-        "changes with the order": 1.0 * (verdicts.both_orders & ~verdicts.order_consistent),
-        "changes between repeats": _differing(labels[0], list(labels[1:])).max(axis=0),
-        "changes with the format": _differing(verdicts.label, formats),
-        "is unsure": _unsure(verdicts),
-        "differs from other judges": _differing(verdicts.label, judges),
-    }
+    signs = {source.sign: source.doubt for source in reversed(confidence_sources(study, judge))}
+    signs["changes with the format"] = differing(verdicts.label, formats)
+    signs["differs from other judges"] = differing(verdicts.label, judges)
     return {words: values * verdicts.scored for words, values in signs.items()}
 
 
@@ -59,26 +56,6 @@ def firmness(verdicts: Verdicts) -> Floats:
     if not verdicts.scale.paired:
         return picked
     return np.column_stack([picked, np.isin(verdicts.codes[0], (0, verdicts.scale.codes - 1)).mean(axis=0)])
-
-
-def _differing(label: Ints, others: list[Ints]) -> Floats:
-    """The share of the usable other verdicts that differ."""
-    usable, differ = np.zeros(label.shape), np.zeros(label.shape)
-    for other in others:
-        both = (other != MISSING) & (label != MISSING)
-        usable, differ = usable + both, differ + (both & (other != label))
-    return differ / np.maximum(usable, 1)
-
-
-def _unsure(verdicts: Verdicts) -> Floats:
-    """One minus the probability of the likeliest label, over the orders; 1 where all labels are alike."""
-    if verdicts.probabilities is None:
-        return np.zeros(len(verdicts.label))
-    size = len(verdicts.scale.labels)
-    by_label = row_shares(np.nan_to_num(verdicts.probabilities) @ one_hot(verdicts.scale.label_of_code, size))
-    known = by_label.any(axis=-1)
-    unsure: Floats = ((1 - by_label.max(axis=-1)) * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    return unsure * size / (size - 1)
 
 
 class Risk(NamedTuple):
@@ -133,6 +110,8 @@ def estimate_risk(study: Study, judge: str, with_other_pools: bool) -> Risk | No
     if known.sum() < _FEWEST_ITEMS or len(np.unique(clusters[known])) < _FEWEST_CLUSTERS:
         return None
     features = [firmness(verdicts), *uncertainty_signals(study, judge).values()]
+    if confidence := confidence_of(study, judge):
+        features.append(share_surer(confidence.values))
     for other in study.corpus.pools if with_other_pools else ():
         if other != pool:
             shares = study.aggregated_labels(other, "per_rater")

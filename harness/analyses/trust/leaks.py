@@ -54,7 +54,7 @@ def _in_words(study: Study, verdicts: Verdicts, leaked: int, left_out: int) -> l
 
 def _effect_of_leaving_out(study: Study, verdicts: Verdicts) -> str:
     pool, failure = study.graded_pool, study.settings.primary.failure
-    if _reason_to_withhold(study, verdicts, pool):
+    if why_flattered(study, verdicts, pool):
         return "If they are its misses, the rest would flatter it, so its figures against people are withheld."
     group = next((one for one in groups_to_catch(study) if one.subject == failure), None)
     if group and not study.withheld(verdicts.judge, pool).problem:
@@ -66,7 +66,8 @@ def _effect_of_leaving_out(study: Study, verdicts: Verdicts) -> str:
     return "If they are its misses, its figures flatter it."
 
 
-def _reason_to_withhold(study: Study, verdicts: Verdicts, pool: str) -> str:
+def why_flattered(study: Study, verdicts: Verdicts, pool: str) -> str:
+    """The reason to withhold the judge's figures against the pool because of leaked items, or ""."""
     if not verdicts.left_out.any():
         return ""
     inputs = grade_inputs(study, verdicts, pool)
@@ -79,7 +80,7 @@ def withhold_flattered(study: Study, rows: Sequence[Row], among: Sequence[Verdic
         (verdicts.judge, verdicts.condition.name, pool): reason
         for verdicts in among
         for pool in study.corpus.pools
-        if (reason := _reason_to_withhold(study, verdicts, pool))
+        if (reason := why_flattered(study, verdicts, pool))
     }
     if not reasons:
         return list(rows)

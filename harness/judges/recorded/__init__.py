@@ -15,6 +15,7 @@ from harness.corpus.sources.log_files import source_files
 from harness.corpus.tables.columns import ITEM_COLUMNS, Columns, expected_columns, tidy
 from harness.corpus.tables.group_ids import verdicts_with_group_ids
 from harness.judges.judge import RecordedVerdicts
+from harness.judges.recorded.confidence import with_confidence_read, without_raters_confidence
 from harness.judges.recorded.failures import check_whose_failures
 from harness.judges.recorded.logs import narrow_log
 from harness.judges.recorded.matching import no_match
@@ -65,7 +66,8 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> RecordedV
     if is_beside_ratings(given, config) and not source.parse_log:
         for table in tables:
             check_whose_failures(table, settings)
-        tables = [once_an_item(table) for table in tables]
+        tables = [once_an_item(without_raters_confidence(table)) for table in tables]
+    tables = [with_confidence_read(table, needed=config.primary.max_error is not None) for table in tables]
     used = [table for table in tables if len(table)] or tables
     parts = [read_trials(table, settings, corpus, parser, publication.labels if publication else {}) for table in used]
     if all(part.trials.empty for part in parts):

@@ -25,6 +25,7 @@ from harness.stats.arrays import MISSING
 from harness.trials.exchange import Reply
 from harness.trials.formats import built_in_formats
 from harness.trials.parsing import ReplyParser
+from harness.trials.parsing.confidence import CONFIDENCE
 
 _TRIAL = ["item", "condition", "order", "repeat"]
 NO_TRIALS = pd.DataFrame(columns=[*_TRIAL, "code", "reply"], dtype="str")
@@ -64,6 +65,8 @@ def read_trials(
         },
         index=table.frame.index,
     )
+    if CONFIDENCE in table:
+        rows[CONFIDENCE] = table[CONFIDENCE]
     if corpus.scale.paired and not (settings.codes or settings.verdicts or settings.extracts or settings.scores):
         unknown = (rows["code"] == MISSING) & ~rows["condition"].isin(list(built_in_formats(corpus.scale, "user")))
         _refuse_unclear_numbers(table, rows["reply"].where(unknown, ""), parser)
@@ -200,16 +203,20 @@ def combine(parts: Sequence[FileTrials]) -> pd.DataFrame:
         names = listed(part.table.name for part in parts)
         raise InputError(f"{names}: some rows are final verdicts and some are of one order. Make them two judges.")
     repeat = trials.groupby("condition")["repeat"].rank(method="dense").astype(int) - 1
+    return _as_recorded(trials.assign(repeat=repeat)).sort_values(_TRIAL, ignore_index=True)
+
+
+def _as_recorded(trials: pd.DataFrame) -> pd.DataFrame:
+    """The columns of `RecordedVerdicts.rows`."""
     code = trials["code"].astype("Int16").mask(trials["code"] == MISSING)
-    return trials.assign(repeat=repeat, code=code)[[*_TRIAL, "code", "reply"]].sort_values(_TRIAL, ignore_index=True)
+    return trials.assign(code=code).filter([*_TRIAL, "code", "reply", CONFIDENCE])
 
 
 def on_other_items(parts: Sequence[FileTrials], rows: pd.DataFrame) -> pd.DataFrame | None:
     """The first repeat of the trials that matched no item, under the conditions that `rows` have."""
     trials = pd.concat([part.unmatched for part in parts], ignore_index=True).sort_values("repeat", kind="stable")
     trials = trials[trials["condition"].isin(rows["condition"].unique())].drop_duplicates(_TRIAL[:-1])
-    code = trials["code"].astype("Int16").mask(trials["code"] == MISSING)
-    return trials.assign(repeat=0, code=code)[[*_TRIAL, "code", "reply"]] if len(trials) else None
+    return _as_recorded(trials.assign(repeat=0)) if len(trials) else None
 
 
 def _duplicates(twice: pd.DataFrame, parts: Sequence[FileTrials]) -> InputError:

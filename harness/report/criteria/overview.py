@@ -106,11 +106,11 @@ def _merged(
 
 
 def _gist(criterion: str, claim: Claim) -> object:
-    """Return a key that two criteria's claims share if one sentence can stand for both. True scores never merge."""
+    """Return a key that two criteria's claims share if one sentence can stand for both. Some kinds never merge."""
     row = claim.rows[0]
     if claim.kind is rules.GRADE:
         return claim.kind
-    own = criterion if claim.kind in (rules.TRUE_SCORE, rules.MODEL_GAP) else ""
+    own = criterion if claim.kind in (rules.TRUE_SCORE, rules.MODEL_GAP, rules.AUTOMATIC) else ""
     return own, claim.kind, claim.judge, re.sub(r"[\d.,]", "", claim.headline), row.pool, row.condition
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.report.context import ReportContext
 from harness.report.subsection import Subsection
-from harness.report.topics import bias, correction, history, leaderboards, pools, raters, review, slices
+from harness.report.topics import automatic, bias, correction, history, leaderboards, pools, raters, review, slices
 from harness.report.topics.agreement import labels, lean, levels, scores
 from harness.report.topics.replies import losses, parsing
 from harness.report.topics.stability import advice, drivers, factors, flips, opinions, probes
@@ -95,10 +95,11 @@ SECTIONS = [
         "slice_gap lean_shift",
         "raters drift weak_slices hotspots hotspot_examples",
     ),
+    ReportSection("Automatic decisions", [automatic.subsections]),
     ReportSection("Review", [review.subsections], "review_gain", "review_curve"),
 ]
 NEED_NO_LABELS = {
-    *(correction.subsections, advice.subsections, without_labels.subsections),
+    *(correction.subsections, advice.subsections, without_labels.subsections, automatic.subsections),
     *(drivers.subsections, flips.subsections, factors.subsections, probes.subsections),
     *(losses.subsections, parsing.subsections),
 }

@@ -1,6 +1,7 @@
 """Is a review by people worth its cost?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.analyses.claim_rules import ROUTING
 from harness.analyses.review.queue import REVIEW_TABLE
@@ -13,6 +14,7 @@ from harness.report.context import ReportContext
 from harness.report.gauge import difference_gauge
 from harness.report.page_tables import PageTable, page_table
 from harness.report.subsection import Subsection, share_axis
+from harness.report.topics import automatic
 from harness.report.units import PERCENT, SIGNED_POINTS
 from harness.report.wording import RULES, people
 
@@ -20,7 +22,9 @@ _MOST_JUDGES = 3
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
-    yield _curves(context).answered(_gains(context))
+    gains = _curves(context).answered(_gains(context))
+    # The chart of automatic decisions shows the same trade, against the user's own limit.
+    yield replace(gains, drawing=None) if automatic.curves(context) else gains
     yield Subsection("review-queue", "Which items deserve a second look?", page_table=_queue(context))
 
 

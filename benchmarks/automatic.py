@@ -1,0 +1,165 @@
+"""How often the threshold for automatic decisions breaks its limit, and how much it automates.
+
+Usage: .venv/bin/python benchmarks/automatic.py escalation|worlds|scores [RUNS]
+
+escalation   resamples the clusters of three real judges' verdicts; needs the data folder (see CONTRIBUTING.md)
+worlds       simulated populations, with clusters, unequal inclusion probabilities and tied confidences
+scores       a judge's own scores, through the whole analysis, since their cut is fitted to labels too
+
+A run is broken if the error rate at its threshold, on the whole population, exceeds the limit. The target is at most
+5%. The baseline is plain learn-then-test: the same candidates, three starts at 0.05 / 3 each, and Clopper and
+Pearson's bound on the unweighted items.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from harness.stats.arrays import Floats, Ints
+from harness.stats.risk_control import SIGNIFICANCE_LEVEL, Labelled, assess_thresholds, error_bound
+from tests.support import automation
+
+ESCALATION = [
+    ("gpt-4-turbo", 0.15),
+    ("gpt-4-turbo", 0.2),
+    ("gpt-3.5-turbo", 0.15),
+    ("mistral-7b-instruct", 0.15),
+    ("mistral-7b-instruct", 0.2),
+]
+LIMIT = 0.1
+CLUSTERS = 200_000
+
+
+class World(NamedTuple):
+    error_rate: Callable[[Floats], Floats]
+    """As a function of the confidence, which is uniform from 0 to 1."""
+    labels: int = 500
+    cluster_size: int = 1
+    """The mean. Sizes are geometric, and clusters are labelled whole."""
+    shared: float = 0
+    """The share of the items whose confidence and luck are their cluster's."""
+    odds: float = 1
+    """How many times as often an easy cluster is drawn as a hard one. Above 1, only hard ones have errors."""
+    hard: float = 0.5
+    """Their share."""
+    levels: int = 0
+    """If set, the confidence takes only so many values."""
+
+
+def rising(confidence: Floats) -> Floats:
+    return 0.01 + 0.4 * (1 - confidence) ** 2
+
+
+def just_over(confidence: Floats) -> Floats:
+    """The hardest case: every threshold breaks the limit, and only just."""
+    return np.full(len(confidence), LIMIT + 0.005)
+
+
+DESIGNS = {
+    "independent": {},
+    "100 labels": {"labels": 100},
+    "4 levels of confidence": {"levels": 4},
+    "200 clusters of 5, 90% alike": {"cluster_size": 5, "shared": 0.9, "labels": 1000},
+    "800 clusters of 3, 100% alike": {"cluster_size": 3, "shared": 1, "labels": 2400},
+    "100 clusters of 10, 50% alike": {"cluster_size": 10, "shared": 0.5, "labels": 1000},
+    "chances 1 to 5": {"odds": 5, "labels": 1000},
+    "chances 1 to 20": {"odds": 20, "labels": 1000},
+    "a hard eighth, drawn 1 to 10": {"odds": 10, "hard": 0.125, "labels": 1000},
+    "clusters, chances and levels": {"cluster_size": 4, "shared": 0.8, "odds": 4, "levels": 10, "labels": 2000},
+}
+
+
+def baseline(items: Labelled, limit: float) -> float:
+    order = np.argsort(-items.confidence)
+    thresholds = items.confidence[order][np.ceil(len(order) * np.arange(1, 21) / 20).astype(int) - 1]
+    taken = (items.confidence >= thresholds[:, None]).sum(axis=1)
+    errors = items.error[order].cumsum()[taken - 1]
+    passes = special.betaincinv(errors + 1, taken - errors, 1 - SIGNIFICANCE_LEVEL / 3) <= limit
+    reached = [thresholds[start:][np.logical_and.accumulate(passes[start:])] for start in (1, 5, 11)]
+    return float(np.concatenate(reached).min(initial=np.inf))
+
+
+def measure(name: str, population: Labelled, samples: Iterator[Labelled], limit: float) -> None:
+    order = np.argsort(-population.confidence)
+    falling, errors = population.confidence[order], population.error[order].cumsum()
+
+    def truth(threshold: float) -> tuple[float, float]:
+        taken = int(np.searchsorted(-falling, -threshold, side="right"))
+        return taken / len(order), errors[taken - 1] / taken if taken else 0
+
+    rows = []
+    for sample in samples:
+        candidates = assess_thresholds(sample, limit)
+        safe = [one for one in candidates if one.safe]
+        share, error = truth(safe[-1].threshold if safe else np.inf)
+        bound = error_bound(safe[-1], len(candidates), limit) if safe else 1
+        plain_share, plain_error = truth(baseline(sample, limit))
+        rows.append((error > limit, error > bound, share, plain_error > limit, plain_share))
+    print(f"{name:<44}" + "".join(f"{value:>12.1%}" for value in np.mean(rows, axis=0)), flush=True)
+
+
+def resamples(population: Labelled, runs: int, clusters: int, chance: Floats) -> Iterator[Labelled]:
+    """Draw whole clusters with replacement, with these relative chances. The population is sorted by cluster."""
+    generator, sizes = np.random.default_rng(0), np.bincount(population.cluster)
+    first = sizes.cumsum() - sizes
+    for drawn in generator.choice(len(sizes), (runs, clusters), p=chance / chance.sum()):
+        cluster: Ints = np.repeat(np.arange(clusters), sizes[drawn])
+        within = np.arange(len(cluster)) - (sizes[drawn].cumsum() - sizes[drawn])[cluster]
+        rows = first[drawn][cluster] + within
+        yield Labelled(population.confidence[rows], population.error[rows], 1 / chance[drawn][cluster], cluster)
+
+
+def escalation(runs: int) -> None:
+    folder = Path(os.environ.get("HARNESS_DATA", "../shared/data")) / "escalation"
+    table = pd.read_csv(folder / "verdicts.csv").merge(pd.read_csv(folder / "ratings.csv"), on="item")
+    for judge, limit in ESCALATION:
+        own = table[table["judge"] == judge].sort_values("cluster")
+        cluster, wrong = pd.factorize(own["cluster"])[0], (own["label_x"] != own["label_y"]).to_numpy(float)
+        population = Labelled(own["confidence"].to_numpy(), wrong, np.ones(len(own)), cluster)
+        size = cluster.max() + 1
+        measure(f"{judge}, {limit}", population, resamples(population, runs, size, np.ones(size)), limit)
+
+
+def worlds(runs: int) -> None:
+    for error_rate in (rising, just_over):
+        for name, design in DESIGNS.items():
+            world, generator = World(error_rate)._replace(**design), np.random.default_rng(1)  # type: ignore[arg-type]
+            cluster = np.repeat(np.arange(CLUSTERS), generator.geometric(1 / world.cluster_size, CLUSTERS))
+            own, common = generator.random((2, len(cluster))), generator.random((2, CLUSTERS))[:, cluster]
+            confidence, luck = np.where(generator.random(len(cluster)) < world.shared, common, own)
+            easy = (generator.random(CLUSTERS) > world.hard) & (world.odds > 1)
+            wrong = (luck < world.error_rate(confidence) / (1 - easy.mean())) & ~easy[cluster]
+            confidence = np.floor(confidence * world.levels) if world.levels else confidence
+            population = Labelled(confidence, wrong * 1.0, np.ones(len(cluster)), cluster)
+            samples = resamples(population, runs, world.labels // world.cluster_size, np.where(easy, world.odds, 1.0))
+            measure(f"{error_rate.__name__}: {name}", population, samples, LIMIT)
+
+
+def scores(runs: int) -> None:
+    """Each run labels 400 of the same 3,000 items, and its routes are checked against the truth of the rest."""
+    table = automation.traffic(3000)
+    judges = [{"name": "j", "backend": "recorded", "path": table[["item", "score"]], "scores": True}]
+    rows = []
+    for seed in range(runs):
+        with tempfile.TemporaryDirectory() as folder:
+            results = automation.decided(Path(folder), table.sample(frac=1, random_state=seed), 400, judges)
+        routes = results.tables["routes"].merge(table, on="item", suffixes=("", "_then"))
+        automatic = routes[routes["route"] == "automatic"]
+        error = (automatic["verdict"] != automatic["truth"]).mean() if len(automatic) else 0
+        bound = results.figures.query("metric == 'auto_error' and variant == ''")["high"].iloc[0]
+        rows.append((error > LIMIT, error > bound, len(automatic) / len(routes)))
+    print(f"{'scores from 1 to 10':<44}" + "".join(f"{value:>12.1%}" for value in np.mean(rows, axis=0)))
+
+
+if __name__ == "__main__":
+    study = {"escalation": escalation, "worlds": worlds, "scores": scores}[sys.argv[1]]
+    titles = ("broken", "over bound", "share", "base broken", "base share")
+    print(" " * 44 + "".join(f"{title:>12}" for title in titles))
+    study(int(sys.argv[2]) if len(sys.argv) > 2 else 1000)

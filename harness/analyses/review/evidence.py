@@ -1,0 +1,229 @@
+"""The labels on which a judge's threshold is tested, or the reason why there can be no test."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.analyses.figure import Undefined
+from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
+from harness.analyses.review.decisions import decisions_of
+from harness.analyses.review.score_rules import cuts_fitted_to, decided_by
+from harness.analyses.rows import FEW_CLUSTERS
+from harness.analyses.selection.by_group import groups_of
+from harness.analyses.selection.judged import JudgedItems, judges_of_all_items, random_sample_p
+from harness.analyses.selection.selection import DRAW_A_SHEET
+from harness.analyses.study import Study
+from harness.analyses.trust.leaks import why_flattered
+from harness.corpus import rules
+from harness.memo import memoised
+from harness.stats.arrays import MISSING, Bools, Floats
+from harness.stats.risk_control import Labelled, fewest_labels
+from harness.verdicts.by_item import Verdicts
+
+_ONE_IN = 4
+"""One cluster in so many has its labels set aside, to place the cuts in a judge's own scores."""
+_RANDOMNESS_LEVEL = 0.001
+_SURELY_DRAWN = 7
+"""A model that should have had so many labels has none by chance about once in a thousand draws."""
+_NO_SIGN = Undefined(
+    "it shows no sign of confidence, so nothing tells its safe verdicts from the rest; record a `confidence` or a "
+    "score with each verdict, read its logits, repeat its calls with `conditions.repeats`, or put it on a panel"
+)
+_PICKED_BY_CONFIDENCE = Undefined(
+    f"the labelled items are no random sample: its confidence on them differs from that on the rest; {DRAW_A_SHEET}"
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One judge's confidence beside one pool's labels. The arrays have an entry for every item, unless noted."""
+
+    confidence: Confidence
+    tested: Labelled
+    """Only the items on which thresholds are tested. Those whose label or verdict is not known count as errors."""
+    labels: Floats
+    """Items × decisions: the pool's shares, or zeros."""
+    weight: Floats
+    """Of the labelled and the skipped items, and 0 for the rest."""
+    stands_for: Floats
+    """The weights by which the share that is automated is estimated."""
+    covered: Bools
+    """Whether the item is of a group that has labels."""
+    contrary: float
+    """The highest confidence at which a score's decision is not the one that all the labels would give it."""
+    notes: tuple[str, ...]
+    """Clauses on how the labels were used."""
+
+
+def evidence_for(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefined:
+    """Gather the evidence in a `study` of all the items."""
+    confidence = confidence_of(study, verdicts.judge)
+    judged = judges_of_all_items(study).get(verdicts)
+    if confidence is None and not has_fitted_cuts(verdicts):
+        return _NO_SIGN if verdicts.scored.any() else Undefined("it has no usable verdict")
+    if not pool or judged is None:
+        return _too_few(study, 0)
+    if reason := _obstacle(study, verdicts, pool):
+        return Undefined(reason)
+    selection, covered = study.selections[pool], _covered(study, pool)
+    weight = _weights(study, pool, judged, selection.weight)
+    if (clusters := len(np.unique(study.corpus.clusters[(weight > 0) & selection.draws.rated]))) < FEW_CLUSTERS:
+        return _too_few(study, clusters)
+    if confidence is None:
+        return _NO_SIGN
+    stands_for = weight
+    if _reaches_unrated(study, verdicts, judged, confidence):
+        stands_for = np.bincount(judged.rows, judged.stands_for, len(weight)).astype(float)
+        if _picked(study, verdicts, pool, confidence, selection.weight):
+            # Once a rule is deployed, people label what it sends them. Only labels with a recorded chance are safe.
+            recorded = selection.weight * selection.draws.recorded
+            if np.count_nonzero(recorded) < FEW_CLUSTERS or _picked(study, verdicts, pool, confidence, recorded):
+                return _PICKED_BY_CONFIDENCE
+            weight = _weights(study, pool, judged, recorded)
+    notes, contrary, testing = [], -np.inf, weight
+    if has_fitted_cuts(verdicts):
+        confidence, testing, contrary = _with_labels_set_aside(study, verdicts, pool, weight)
+        notes.append("a quarter of the labels placed the cut between its scores, and the rest tested the rule")
+    labels = _labels(study, pool)
+    tested, assumed = _tested(study, verdicts, pool, confidence, labels, testing)
+    return Evidence(confidence, tested, labels, weight, stands_for, covered, contrary, (*notes, *assumed))
+
+
+def _too_few(study: Study, clusters: int) -> Undefined:
+    fewest = max(fewest_labels(study.settings.primary.max_error or 0), FEW_CLUSTERS)
+    have = f"too few labels: they are on {clusters} independent item{'' if clusters == 1 else 's'}"
+    return Undefined(
+        f"{have if clusters else 'no item has a label'}; a threshold takes {fewest:,} labels even if the judge never "
+        "errs, and usually a few hundred, for which `harness label` draws a sheet"
+    )
+
+
+def _obstacle(study: Study, verdicts: Verdicts, pool: str) -> str:
+    """Why these labels cannot test any threshold of this judge, however many they are. Otherwise ""."""
+    judges = _with_members(study, verdicts)
+    if reason := study.withheld(verdicts.judge, pool).reason:
+        return reason
+    if study.selections[pool].true_shares:
+        return f"the labelled items were picked by their label, which hides how often it errs; {DRAW_A_SHEET}"
+    if verdicts.left_out.any() and (reason := why_flattered(study.rated, study.rated.primary[verdicts.judge], pool)):
+        return reason
+    if any(map(has_fitted_cuts, judges[1:])):
+        return "its members' scores are cut at thresholds that were fitted to these labels; use one member's rule"
+    if study.manifest.config.get("holdout") and not study.manifest.final and latest_version(study, verdicts) > 1:
+        return "it was edited with these items in view, which flatters it; take the rule from `harness run --final`"
+    return ""
+
+
+def _with_members(study: Study, verdicts: Verdicts) -> list[Verdicts]:
+    """The verdicts themselves and, for a panel, those of every judge within it."""
+    return [verdicts, *(one for member in members_of(study, verdicts.judge) for one in _with_members(study, member))]
+
+
+def latest_version(study: Study, verdicts: Verdicts) -> int:
+    """The number of the judge's version in its run folder. For a panel, the highest of its members'."""
+    names = {one.judge for one in _with_members(study, verdicts)}
+    return max(record.version for record in study.manifest.judges if record.name in names)
+
+
+@memoised
+def _covered(study: Study, pool: str) -> Bools:
+    """The items of the groups of `by` that have labels.
+
+    Without `by`, all items but those of a model that has no label although a random draw would have reached it.
+    """
+    labelled = study.selections[pool].draws.rated & study.selections[pool].by_chance
+    if study.settings.sample.takes_unrated and (groups := groups_of(study)):
+        return np.isin(groups.of_item, groups.of_item[labelled])
+    names, models = study.corpus.models
+    sizes, labels = (np.bincount(of.ravel() - MISSING, minlength=len(names) + 1) for of in (models, models[labelled]))
+    missed = (labels == 0) & (sizes * labelled.mean() >= _SURELY_DRAWN)
+    missed[0] = False  # These items name no model.
+    covered: Bools = ~missed[models - MISSING].any(axis=1)
+    return covered
+
+
+def _weights(study: Study, pool: str, judged: JudgedItems, weight: Floats) -> Floats:
+    """The weights of the pool's labelled and skipped items. Those that the judge saw stand for their whole stratum."""
+    selection, seen = study.selections[pool], np.bincount(judged.rows, minlength=len(weight)) > 0
+    labelled, stratum = weight * selection.draws.rated, study.sample.stratum - MISSING
+    of_all, of_seen = np.bincount(stratum, labelled), np.bincount(stratum, labelled * seen)
+    factor = of_all / np.where(of_seen > 0, of_seen, np.inf)
+    weights: Floats = labelled * seen * factor[stratum] + weight * selection.draws.skipped * selection.counts_skips
+    return weights
+
+
+def _reaches_unrated(study: Study, verdicts: Verdicts, judged: JudgedItems, confidence: Confidence) -> bool:
+    """Whether the unrated items have a confidence too. They may lack the repeats that the rated ones have."""
+    rated, known = study.corpus.rated, np.isfinite(confidence.values)
+    if judged.too_few or not (verdicts.scored & ~rated).any() or not (verdicts.scored & rated).any():
+        return False
+    return bool(2 * known[verdicts.scored & ~rated].mean() >= known[verdicts.scored & rated].mean())
+
+
+def _picked(study: Study, verdicts: Verdicts, pool: str, confidence: Confidence, weight: Floats) -> bool:
+    """Whether the confidence on the items with these weights differs from that on all items, beyond chance."""
+    if has_fitted_cuts(verdicts):
+        return False  # The selection has tested the scores themselves.
+    judged = judges_of_all_items(study)[verdicts]
+    kept = _covered(study, pool)[judged.rows] & ~verdicts.leaked[judged.rows]
+    rows = judged.rows[kept]
+    judged = JudgedItems(
+        rows, judged.stands_for[kept], confidence.values[rows, None], judged.shares[kept], False, judged.left_out[kept]
+    )
+    return random_sample_p(study, weight, study.selections[pool].by_chance, {verdicts: judged}) < _RANDOMNESS_LEVEL
+
+
+def _with_labels_set_aside(
+    study: Study, verdicts: Verdicts, pool: str, weight: Floats
+) -> tuple[Confidence, Floats, float]:
+    """A score's confidence from cuts that are fitted to some clusters, the weights of the others, and `contrary`.
+
+    The cuts decide which rules are tested, so the labels that place them must not test them too.
+    """
+    scores, rows = verdicts.scores, np.flatnonzero(weight)
+    assert scores is not None
+    seed, names = study.settings.sample.seed, study.corpus.items["cluster"].iloc[rows].tolist()
+    aside = np.zeros(len(weight), dtype=bool)
+    aside[rows] = [hashlib.sha256(f"cuts {seed}:{name}".encode()).digest()[0] % _ONE_IN == 0 for name in names]
+    confidence = from_score(study, verdicts, cuts_fitted_to(study, scores, pool, weight * aside))
+    by_all = decided_by(study, scores, cuts_fitted_to(study, scores, pool, weight))
+    contrary = np.nan_to_num(confidence.values[confidence.decision != by_all], nan=-np.inf).max(initial=-np.inf)
+    return confidence, weight * ~aside, float(contrary)
+
+
+def _labels(study: Study, pool: str) -> Floats:
+    """Items × decisions, under the headline rule and without the review queue's ratings.
+
+    An item that the rule leaves out, because its raters split, has each of its ratings counted.
+    """
+    corpus, reviewed = study.corpus, study.selections[pool].draws.reviewed
+    if reviewed.any():
+        corpus = corpus.with_ratings(~np.isin(np.arange(len(corpus.ratings)), corpus.by_pool[pool].row[reviewed]))
+    by_rule, by_rating = (rules.aggregated_labels(corpus, pool, rule, (pool,)) for rule in (study.rule, "per_rater"))
+    return decisions_of(study).summed(np.where(by_rule.any(axis=1, keepdims=True), by_rule, by_rating))
+
+
+def _tested(
+    study: Study, verdicts: Verdicts, pool: str, confidence: Confidence, labels: Floats, weight: Floats
+) -> tuple[Labelled, list[str]]:
+    """The items that have a weight, with the worst assumed of whatever is not known, and a clause for each such kind.
+
+    A skipped item is an error. One whose confidence is not known either is an error at every threshold, and so is an
+    item in the judge's prompt, unless another version judged it rightly.
+    """
+    selection, rows = study.selections[pool], np.flatnonzero(weight)
+    error = 1 - labels[rows, confidence.decision[rows]] * (confidence.decision[rows] != MISSING)
+    unasked = selection.draws.skipped[rows] & (verdicts.replies()[rows] == 0)
+    pasted = verdicts.leaked[rows] & (error >= 0.5)
+    values = np.where(unasked | pasted, np.inf, confidence.values[rows])
+    unlisted = int(selection.draws.unlisted.sum()) if selection.counts_skips else 0
+    clusters = np.unique(study.corpus.clusters[rows], return_inverse=True)[1]
+    tested = Labelled(
+        np.append(values, np.full(unlisted, np.inf)),
+        np.append(error, np.ones(unlisted)),
+        np.append(weight[rows], np.full(unlisted, selection.unlisted_weight / max(unlisted, 1))),
+        np.append(clusters, len(rows) + np.arange(unlisted)),
+    )
+    counts = {"that raters skipped": selection.skips, "that its prompt holds without a right verdict": pasted.sum()}
+    return tested, [f"the items {which} ({count:,}) count as errors" for which, count in counts.items() if count]

@@ -1,0 +1,165 @@
+"""Which items can a judge decide alone?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.analyses.claim_rules import AUTOMATIC, Outcome
+from harness.analyses.review.automatic import (
+    AUTO_CURVE,
+    AUTO_ERROR,
+    AUTO_MISSED,
+    AUTO_SHARE,
+    AUTO_THRESHOLD,
+    BEST_OF_JUDGES,
+    CONSTANT,
+    ROUTES,
+)
+from harness.analyses.rows import Row
+from harness.corpus.scale import failing_labels
+from harness.report.charts.canvas import Series, series_for
+from harness.report.charts.curves import Curve, Curves
+from harness.report.charts.style import MUTED, OTHERS
+from harness.report.claims import Claim
+from harness.report.context import ReportContext
+from harness.report.subsection import Subsection, share_axis
+from harness.report.units import FINE_PERCENT, PERCENT
+from harness.report.wording import RULES, count, joined, people, sentence
+
+_MOST_JUDGES = 3
+_MANY_FAILURES, _MOST_FAILURES = 0.25, 0.5
+"""A headline warns where the failures that pass could be the first share, and leads with them from the second."""
+
+
+def subsections(context: ReportContext) -> Iterator[Subsection]:
+    if (max_error := context.results.manifest.settings.primary.max_error) is None:
+        return
+    shares = context.index.every(AUTO_SHARE, pool=context.pool)
+    yield Subsection(
+        "automatic",
+        "How many items can a judge decide alone?",
+        curves(context),
+        "Each line is the error rate on the labelled items as a judge takes more of them, the surest first. Its mark "
+        "is the threshold to deploy, which lies where the upper bound on that rate is still under the limit.",
+        claims=[_claim(context, share, max_error, len(shares)) for share in shares],
+    )
+
+
+def curves(context: ReportContext) -> Curves:
+    """The chart of the error rate against the share automated. It is empty in a run without `primary.max_error`."""
+    lines = []
+    max_error = context.results.manifest.settings.primary.max_error or 0
+    shares = sorted(context.index.all(AUTO_SHARE, pool=context.pool), key=lambda row: -row.estimate)
+    drawn = [row for row in shares if len(context.index.table(AUTO_CURVE, **_key(row)))][:_MOST_JUDGES]
+    for share, series in zip(drawn, series_for([str(row.judge) for row in drawn], OTHERS).values(), strict=True):
+        points = context.index.table(AUTO_CURVE, **_key(share))
+        lines.append(Curve(series._replace(marker="_"), points["share"].tolist(), points["error"].tolist()))
+        if error := context.index.one(AUTO_ERROR, **_key(share)):
+            lines.append(Curve(series._replace(name=""), [share.estimate], [error.estimate], "points"))
+    if lines:
+        lines.append(Curve(Series("the limit", MUTED, "_"), [0, 1], [max_error] * 2, "dashes"))
+    return Curves(lines, share_axis("Share of items decided automatically", 1), share_axis("Error rate among them"))
+
+
+def _key(row: Row) -> dict[str, Any]:
+    return {"judge": row.judge, "pool": row.pool, "condition": row.condition}
+
+
+def _claim(context: ReportContext, share: Row, max_error: float, judges: int) -> Claim:
+    judge, key, limit = share.judge, _key(share), PERCENT.tick(max_error)
+    threshold, error = (context.index.row(metric, **key) for metric in (AUTO_THRESHOLD, AUTO_ERROR))
+    if not threshold.defined:
+        headline = f"Send every item to a person: no threshold is shown to keep {judge}'s errors within {limit}."
+        detail = joined(sentence(share.note.removeprefix("withheld: ")), _what_is_an_error(context, key))
+        return Claim(AUTOMATIC, Outcome.CANNOT_TELL, (share,), headline, detail, judge)
+    missed = _worst_missed(context, key)
+    constant = context.index.row(AUTO_ERROR, **key, variant=CONSTANT)
+    headline, warning = _headline(context, share, missed, constant, max_error)
+    bound = limit if error.high >= max_error else FINE_PERCENT(error.high)
+    under = f" under “{share.condition}”" if len(context.formats(str(judge))) > 1 else ""
+    detail = joined(
+        warning,
+        f"The rule{under}: {threshold.note}, and send the rest to a person.",
+        f"With 95% confidence, at most {bound} of those decisions are wrong; of {count(error.n, 'labelled one')}, "
+        f"{FINE_PERCENT(error.estimate)} were.",
+        _missed_in_words(context, missed),
+        _what_is_an_error(context, key),
+        sentence(error.note),
+        _among_judges(context, threshold, judges),
+        *context.selection.warnings[-1:] if context.selection.of_earlier_items else (),
+    )
+    rows = (share, threshold, error, missed)
+    return Claim(AUTOMATIC, Outcome.FOUND, rows, headline, detail, judge, more=tuple(_routed(context, str(judge))))
+
+
+def _worst_missed(context: ReportContext, key: dict[str, Any]) -> Row:
+    """The share of the failures that pass or, with no failure named, the largest such share of any label."""
+    rows = context.index.all(AUTO_MISSED, **key) or context.index.every(AUTO_MISSED, **key)
+    return max(rows, key=lambda row: row.estimate)
+
+
+def _headline(context: ReportContext, share: Row, missed: Row, constant: Row, max_error: float) -> tuple[str, str]:
+    """The headline, which never gives the share without the failures, and a warning where the limit is too loose."""
+    judge, limit, items = share.judge, PERCENT.tick(max_error), f"{PERCENT(share.estimate)} of the items"
+    verb, failures = ("pass", "the failures") if context.failure else ("misjudge", f"the “{missed.subject}” items")
+    lets_through = f"would {verb} {PERCENT(missed.estimate)} of {failures}"
+    if not missed.defined:
+        lets_through = f"could {verb} any share of {failures}"
+    if constant.estimate <= max_error:
+        always = "passing everything" if context.failure else "giving every item the same verdict"
+        return (
+            f"A limit of {limit} is too loose here, since {always} would meet it: {judge} {lets_through}.",
+            f"It would decide {items} alone, but {always} errs on only {FINE_PERCENT(constant.estimate)}, so set "
+            "`primary.max_error` well below that.",
+        )
+    if missed.estimate >= _MOST_FAILURES:
+        return (
+            f"Left alone, {judge} {lets_through}, though its errors stay within {limit} on {items}.",
+            "Lower `primary.max_error` if that is too many.",
+        )
+    most = PERCENT(missed.high) if missed.defined else ""
+    if not missed.high < _MANY_FAILURES:
+        return f"{judge} can decide {items} alone, but could {verb} up to {most or 'all'} of {failures}.", ""
+    return f"{judge} can decide {items} alone, and would {verb} at most {most} of {failures}.", ""
+
+
+def _missed_in_words(context: ReportContext, missed: Row) -> str:
+    if not missed.defined:
+        return "No labelled item is a failure, so nothing shows that it would catch one."
+    if context.failure:
+        return f"Of the failures, {PERCENT.figure(missed, 'would pass with no person seeing them')}."
+    which = f"Of the items labelled “{missed.subject}”, {PERCENT.figure(missed, 'would get another verdict unseen')}"
+    return f"{which}, the most of any label."
+
+
+def _what_is_an_error(context: ReportContext, key: dict[str, Any]) -> str:
+    if not len(context.index.table(AUTO_CURVE, **key)):
+        return ""
+    whose = f"the label of {people(context, context.pool)}" if context.pairs else "people's label"
+    if context.corpus.by_pool[context.pool].overlaps:
+        whose += f", {RULES[context.rule].manner}"
+    if context.scale.graded and context.failure:
+        worse = " or worse" if failing_labels(context.scale, context.failure).sum() > 1 else ""
+        return f"An error is a verdict that differs from {whose}, on whether the item is “{context.failure}”{worse}."
+    return f"An error is a verdict that differs from {whose}."
+
+
+def _among_judges(context: ReportContext, threshold: Row, judges: int) -> str:
+    """How the guarantee holds for someone who picks the judge by these figures."""
+    if judges < 2:
+        return ""
+    picking = f"pick among the {judges} judges by these labels"
+    stricter, share = (
+        context.index.row(metric, **_key(threshold), variant=BEST_OF_JUDGES) for metric in (AUTO_THRESHOLD, AUTO_SHARE)
+    )
+    if stricter.estimate == threshold.estimate:
+        return f"The guarantee holds even if you {picking}."
+    if not stricter.defined:
+        return f"The guarantee is for a judge chosen beforehand: if you {picking}, it has no safe threshold."
+    return f"If you {picking}, it takes a stricter rule, for {PERCENT(share.estimate)} of the items: {stricter.note}."
+
+
+def _routed(context: ReportContext, judge: str) -> Iterator[str]:
+    if len(routes := context.index.table(ROUTES)):
+        routes = routes[routes["judge"] == judge]
+        automatic = int((routes["route"] == "automatic").sum())
+        yield f"`tables/routes.csv` routes {count(len(routes), 'unrated item')}, {automatic:,} of them automatically."
