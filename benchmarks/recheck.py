@@ -6,8 +6,7 @@ Each run simulates new traffic, draws a re-check sheet as `harness label --reche
 truth, and reads the sheet back. The truth is the simulation's own value. A cell gives the bias in points, how often the
 95% interval covers the truth, and its mean width in points.
 
-Two other ways of using the same answers stand beside the product's: replacing the labels as if nothing had been drawn,
-and keeping only the re-checked items, each with its inclusion probability.
+The baseline uses the same answers, but simply replaces the labels.
 """
 
 import argparse
@@ -21,14 +20,13 @@ import pandas as pd
 from benchmarks.label_designs import reported
 from harness.analyses.agreement import labels
 from harness.analyses.correction import corrected
-from harness.analyses.keys import Slice
-from harness.analyses.trust import chance
+from harness.analyses.keys import Pair
 from harness.corpus.corpus import Corpus
 from tests.support.designs import figure_of, so_many_of_each, true_figures
 from tests.support.rechecks import SharedErrors, analysed, corpus_of, rechecked, settled_sheet
 
-ITEMS, LABELS = 2000, 300
-COLUMNS = ("Recall", "Precision", "Kappa", "Corrected share", "The same, of one model")
+ITEMS, LABELS = 1200, 300
+COLUMNS = ("Recall", "Precision", "Corrected share", "Of one model", "Between models")
 
 
 def at_random(table: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -44,8 +42,13 @@ def by_label(table: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def with_probabilities(table: pd.DataFrame, seed: int) -> pd.DataFrame:
-    table = table.assign(inclusion_probability=np.where(table["verdict"] == "fail", 0.36, 0.1))
+    table = table.assign(inclusion_probability=np.where(table["verdict"] == "fail", 0.6, 0.17))
     return table[np.random.default_rng([seed, 1]).random(len(table)) < table["inclusion_probability"]]
+
+
+def by_two_raters(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    labelled = at_random(table, seed)
+    return pd.concat([labelled.assign(rater="ann"), labelled.assign(rater="bob", first=labelled["bob"])])
 
 
 class Scenario(NamedTuple):
@@ -58,60 +61,58 @@ class Scenario(NamedTuple):
     rounds: int = 1
     pick: Callable[[pd.DataFrame, int], pd.DataFrame] = at_random
     stated: str = "random"
-    baselines: bool = False
+    by: bool = False
+    baseline: bool = False
 
 
 SCENARIOS = {
-    "Usual sheet": Scenario(baselines=True),
-    "60 rows, so 30 agreements": Scenario(size=60, baselines=True),
-    "Few shared errors, 30 agreements": Scenario(SharedErrors(subtle=0.06), size=60),
-    "No shared errors": Scenario(SharedErrors(subtle=0)),
-    "Rare failures": Scenario(SharedErrors(failures=0.07, slips=0.02, false_alarms=0.02)),
-    "Stopped at row 40": Scenario(stop=40),
-    "A later judge": Scenario(judge="later", baselines=True),
-    "A later judge, with a second re-check": Scenario(judge="later", rounds=2),
-    "Unequal inclusion probabilities": Scenario(pick=with_probabilities),
-    "`by_verdict`": Scenario(pick=by_verdict, stated="by_verdict"),
-    "`by_label`": Scenario(pick=by_label, stated="by_label"),
+    "The usual sheet": Scenario(baseline=True),
+    "60 rows, and few shared errors": Scenario(SharedErrors(subtle=0.08), size=60, baseline=True),
+    "The rater stops at row 50": Scenario(stop=50),
+    "Releases, under `by`": Scenario(by=True),
+    "Two raters": Scenario(pick=by_two_raters),
+    "A targeted draw": Scenario(pick=with_probabilities),
+    "Labels picked `by_verdict`": Scenario(pick=by_verdict, stated="by_verdict"),
+    "Labels picked `by_label`": Scenario(pick=by_label, stated="by_label"),
+    "A later judge": Scenario(judge="later"),
+    "A later judge, re-checked again": Scenario(judge="later", rounds=2),
 }
 
 
-def corpora(scenario: Scenario, table: pd.DataFrame, seed: int, sample: dict[str, str]) -> Iterator[tuple[str, Corpus]]:
+def corpora(scenario: Scenario, table: pd.DataFrame, seed: int, settings: Any) -> Iterator[tuple[str, Corpus]]:
     """The corpus that each method makes of one simulated re-check."""
     labelled = scenario.pick(table, seed)
     first = corpus_of(table, labelled)
-    sheets = [settled_sheet(first, table, scenario.size, seed, sample=sample)[: scenario.stop]]
+    sheets = [
+        settled_sheet(first, table, scenario.size, f"{seed}{rater}", rater=rater, **settings)[: scenario.stop]
+        for rater in (labelled["rater"].unique() if "rater" in labelled else [None])
+    ]
     if scenario.rounds > 1:
-        sheets.append(settled_sheet(rechecked(first, *sheets), table, None, -seed - 1, scenario.judge, sample=sample))
-    yield "`--recheck`", (ours := rechecked(first, *sheets))
-    if scenario.baselines:
-        drawn = {label.item: label.inclusion_probability for label in ours.metadata.rechecks[0].labels}
-        seen = labelled["item"].isin(drawn)
-        yield (
-            "Labels replaced",
-            corpus_of(table, labelled.assign(first=labelled["first"].mask(seen, labelled["truth"]))),
-        )
-        probability = labelled["item"].map(drawn) * len(labelled) / len(table)
-        yield (
-            "Re-checked items alone",
-            corpus_of(table, labelled.assign(inclusion_probability=probability)[seen], "truth"),
-        )
+        sheets.append(settled_sheet(rechecked(first, *sheets), table, None, -seed - 1, scenario.judge, **settings))
+    yield "`--recheck`", rechecked(first, *sheets)
+    if scenario.baseline:
+        replaced = labelled["first"].mask(labelled["item"].isin(sheets[0]["item"]), labelled["truth"])
+        yield "Labels replaced", corpus_of(table, labelled.assign(first=replaced))
 
 
 def measure(scenario: Scenario, runs: int) -> Iterator[list[str]]:
-    analyses = [reported(analysis) for analysis in (labels, chance, corrected)]
+    analyses = [reported(analysis) for analysis in (labels, corrected)]
     truths = true_figures(scenario.world.cells(scenario.judge))
-    sample = {"from": "all", "labelled": scenario.stated}
+    del truths["judge_kappa"]
+    settings = {"sample": {"from": "all", "labelled": scenario.stated}} | ({"by": "release"} if scenario.by else {})
     found: dict[str, list[Any]] = defaultdict(list)
     for seed in range(runs):
         table = scenario.world.items(ITEMS, seed)
-        for method, corpus in corpora(scenario, table, seed, sample):
-            results = analysed(corpus, table, analyses, scenario.judge, sample=sample)
+        if scenario.by:
+            table = table.rename(columns={"model": "release"})
+        for method, corpus in corpora(scenario, table, seed, settings):
+            results = analysed(corpus, table, analyses, scenario.judge, **settings)
             rows = [figure_of(results, metric) for metric in truths]
-            rows += [row for row in results.rows if row.slice == Slice([("model", "birch")])]
+            parts = {row.slice[0][1]: row for row in results.rows if row.slice}
+            rows += [parts["birch"], parts[Pair("alder", "birch")]]
             found[method].append([(row.estimate, row.low, row.high) for row in rows])
     for method, values in found.items():
-        of_columns = zip([*truths.values(), scenario.world.failures], np.transpose(values, (1, 2, 0)), strict=True)
+        of_columns = zip([*truths.values(), scenario.world.failures, 0], np.transpose(values, (1, 2, 0)), strict=True)
         yield [method, *(_cell(truth, *columns) for truth, columns in of_columns)]
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from harness.analyses.keys import Metric, Name, Probe, Slice
+from harness.analyses.keys import Metric, Name, Pair, Probe, Slice
 from harness.stats.arrays import MISSING
 from harness.stats.statistic import Interval
 
@@ -68,6 +68,12 @@ class Row(NamedTuple):
     @property
     def defined(self) -> bool:
         return not math.isnan(self.estimate)
+
+    @property
+    def sides(self) -> Pair | None:
+        """The two models or groups of which it is the difference, if it is one."""
+        names = (self.subject, *(value for _, value in self.slice))
+        return next((name for name in names if isinstance(name, Pair)), None)
 
     @property
     def few_clusters(self) -> bool:

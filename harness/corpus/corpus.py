@@ -95,6 +95,8 @@ class Recheck:
     """How many agreements the whole sheet had."""
     deleted: int
     """How many rows before the last answered one are missing."""
+    candidates: int
+    """How many labels it was drawn from."""
 
 
 @dataclass(frozen=True)

@@ -100,4 +100,5 @@ def _recheck_within(one: Recheck, corpus: Corpus, kept: Bools) -> Recheck:
     stays = kept[corpus.positions(pd.Series([label.item for label in one.labels], dtype="str"))]
     share = float(stays.mean()) if len(stays) else 0
     labels = tuple(label for label, stay in zip(one.labels, stays, strict=True) if stay)
-    return replace(one, labels=labels, agreements=round(one.agreements * share), deleted=round(one.deleted * share))
+    agreements, deleted, candidates = (round(count * share) for count in (one.agreements, one.deleted, one.candidates))
+    return replace(one, labels=labels, agreements=agreements, deleted=deleted, candidates=candidates)

@@ -174,6 +174,7 @@ def recheck_sheet(among: Candidates, size: int | None, seed: str) -> tuple[Label
             row + 1,
             len(rows),
             agreements,
+            len(label),
             draw.stratum[row],
             draw.stratum_size[row],
             draw.stratum_drawn[row],

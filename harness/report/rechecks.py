@@ -2,7 +2,7 @@
 
 from harness.analyses.selection.recheck_tables import RECHECKED_MISSES
 from harness.report.context import ReportContext
-from harness.report.wording import count, joined
+from harness.report.wording import count, joined, sentence
 
 
 def recheck_in_words(context: ReportContext, judge: str, condition: str) -> str:
@@ -20,14 +20,20 @@ def recheck_in_words(context: ReportContext, judge: str, condition: str) -> str:
     found = []
     if misses:
         whose = f"{own:,} {'was' if own == 1 else 'were'}" if own else "none was"
-        found.append(f"of {count(misses, 'miss', 'misses')}, {whose} the rater's own{_when_changed(own, blind)}")
+        whose += f" the rater's own{_when_changed(own, blind)}"
+        found.append(f"of {count(misses, 're-checked miss', 're-checked misses')}, {whose}")
     if agreements:
         errors = f"{shared:,} {'was an error' if shared == 1 else 'were errors'}" if shared else "none was an error"
-        found.append(f"of {count(agreements, 'agreement')}, {errors} that rater and judge shared")
+        found.append(f"of {count(agreements, 're-checked agreement')}, {errors} that rater and judge shared")
     if not found:
         return ""
     rest = f"The figures allow for the {count(second_phase.unchecked, 'label')} not re-checked."
-    return joined(f"A re-check found that {'; and that '.join(found)}.", rest if second_phase.unchecked else "")
+    outside = f"Newer labels and those of other raters, {second_phase.outside:,} in all, count as first given."
+    return joined(
+        sentence("; ".join(found)),
+        rest if second_phase.unchecked else "",
+        outside if second_phase.outside else "",
+    )
 
 
 def _when_changed(changed: int, blind: int) -> str:

@@ -128,8 +128,8 @@ def test_each_criterion_is_rechecked_and_its_report_says_whose_the_misses_were(t
     outcome = run_audit(check_config(config, tmp_path / "judges.yaml"))
     page = (outcome.folder / "report.html").read_text().replace("&#39;", "'")
     assert (
-        "A re-check found that of 5 misses, 3 were the rater's own (2 corrected blind, and 1 only after seeing the "
-        "judge's case); and that of 55 agreements, 1 was an error that rater and judge shared."
+        "Of 5 re-checked misses, 3 were the rater's own (2 corrected blind, and 1 only after seeing the judge's case); "
+        "of 55 re-checked agreements, 1 was an error that rater and judge shared."
     ) in page
     kept = pd.read_csv(outcome.folder / "tables/rechecked_labels.csv").query("first_label != settled_label")
     assert sorted(kept["item"]) == ["q000030", "q000055", "q000056", "q000057"]

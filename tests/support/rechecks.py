@@ -33,16 +33,18 @@ class SharedErrors:
     false_alarms: float = 0.05
 
     def items(self, size, seed=0):
-        """`first` is the rater's first label. `later` is a new judge that sees subtle failures, and errs afresh.
+        """`first` is the rater's first label, and `bob` another rater's. `later` is a new judge.
 
-        Every subtle failure is of the model `birch`, which wrote half of the items.
+        That one sees subtle failures, and errs afresh. Every subtle failure is of the model `birch`, which wrote half
+        of the items.
         """
-        random = np.random.default_rng(seed).random((6, size))
+        random = np.random.default_rng(seed).random((7, size))
         birch, fails = random[0] < 0.5, random[1] < self.failures
         subtle = fails & birch & (random[2] < 2 * self.subtle)
         flagged, later = (one < np.where(fails, self.recall, self.false_alarms) for one in random[3:5])
-        said = {"truth": fails, "first": (fails ^ (random[5] < self.slips)) & ~subtle, "verdict": flagged & ~subtle}
-        table = pd.DataFrame({name: LABELS[values * 1] for name, values in (said | {"later": later}).items()})
+        first, bob = ((fails ^ (one < self.slips)) & ~subtle for one in random[5:])
+        said = {"truth": fails, "first": first, "bob": bob, "verdict": flagged & ~subtle, "later": later}
+        table = pd.DataFrame({name: LABELS[values * 1] for name, values in said.items()})
         ids = [f"q{number:05}" for number in range(size)]
         return table.assign(item=ids, response=ids, model=np.where(birch, "birch", "alder"))
 
@@ -54,8 +56,8 @@ class SharedErrors:
 
 
 def corpus_of(table, labelled, column="first"):
-    ratings = labelled.filter(["item", "inclusion_probability"]).assign(pool="people", label=labelled[column])
-    items = table.filter(["item", "response", "model", "week"])
+    ratings = labelled.filter(["item", "rater", "inclusion_probability"]).assign(pool="people", label=labelled[column])
+    items = table.filter(["item", "response", "model", "release"])
     return assemble(CorpusMetadata("test", SCALE, ("people",)), items.astype("str"), ratings.astype("str"))
 
 
@@ -77,9 +79,9 @@ def _config():
     return check_config({"name": "test", "corpus": corpus}, Path("judges.yaml"))
 
 
-def settled_sheet(corpus, table, size=None, seed=0, judge="verdict", **settings):
+def settled_sheet(corpus, table, size=None, seed=0, judge="verdict", rater=None, **settings):
     """The rows of a re-check sheet as `harness label --recheck` draws them, each settled on the truth."""
-    among = candidates(_config(), corpus, Study(*study_of(corpus, table, judge, **settings)), "people", None)
+    among = candidates(_config(), corpus, Study(*study_of(corpus, table, judge, **settings)), "people", rater)
     sheet, _ = recheck_sheet(among, size, str(seed))
     rows = pd.concat([sheet.items.rename("item"), sheet.record, sheet.reveal], axis=1).reset_index(drop=True)
     return rows.assign(label=table.set_index("item")["truth"][rows["item"]].array).astype("str")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 FEWEST_AGREEMENTS = 10
 _MOST_UNANSWERED = 0.2
 """The share of a re-check's agreements that may be skipped or deleted. More withhold the figures."""
+_FAR_LESS = 1 / 3
 _FEW_AGREEMENTS = Withholding(
     Withheld.EVERYTHING,
     "a re-check changed labels but left out too many of those that the judge agrees with, and correcting only the "
@@ -90,10 +91,12 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
     share = selection.weight[now.item] / now.per_item[now.item]
     stands_for, strata = np.ones(len(everyone)), list[UncheckedStratum]()
     left, spoken_for = np.ones(len(everyone), dtype=bool), np.zeros(len(everyone), dtype=bool)
+    judged, covered = (verdicts[now.item, 1:] != MISSING).any(axis=1), 0
     # The latest re-check was drawn from all that the others left, so the others' labels stand for themselves.
     for number, (one, places) in reversed(list(enumerate(rechecks))):
         scope = left & (study.corpus.ratings["rater"].iloc[now.row] == one.rater).to_numpy() if one.rater else left
-        own = scope[places] & ~np.isin(places, [place for earlier in answered[:number] for place in earlier])
+        settled_before = np.isin(everyone, [place for earlier in answered[:number] for place in earlier])
+        own = (scope & ~settled_before)[places]
         if not (_is_complete(one) or ratings.changed[places[own]].any()):
             continue
         if not _is_complete(one):
@@ -103,6 +106,7 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         strata += _strata(
             labels, places[own], one.deleted, ratings, share, scope & ~ratings.checked, agreed, len(verdicts)
         )
+        covered += min(int((scope & (judged | ratings.checked)).sum()), one.candidates + (scope & settled_before).sum())
         spoken_for, left = spoken_for | scope, left & ~scope
     if not spoken_for.any():
         return selection
@@ -110,14 +114,32 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
     likeness: list[Numbers] = [verdicts, row_shares(first.corpus.by_pool[pool].counts)]
     likeness += [groups.of_item if groups else study.corpus.models[1], selection.draws.round]
     weight = _reweighted(selection.weight, ratings, stands_for, spoken_for & ~ratings.checked, likeness)
-    factor = weight / np.where(selection.weight > 0, selection.weight, 1)
+    outside = int((judged | ratings.checked).sum() - covered)
+    checked = int((ratings.checked & spoken_for).sum())
+    second_phase = SecondPhase(
+        first_weight=selection.weight,
+        strata=tuple(strata),
+        heaviest=float((selection.weight[now.item] * stands_for).max()),
+        unchecked=max(int(covered) - checked, 0),
+        outside=outside,
+        left_out=_left_out(study, ratings, checked / covered) if outside and ratings.changed.any() else frozenset(),
+    )
     return replace(
         selection,
         weight=weight,
-        groups=selection.groups and selection.groups._replace(weight=selection.groups.weight * factor),
-        second_phase=SecondPhase(selection.weight, tuple(strata), int((~ratings.checked).sum())),
+        second_phase=second_phase,
         score_warnings=(*selection.score_warnings, _SCORE_WARNING),
     )
+
+
+def _left_out(study: "Study", ratings: _Ratings, usual_share: float) -> frozenset[str]:
+    """The groups and models with far less than the usual share of their labels re-checked."""
+    names, models = study.corpus.models
+    members = [(name, (models == number).any(axis=1)) for number, name in enumerate(names)]
+    if groups := groups_of(study):
+        members += [(name, groups.of_item == number) for number, name in enumerate(groups.names)]
+    checked = ((name, ratings.checked[items[ratings.item]]) for name, items in members)
+    return frozenset(name for name, own in checked if own.sum() < _FAR_LESS * usual_share * len(own))
 
 
 def _is_complete(recheck: Recheck) -> bool:

@@ -80,8 +80,14 @@ class SecondPhase(NamedTuple):
     first_weight: Floats
     """The items' weights before the re-check."""
     strata: tuple[UncheckedStratum, ...]
+    heaviest: float
+    """The most that an item would weigh if its re-check had found an error."""
     unchecked: int
-    """How many of the pool's labels were not re-checked."""
+    """How many labels could have been drawn, and were not re-checked."""
+    outside: int
+    """How many labels could not have been drawn, being another rater's or newer. They count as first given."""
+    left_out: frozenset[str]
+    """The groups or models that have mostly such labels, where the re-check changed some of the others'."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,20 +88,23 @@ def _allowing_for_unchecked(study: Study, row: Row) -> Row:
     """The row with intervals that allow for errors among the labels that a re-check left out or skipped.
 
     Thirty agreements often show no error, though the others hold some. So in each stratum, as many labels as could be
-    wrong are changed in the way that moves the figure most. A slice or a model is taken to have its share of them.
+    wrong are changed in the way that moves the figure most. A slice shares the moves of its figure on all items.
     """
-    names = (row.subject, *(value for _, value in row.slice))
-    if not row.interval or row.variant == "judge_alone" or any(isinstance(name, Pair) for name in names):
+    is_score = row.metric.name in (*_MEAN_CREDITS, *_LABEL_SHARES)
+    if not row.interval or row.variant == "judge_alone" or (row.sides and not is_score):
         return row
-    # Slices and models share the moves of their figure on all items.
     subject = "" if row.metric.name in _MEAN_CREDITS else row.subject
     key = row._replace(slice=WHOLE, subject=subject)[: len(KEY)]
     if (moves := _moves_by_unchecked_labels(study, key)) is None:
         return row
     as_it_is, shifts, errors = moves
-    if study.scale.paired and row.metric.name in _MEAN_CREDITS:
-        # A model stands on either side of its pairs.
+    if row.sides or (study.scale.paired and row.metric.name in _MEAN_CREDITS):
+        # The errors may lie on either side of a difference, and a model stands on either side of its pairs.
         shifts, errors = (np.append(one, -one) for one in (shifts, errors))
+    if is_score and (row.slice or row.subject != subject):
+        # Shared errors may gather in one model or group. Their margin grows as a standard error does with fewer labels.
+        fewer = max(study.selections[str(row.pool)].draws.rated.sum() / max(row.n, 1), 1)
+        errors = errors * math.sqrt(2 * fewer if row.sides else fewer)
     return _stretched(study, row, as_it_is, shifts, errors, skips=0)
 
 

@@ -19,6 +19,10 @@ _RECHECKED = (
     "a re-check went by the judges' verdicts, which brings that pool closer to them than the other; to compare the "
     "pools, run without the re-check sheet"
 )
+_RECHECKED_UNEVENLY = (
+    "a re-check corrected the labels of one side and left out most of the other's, which alone could make a "
+    "difference; re-check those too, with `harness label --recheck`"
+)
 
 STILL_VALID = {
     Withheld.ALL_BUT_RECALL: {*_RECALLS, "auc", "lost_share", "refusal_share", "loss_gap", "refusals", "standing"},
@@ -87,7 +91,9 @@ def _sizes(study: Study) -> dict[str, int]:
 
 def _withholds(study: Study) -> bool:
     return bool(study.disputed) or any(
-        one.withholding.problem or one.no_score.problem or (one.second_phase and study.pairs)
+        one.withholding.problem
+        or one.no_score.problem
+        or (one.second_phase and (study.pairs or one.second_phase.left_out))
         for one in study.selections.values()
     )
 
@@ -106,12 +112,13 @@ def _withheld(study: Study, row: Row, keys: set[tuple[object, ...]]) -> Iterator
     of_a_mix = study.scale.graded and name in _RECALLS and (name != "recall" or bool(row.variant))
     reason = reason_to_withhold(study, "" if of_a_mix else name, row.judge, row.pool)
     of_a_model = name in CORRECTED and bool(row.subject if name == "corrected_score" else row.slice)
-    if (
-        not reason
-        or row.variant == "judge_alone"
-        or (of_a_model and study.selections[str(row.pool)].models_keep_scores)
-        or (name in CORRECTED and _of_a_group(study.selections[str(row.pool)], row.slice))
-    ):
+    if name in CORRECTED:
+        selection = study.selections[str(row.pool)]
+        if (of_a_model and selection.models_keep_scores) or _of_a_group(selection, row.slice):
+            reason = ""
+        if not reason and _rechecked_unevenly(selection, row):
+            reason = _RECHECKED_UNEVENLY
+    if not reason or row.variant == "judge_alone":
         yield row
         return
     drawn = row._replace(p=math.nan, p_adjusted=math.nan, as_drawn=True)
@@ -165,6 +172,12 @@ def reason_not_to_gate(selections: Mapping[str, Selection], row: Row) -> str:
 def _of_a_group(selection: Selection, part: Slice) -> bool:
     """Whether this slice is a group of `by`, or a pair of them, whose figures rest on its own labels alone."""
     return selection.groups is not None and selection.groups.column in dict(part)
+
+
+def _rechecked_unevenly(selection: Selection, row: Row) -> bool:
+    """Whether the row is the difference of two groups or models, of which a re-check left out just one."""
+    left_out = selection.second_phase.left_out if selection.second_phase else frozenset[str]()
+    return row.defined and len(left_out.intersection(row.sides or ())) == 1
 
 
 def _members(name: Name) -> tuple[str, ...]:

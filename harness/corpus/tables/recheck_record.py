@@ -16,7 +16,7 @@ RECHECK = "recheck"
 """The name of the column."""
 
 _PREFIX = "r"
-_LAYOUT = struct.Struct(">4sHIIIBII?4s4s4s")
+_LAYOUT = struct.Struct(">4sHIIIIBII?4s4s4s")
 _DIGEST_BYTES = 4
 
 
@@ -32,6 +32,8 @@ class RowRecord(NamedTuple):
     """How many rows the sheet has."""
     agreements: int
     """How many of those rows are agreements."""
+    candidates: int
+    """How many labels the sheet was drawn from."""
     stratum: int
     stratum_size: int
     stratum_drawn: int

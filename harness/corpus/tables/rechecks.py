@@ -154,4 +154,5 @@ def _recheck(rows: pd.DataFrame, corpus: Corpus) -> Recheck:
         for rater, (item, *rest) in zip(raters, reached[fields].itertuples(index=False), strict=True)
     )
     rater = raters[0] if head["of_one_rater"] and raters else ""
-    return Recheck(head["pool"], int(head["round"]), rater, labels, int(head["agreements"]), deleted)
+    number, agreements, candidates = map(int, head[["round", "agreements", "candidates"]])
+    return Recheck(head["pool"], number, rater, labels, agreements, deleted, candidates)

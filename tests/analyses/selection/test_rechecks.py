@@ -110,3 +110,29 @@ def test_the_weights_of_a_set_picked_by_the_verdict_are_multiplied(table, sheet)
     corpus = rechecked(corpus_of(everything, table), with_shared_errors(sheet, 2))
     found = analysed(corpus, everything, ANALYSES, sample={"from": "all", "labelled": "by_verdict"})
     assert figure_of(found, "recall").estimate == pytest.approx(40 / (40 + 2 * (10 + 2 * 10)))
+
+
+def of_releases(table, sheet, newer):
+    """Two releases with the same labels. If `newer`, the second was labelled after the re-check."""
+    everything = pd.concat([table.assign(release="a"), table.assign(release="b", item="b" + table["item"])])
+    everything = everything.reset_index(drop=True)
+    corpus = corpus_of(everything, everything)
+    sheet = sheet if newer else settled_sheet(corpus, everything, 130, by="release")
+    found = analysed(rechecked(corpus, sheet), everything, ANALYSES, by="release")
+    (difference,) = (row for row in found.rows if row.sides and (row.subject, row.variant) == ("fail", ""))
+    return found.selections["people"].second_phase, difference
+
+
+def test_a_release_with_settled_labels_is_not_compared_with_one_that_has_first_labels(table, sheet):
+    second_phase, difference = of_releases(table, sheet, newer=True)
+    assert (second_phase.unchecked, second_phase.outside, second_phase.left_out) == (335, 400, {"b"})
+    assert difference.withheld
+    assert "re-check those too" in difference.note
+
+
+def test_a_difference_between_releases_allows_for_shared_errors_in_either(table, sheet):
+    second_phase, difference = of_releases(table, sheet, newer=False)
+    assert (second_phase.unchecked, second_phase.outside) == (670, 0)
+    assert difference.estimate == pytest.approx(0, abs=0.002)
+    # The labels alone give a margin of under 4 points.
+    assert difference.low < -0.05 < 0.05 < difference.high
