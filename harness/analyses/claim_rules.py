@@ -82,6 +82,8 @@ STANDING_OUT       = ClaimRule("rater",                0.05,  0,              "p
 WEAK_SLICE         = ClaimRule("weak_slice",           0.05,  SLICE_MARGIN,   "people", 0.003, if_copied=False)
 RATER_GROUP        = ClaimRule("label_shift",          0.01,  SLICE_MARGIN,   "people", 0.001, if_copied=False)
 POOL_DRIFT         = ClaimRule("label_drift",          0.01,  VERDICT_MARGIN, "people", 0.001, if_copied=False)
+# The comparison that the user asked for with `by`. Like that of two runs, it has 5% of its own.
+GROUP_GAP          = ClaimRule("group_gap",            0.05,  AGREEMENT_MARGIN)
 # It takes a pool effect too, and so adds no false first screen.
 POOL_DECIDES       = ClaimRule("leaderboard",          0.01,  CORRELATION_MARGIN)
 # It can only take a grade away.

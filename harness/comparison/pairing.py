@@ -42,7 +42,11 @@ def shared_study(a: Study, b: Study) -> Study:
     later = b.sample.stratum
     crossed = np.where((earlier == MISSING) | (later == MISSING), MISSING, earlier * (later.max() + 1) + later)
     if (crossed == MISSING).all():
-        raise InputError("The two runs share no item. Compare runs on the same corpus.")
+        raise InputError(
+            "The two runs share no item, and `compare` is for two judges on the same items. To compare two releases or "
+            "weeks of a product, list both files under `corpus.items` in one config, and set `by: file` and "
+            "`sample: {from: all}`. Each then gets a corrected score, and so does their difference."
+        )
     return b.subset(strata=crossed)
 
 

@@ -28,7 +28,7 @@ _COUNTED_TIME = r"([3-7]\d{4}|1\d{9}|1\d{12})([.,]\d+)?"
 """A spreadsheet's day number, or Unix time in seconds or milliseconds."""
 _DATE_IN_A_NAME = re.compile(rf"(?<!\d)({_YEAR})[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)(?!\d)")
 _OF_TIME = re.compile(r"date|time|day|week|created|(^|_)(ts|at)$")
-_OF_VERSIONS = re.compile(r"release|version|build")
+OF_VERSIONS = re.compile(r"release|version|build")
 _WEEK_WORD = r"(?:w|wk|cw|kw|week)"
 _WEEK = (
     rf"(?P<year>{_YEAR})[-_ ]?{_WEEK_WORD}[-_ ]?(?P<n>\d\d?)",
@@ -43,6 +43,7 @@ _PARTS_OF_A_YEAR = (
 _IN_A_NAME = re.compile(rf"(.*?[-_ /])??((?:{_WEEK_WORD}[-_ ]?\d\d?[-_ ])?{_YEAR}.*?)([-_ /]\D*)?")
 _WITHOUT_A_YEAR = re.compile(rf"(?:.*[-_ /])?(?:{_WEEK_WORD}|month|day|sprint|period)[-_ ]?(\d+)(?:[-_ /]\D*)?")
 _NOTHING = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "-")
+_EARLIER = {"old", "before", "previous", "baseline", "control", "prod", "production", "main", "stable"}
 _WEEKS_A_YEAR = 53
 
 
@@ -74,10 +75,11 @@ def named_values(values: Column, column: str, dates: str | None) -> NamedValues:
     return NamedValues(map_distinct(keys, lambda key: spellings.get(order(key), "")), names, bool(places))
 
 
-def _natural_order(key: str) -> tuple[tuple[str | int, ...], str]:
-    """Sorts `v9` before `v10`."""
+def _natural_order(key: str) -> tuple[bool, tuple[str | int, ...], str]:
+    """Sorts `v9` before `v10`, and `old` or `control` before the group that is compared with it."""
     parts = re.split(r"([0-9]{1,30})", key)
-    return tuple(int(part) if place % 2 else part for place, part in enumerate(parts)), key
+    later = _EARLIER.isdisjoint(re.findall("[a-z]+", key))
+    return later, tuple(int(part) if place % 2 else part for place, part in enumerate(parts)), key
 
 
 def _as_dates(keys: Column, values: Column, column: str) -> "Column | None":
@@ -141,7 +143,7 @@ def _numbers(keys: list[str], column: str) -> dict[str, _Place]:
     if all(re.fullmatch(r"[0-9]{1,30}(\.[0-9]{1,30})*", key) for key in keys):
         decimals = [key.partition(".")[2] for key in keys]
         padded = any(len(part) > 1 and part.endswith("0") for part in decimals) and len(set(map(len, decimals))) > 1
-        if padded or any("." in part for part in decimals) or _OF_VERSIONS.search(column):
+        if padded or any("." in part for part in decimals) or OF_VERSIONS.search(column):
             return {key: tuple(map(int, re.sub(r"(\.0+)+$", "", key).split("."))) for key in keys}
     numbers = {key: label_key(key) for key in keys}
     if all(re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", number) for number in numbers.values()):

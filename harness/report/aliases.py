@@ -10,11 +10,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from harness.analyses.keys import Slice
+from harness.analyses.correction.group_sizes import GROUP_SIZES
+from harness.analyses.keys import Name, Pair, Slice
 from harness.analyses.results import Results
 from harness.analyses.slices.attributes import holds_labels
 from harness.analyses.slices.words import TOPIC
 from harness.corpus.corpus import TEXT_COLUMNS, Corpus, CorpusMetadata
+from harness.corpus.groups import FILE, GROUP_MARK
 from harness.corpus.tables.columns import USUAL_NAMES
 from harness.messages import Message, Segment, public, segments_of
 from harness.report.names import Names
@@ -92,13 +94,14 @@ class Aliases:
         # A file is often named after its judge, its model or what all its ids start with.
         subjects = [name for audit in audits for name in _subjects(audit)]
         self._sources = Names([*self._files, *self._sheets], [*shown, *subjects])
-        self.items: dict[str, str] = {}
-        if any(map(self._ids_tell, corpora)):
-            self.items = numbered((item for corpus in corpora for item in corpus.items["item"]), "item #{}")
         columns = {name for corpus in corpora for name in (*corpus.items, *corpus.ratings)}
         hidden = numbered(filter(self._is_named_after_someone, columns), "column #{}")
         self._columns = {name: name for name in columns} | hidden
-        self.slices = self._slices({part for audit in audits for part in _slices_of(audit)})
+        groups = list(dict.fromkeys(part for audit in audits for part in _groups_of(audit)))
+        self.slices = self._slices({part for audit in audits for part in _slices_of(audit)}, groups)
+        self.items: dict[str, str] = {}
+        if any(map(self._ids_tell, corpora)) or any(map(self._ids_name_a_private_group, audits)):
+            self.items = numbered((item for corpus in corpora for item in corpus.items["item"]), "item #{}")
         self._by_kind = {
             "file": self._files,
             "sheet": self._sheets,
@@ -129,15 +132,33 @@ class Aliases:
             return True
         return self._people.are_within(column) or self._sources.are_within(column)
 
-    def _slices(self, found: set[Slice]) -> dict[Slice, Slice]:
+    def _slices(self, found: set[Slice], groups: list[Slice]) -> dict[Slice, Slice]:
+        """The alias of each slice. Private `groups` are numbered in their order, so that a reader can tell which is the
+        newer, unless they are people or customers."""
         values: dict[str, set[str]] = {}
         for attribute, value in (entry for part in found for entry in part):
-            values.setdefault(attribute, set()).add(str(value))
+            values.setdefault(attribute, set()).update(value if isinstance(value, Pair) else [value])
         hidden = {name: numbered(self._private_values(name, seen)) for name, seen in values.items()}
+        if groups and hidden[column := groups[0][0][0]] and not _PRIVATE_COLUMN.fullmatch(column):
+            names = [str(part[0][1]) for part in groups]
+            if column == FILE or not any(map(self._people.are_among, names)):
+                hidden[column] = _in_order([*names, *hidden[column]], "#{}")
+
+        def alias(name: str, value: Name) -> Name:
+            if isinstance(value, Pair):
+                return Pair(*(hidden[name].get(one, one) for one in value))
+            return hidden[name].get(value, value)
+
         return {
-            part: Slice((self._columns.get(name, name), hidden[name].get(str(value), value)) for name, value in part)
-            for part in found
+            part: Slice((self._columns.get(name, name), alias(name, value)) for name, value in part) for part in found
         }
+
+    def _ids_name_a_private_group(self, audit: Results) -> bool:
+        """Whether ids end in the name of a group that is not shown, as those that several groups share do."""
+        column = audit.manifest.settings.group_column
+        hides = any(alias != part for part, alias in self.slices.items() if column in dict(part))
+        unknown = column is not None and not any(column in dict(part) for part in self.slices)
+        return (hides or unknown) and bool(audit.corpus.items["item"].str.contains(GROUP_MARK, regex=False).any())
 
     def _private_values(self, attribute: str, values: set[str]) -> set[str]:
         if attribute in (TOPIC, "cluster") or _PRIVATE_COLUMN.fullmatch(attribute):
@@ -237,6 +258,12 @@ def _other_raters(audit: Results) -> Iterator[str]:
 def _slices_of(audit: Results) -> set[Slice]:
     columns = (table["slice"] for table in audit.typed_tables.values() if "slice" in table)
     return {row.slice for row in audit.rows}.union(*columns)
+
+
+def _groups_of(audit: Results) -> list[Slice]:
+    """The groups of `by`, in their order."""
+    table = audit.typed_tables.get(GROUP_SIZES)
+    return [] if table is None else [part for part in table["slice"] if not isinstance(part[0][1], Pair)]
 
 
 def _values_of_one_rater(corpus: Corpus, attribute: str) -> set[str]:

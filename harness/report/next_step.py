@@ -97,7 +97,7 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
     who = name_of(context, chosen)
     if context.copied(context.index.row(STANDING, **chosen.key, pool=context.pool)):
         yield f"Check how the {context.pool} pool's ratings were exported and merged, since many look copied."
-    yield from _advice(claims, rules.TRADE_OFF)
+    yield from _advice(claims, rules.GROUP_GAP, rules.TRADE_OFF)
     if not grounds.grade or grounds.limit in (Limit.ORDER, Limit.PADDING, Limit.INJECTION):
         yield remedy(context, chosen)
     if context.selection.no_score.problem and context.results.manifest.settings.sample.takes_unrated:

@@ -8,6 +8,7 @@ from harness.analyses.keys import Pair
 from harness.analyses.trust.grades import Grade
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
+from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.trust.choice import recommendation
 from harness.report.topics.trust.ranking import Candidate, candidates, grounds_of
 
@@ -21,7 +22,7 @@ RATERS_AGREE = "Do the raters agree with each other?"
 POOLS_DIFFER = "Do the pools differ?"
 STANDS_OUT = "Does any rater or slice stand out?"
 NEXT = "What should I do next?"
-IN_ORDER = (TRUST, SHIP, TRUE_SCORE, ALONE, LEAN, MOVES, RATERS_AGREE, POOLS_DIFFER, STANDS_OUT)
+IN_ORDER = (GROUPS, TRUST, SHIP, TRUE_SCORE, ALONE, LEAN, MOVES, RATERS_AGREE, POOLS_DIFFER, STANDS_OUT)
 FIRST_SCREEN_PAIRS = 3
 """The most pools, or pairs of pools, that an answer or the scorecard covers."""
 
@@ -48,7 +49,16 @@ def answered(context: ReportContext, answers: Sequence[Answer], chosen: Candidat
 
     `answers` are all the claims of the report, and `chosen` is the judge that the screen speaks of.
     """
+    questions = _about_judges_and_raters(context, answers, chosen)
+    if of_groups := [one for one in answers if one.claim.kind is rules.GROUP_GAP]:
+        # One score for two releases together describes neither.
+        questions = [Question(GROUPS, of_groups), *(one for one in questions if one.title != TRUE_SCORE)]
+    return questions
 
+
+def _about_judges_and_raters(
+    context: ReportContext, answers: Sequence[Answer], chosen: Candidate | None
+) -> list[Question]:
     def pick(*kinds: rules.ClaimRule, where: Callable[[Claim], object] = lambda _: True) -> list[Answer]:
         """Return the answers of these kinds. A kind with a stricter level for the first screen must pass that."""
         found = (one for kind in kinds for one in answers if one.claim.kind is kind and where(one.claim))

@@ -3,6 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 
+from scipy.special import ndtri
+
+from harness.stats.arrays import Floats, Ints
+
 POWER = 0.8
 _MOST_GROWTH = 100
 _ROUND_FIGURES = (1, 1.5, 2, 3, 4, 5, 6, 8)
@@ -19,6 +23,17 @@ def size_to_settle(size: int, settles: Callable[[float], bool]) -> int | None:
         if larger >= 1.2 * size and settles(math.sqrt(size / larger)):
             return larger
     return None
+
+
+def labels_to_detect(effect: float, level: float, fixed: float, variances: Floats, labels: Ints) -> int | None:
+    """Return the least round number of labels in each group that would detect a difference, or None if none would.
+
+    The difference's variance is `fixed`, plus each group's part in `variances`, which shrinks with its `labels`. The
+    test is two-sided, at this significance `level`.
+    """
+    allowed = (effect / (ndtri(1 - level / 2) + ndtri(POWER))) ** 2 - fixed
+    enough = (size for size in _round_figures() if variances @ (labels / labels.clip(min=size)) <= allowed)
+    return next(enough, None)
 
 
 def _round_figures() -> Iterator[int]:

@@ -71,7 +71,7 @@ def test_other_ratings_are_pointed_out_and_other_items_refused(tmp_path):
     relabelled = run(tmp_path / "b", CROWD, TABLE.assign(label="A"))
     assert "ratings differ" in compare_runs(a, relabelled).warnings[0]
     other = run(tmp_path / "c", CROWD.rename(lambda item: f"x{item}"), TABLE.assign(item="x" + TABLE["item"]))
-    with pytest.raises(InputError, match="share no item"):
+    with pytest.raises(InputError, match=r"share no item.*`by: file`"):
         compare_runs(a, other)
 
 

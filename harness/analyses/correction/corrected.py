@@ -17,6 +17,7 @@ from harness.analyses.correction.estimates import (
     ItemSubset,
     ScoreEstimate,
 )
+from harness.analyses.correction.group_sizes import group_sizes
 from harness.analyses.correction.labelled import by_error_rates
 from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores, model_in_every_pair
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
@@ -57,6 +58,10 @@ def analyse(study: Study) -> Outputs:
         return
     yield from _what_is_left_out(whole, groups)
     judges = judges_of_all_items(whole)
+    if groups:
+        yield group_sizes(whole, groups)
+        if not judges:
+            yield Caveat(public("`by` compares groups by their corrected scores, which take a judge."), serious=True)
     worth: list[dict[str, Any]] = []
     for verdicts, judged in judges.items():
         if (lost := int((np.isnan(judged.scores[:, 0]) & ~judged.left_out).sum())) > _MANY_LOST * len(judged.rows):

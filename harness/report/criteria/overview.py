@@ -19,6 +19,7 @@ from harness.report.spending import spending
 from harness.report.subsection import Subsection
 from harness.report.summary import Summary, all_answers, failed_gates, gate_warnings
 from harness.report.topics import ReportSection
+from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.history import since_last_version
 from harness.report.topics.trust.choice import recommendation
 from harness.report.topics.trust.ranking import Candidate, candidates
@@ -44,6 +45,8 @@ def overview(
     screen, repeated = [], []
     for title in questions.IN_ORDER:
         merged = list(_merged(audits, {name: some.get(title, ()) for name, some in asked.items()}, chosen))
+        if title == GROUPS:
+            merged.sort(key=lambda one: (not one[0].leads, not one[0].found))
         repeated += [original for original, _ in merged]
         if answers := [*opening.get(title, ()), *(answer for _, answer in merged)]:
             screen.append(Question(title, answers))
@@ -110,7 +113,7 @@ def _gist(criterion: str, claim: Claim) -> object:
     row = claim.rows[0]
     if claim.kind is rules.GRADE:
         return claim.kind
-    own = criterion if claim.kind in (rules.TRUE_SCORE, rules.MODEL_GAP, rules.AUTOMATIC) else ""
+    own = criterion if claim.kind in (rules.TRUE_SCORE, rules.MODEL_GAP, rules.GROUP_GAP, rules.AUTOMATIC) else ""
     return own, claim.kind, claim.judge, re.sub(r"[\d.,]", "", claim.headline), row.pool, row.condition
 
 

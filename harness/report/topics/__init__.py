@@ -7,6 +7,7 @@ from harness.report.context import ReportContext
 from harness.report.subsection import Subsection
 from harness.report.topics import automatic, bias, correction, history, leaderboards, pools, raters, review, slices
 from harness.report.topics.agreement import labels, lean, levels, scores
+from harness.report.topics.groups import answer as groups
 from harness.report.topics.replies import losses, parsing
 from harness.report.topics.stability import advice, drivers, factors, flips, opinions, probes
 from harness.report.topics.trust import choice, cost, errors, standing, without_labels
@@ -27,6 +28,7 @@ class ReportSection(NamedTuple):
 
 SECTIONS = [
     ReportSection("Versions", [history.subsections], tables="history last_edit"),
+    ReportSection("Groups", [groups.subsections]),
     ReportSection("True score", [correction.subsections], "corrected_score corrected_share", "label_worth"),
     ReportSection("Next steps", [advice.subsections]),
     ReportSection(
@@ -99,6 +101,7 @@ SECTIONS = [
     ReportSection("Review", [review.subsections], "review_gain", "review_curve"),
 ]
 NEED_NO_LABELS = {
+    groups.subsections,
     *(correction.subsections, advice.subsections, without_labels.subsections, automatic.subsections),
     *(drivers.subsections, flips.subsections, factors.subsections, probes.subsections),
     *(losses.subsections, parsing.subsections),

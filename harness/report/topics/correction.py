@@ -16,7 +16,7 @@ from harness.analyses.rows import FEW_CLUSTERS, Row
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.memo import memoised
 from harness.report.charts.canvas import Axis, Series
-from harness.report.charts.forest import Forest, Line
+from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.style import GREEN, MUTED, PURPLE
 from harness.report.claims import Claim, decide, describe
 from harness.report.context import ReportContext
@@ -40,7 +40,7 @@ _SERIES = (
 )
 
 
-class _Score(NamedTuple):
+class Score(NamedTuple):
     """One score by the judge alone, by the labels alone, and corrected. Any of them may be undefined."""
 
     judge: Row
@@ -48,6 +48,10 @@ class _Score(NamedTuple):
     corrected: Row
     key: dict[str, object]
     model: Name
+
+    @property
+    def marks(self) -> list[Mark]:
+        return marks(*((series, row) for series, row in zip(_SERIES, self[:3], strict=True) if row.defined))
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -66,12 +70,12 @@ def _subsection(context: ReportContext) -> Subsection | None:
         return None
     models = [model for model in dict.fromkeys(map(_model, rows)) if model and isinstance(model, str)]
 
-    def score(judge: str, model: Name, pool: str = pool) -> _Score:
+    def score(judge: str, model: Name, pool: str = pool) -> Score:
         return _score(context, {"judge": judge, "condition": conditions[judge], "pool": pool}, model)
 
     # The judge that helps most comes first: the one that leaves the narrowest interval.
     judges.sort(key=lambda judge: not score(judge, "").judge.defined)
-    judges.sort(key=lambda judge: (context.is_baseline(judge), _width(score(judge, "").corrected)))
+    judges.sort(key=lambda judge: (context.is_baseline(judge), interval_width(score(judge, "").corrected)))
     if context.selection.true_shares:
         judges.sort(key=context.selection.true_shares.judge.__ne__)
     # The judge's own order, so that the model in the sentence is not one that the labels happened to favour.
@@ -90,7 +94,11 @@ def _subsection(context: ReportContext) -> Subsection | None:
         "What is the true score?",
         Forest(
             lines,
-            Axis(sentence(_measure(context, scores[0]._replace(model="")))[:-1], _unit(context), _unit(context).tick),
+            Axis(
+                sentence(measure_name(context, scores[0]._replace(model="")))[:-1],
+                score_unit(context),
+                score_unit(context).tick,
+            ),
         ),
         f"{method} Each line is a 95% interval; the judge's own makes no allowance for its bias.",
         claims=[
@@ -111,20 +119,20 @@ def to_cite(context: ReportContext, judge: str) -> str:
     claim = next((claim for claim in claims if claim.kind is TRUE_SCORE and claim.judge == judge), None)
     if claim is None or not claim.found:
         return ""
-    figure = _unit(context).figure(claim.rows[0])
+    figure = score_unit(context).figure(claim.rows[0])
     method = "Rogan and Gladen's correction" if context.selection.true_shares else "prediction-powered inference"
     return f"{claim.headline} That estimate, {figure}, is by {method} with clustered errors."
 
 
-def _across_judges(context: ReportContext, scores: list[_Score]) -> Iterator[Claim]:
+def _across_judges(context: ReportContext, scores: list[Score]) -> Iterator[Claim]:
     """The claim on the range of the judges' uncorrected scores, if they differ."""
-    unit = _unit(context)
+    unit = score_unit(context)
     rows = [one.judge for one in scores if one.judge.defined and one.judge.judge in context.real_judges]
     rows.sort(key=lambda row: row.estimate)
     if len({unit(row.estimate) for row in rows}) < 2:
         return
     low, high = (f"{unit(row.estimate)} ({row.judge})" for row in (rows[0], rows[-1]))
-    headline = f"The judges put {_measure(context, scores[0])} between {low} and {high}, uncorrected."
+    headline = f"The judges put {measure_name(context, scores[0])} between {low} and {high}, uncorrected."
     losses = (f"{row.judge} says {unit(row.estimate)}{_with_lost(row, unit)}." for row in rows if row.worst)
     detail = joined("The true figure is unknown without labels, and may lie outside that range.", *losses)
     yield Claim(TRUE_SCORE, Outcome.CANNOT_TELL, (scores[0].corrected, *rows), headline, detail)
@@ -134,10 +142,10 @@ def _with_lost(own: Row, unit: Unit) -> str:
     """The words that follow a judge's own score if it lost many items: its denominator, and the range they allow."""
     if own.worst is None:
         return ""
-    return f" on the {count(own.n, 'item')} that it judged{_range_with_lost(own, unit)}"
+    return f" on the {count(own.n, 'item')} that it judged{range_with_lost(own, unit)}"
 
 
-def _range_with_lost(own: Row, unit: Unit) -> str:
+def range_with_lost(own: Row, unit: Unit) -> str:
     if own.worst is None:
         return ""
     return (
@@ -145,7 +153,7 @@ def _range_with_lost(own: Row, unit: Unit) -> str:
     )
 
 
-def _of_models(context: ReportContext, by_model: list[_Score]) -> Iterator[Claim]:
+def _of_models(context: ReportContext, by_model: list[Score]) -> Iterator[Claim]:
     """The claims on which of the judge's best two models people put ahead, and on which have too few labels."""
     of_failure = bool(context.scale.credit is None and context.results.manifest.settings.primary.failure)
     judged = [one for one in by_model if one.judge.defined]
@@ -165,11 +173,11 @@ def _of_models(context: ReportContext, by_model: list[_Score]) -> Iterator[Claim
         yield Claim(TRUE_SCORE, Outcome.CANNOT_TELL, rows, headline, detail, judge=rows[0].judge)
 
 
-def _width(row: Row) -> float:
+def interval_width(row: Row) -> float:
     return row.high - row.low if row.interval else np.inf
 
 
-def _reversal(context: ReportContext, judged: list[_Score]) -> Claim | None:
+def _reversal(context: ReportContext, judged: list[Score]) -> Claim | None:
     """The claim on the clearest pair of models that the judge alone has in one order, and the labels in the other."""
     pairs = map(Pair._make, permutations((str(one.model) for one in judged if not one.corrected.unreliable), 2))
     gaps = [gap for pair in pairs if (gap := _score(context, judged[0].key, pair)).corrected.defined]
@@ -181,10 +189,10 @@ def _reversal(context: ReportContext, judged: list[_Score]) -> Claim | None:
     if not (decision.found or decision.suggestive):
         return None
     pair, judge = Pair(*gap.model), gap.corrected.judge
-    (higher, lower), unit = pair.favoured(decision.sign), _gap_unit(context)
+    (higher, lower), unit = pair.favoured(decision.sign), gap_unit(context)
     own = gap.judge.toward(decision.sign)
     truth = (
-        f"for {_whose(context, gap.corrected)}, {_gap_measure(context, judged[0])} is higher for {higher} "
+        f"for {whose_score(context, gap.corrected)}, {_gap_measure(context, judged[0])} is higher for {higher} "
         f"than for {lower}"
     )
     claim = decision.claim(
@@ -192,18 +200,18 @@ def _reversal(context: ReportContext, judged: list[_Score]) -> Claim | None:
         f"{judge} alone has it backward: {truth}.",
         toward=f"{judge} alone may have it backward, though that is not settled: the labels suggest that, {truth}.",
         figure=f"Corrected, {higher} minus {lower} is {unit.figure(gap.corrected.toward(decision.sign))}; by {judge} "
-        f"alone it is {unit.amount(own.estimate)}{_range_with_lost(own, unit)}.",
+        f"alone it is {unit.amount(own.estimate)}{range_with_lost(own, unit)}.",
         rows=[gap.judge],
     )
     return replace(claim, leads=True)
 
 
-def _gap_unit(context: ReportContext) -> Unit:
+def gap_unit(context: ReportContext) -> Unit:
     return SIGNED_NUMBER if context.scale.kind == "ordinal" else SIGNED_POINTS
 
 
-def _gap_measure(context: ReportContext, score: _Score) -> str:
-    return "the win rate" if context.scale.paired else _measure(context, score)
+def _gap_measure(context: ReportContext, score: Score) -> str:
+    return "the win rate" if context.scale.paired else measure_name(context, score)
 
 
 def _margin(context: ReportContext) -> float:
@@ -211,8 +219,8 @@ def _margin(context: ReportContext) -> float:
     return MODEL_GAP.margin * (1 if credit is None else float(np.ptp(credit)))
 
 
-def _gap(context: ReportContext, best: _Score, pair: Pair, gap: Row, end: str) -> Claim:
-    whose, unit, measure = _whose(context, gap), _gap_unit(context), _gap_measure(context, best)
+def _gap(context: ReportContext, best: Score, pair: Pair, gap: Row, end: str) -> Claim:
+    whose, unit, measure = whose_score(context, gap), gap_unit(context), _gap_measure(context, best)
     higher, lower = pair.favoured(gap.estimate)
     return decide(MODEL_GAP, context, gap, margin=_margin(context)).claim(
         f"whether, for {whose}, {measure} is higher for {pair.second} or for {pair.first}",
@@ -222,7 +230,7 @@ def _gap(context: ReportContext, best: _Score, pair: Pair, gap: Row, end: str) -
     )
 
 
-def _whose(context: ReportContext, row: Row) -> str:
+def whose_score(context: ReportContext, row: Row) -> str:
     return "people" if context.pools == (ONLY_POOL,) else f"the {row.pool} pool"
 
 
@@ -230,43 +238,45 @@ def _model(row: Row) -> Name:
     return row.subject if row.metric is CORRECTED_SCORE else dict(row.slice).get("model", "")
 
 
-def _score(context: ReportContext, key: dict[str, object], model: Name) -> _Score:
+def _score(context: ReportContext, key: dict[str, object], model: Name) -> Score:
     if context.scale.credit is None:
         label = context.results.manifest.settings.primary.failure or context.scale.labels[0]
         key = key | {"subject": label, "slice": Slice([("model", model)]) if model else WHOLE}
     else:
         key = key | {"subject": model, "slice": WHOLE}
+    return score_at(context, key, model)
+
+
+def score_at(context: ReportContext, key: dict[str, object], model: Name) -> Score:
     judge, labels, corrected = (
-        context.index.row(_metric(context), **key, variant=v) for v in (JUDGE_ALONE, LABELS_ALONE, "")
+        context.index.row(score_metric(context), **key, variant=v) for v in (JUDGE_ALONE, LABELS_ALONE, "")
     )
-    return _Score(judge, labels, corrected, key, model)
+    return Score(judge, labels, corrected, key, model)
 
 
-def _metric(context: ReportContext) -> Metric:
+def score_metric(context: ReportContext) -> Metric:
     return CORRECTED_SHARE if context.scale.credit is None else CORRECTED_SCORE
 
 
-def _unit(context: ReportContext) -> Unit:
+def score_unit(context: ReportContext) -> Unit:
     return NUMBER if context.scale.kind == "ordinal" else FINE_PERCENT
 
 
-def _measure(context: ReportContext, score: _Score) -> str:
+def measure_name(context: ReportContext, score: Score) -> str:
     if context.scale.credit is None:
         return f"the share of “{score.key['subject']}”"
     return f"the win rate of {score.model or 'response A'}" if context.scale.paired else "the mean rating"
 
 
-def _line(context: ReportContext, label: str, score: _Score, group: str) -> Line:
+def _line(context: ReportContext, label: str, score: Score, group: str) -> Line:
     group += f", for {score.key['pool']}" if context.has_ratings else ", uncorrected"
-    return Line(
-        label, marks(*((series, row) for series, row in zip(_SERIES, score[:3], strict=True) if row.defined)), group
-    )
+    return Line(label, score.marks, group)
 
 
-def _claim(context: ReportContext, score: _Score) -> Claim:
-    unit, measure, (own, labels, corrected) = _unit(context), _measure(context, score), score[:3]
+def _claim(context: ReportContext, score: Score) -> Claim:
+    unit, measure, (own, labels, corrected) = score_unit(context), measure_name(context, score), score[:3]
     decision = describe(TRUE_SCORE, context, corrected)
-    whose = _whose(context, corrected)
+    whose = whose_score(context, corrected)
     if not (decision.found and own.defined):
         # The judge's own figure is all there is, and a reader who came for a number must learn what it is worth.
         said = f"gives no figure for {measure}"
@@ -294,7 +304,7 @@ def _claim(context: ReportContext, score: _Score) -> Claim:
     )
 
 
-def _why_not(context: ReportContext, score: _Score, whose: str) -> str:
+def _why_not(context: ReportContext, score: Score, whose: str) -> str:
     """Why there is no corrected score, and what would give one."""
     lack = "" if score.judge.defined else sentence(score.judge.note)
     if not context.has_ratings:
@@ -311,9 +321,9 @@ def _why_not(context: ReportContext, score: _Score, whose: str) -> str:
     return f"The figure for {whose} is unknown ({reason}). `harness label` draws items to rate."
 
 
-def _worth(context: ReportContext, score: _Score) -> Iterator[str]:
+def _worth(context: ReportContext, score: Score) -> Iterator[str]:
     """Sentences on how many labels the judge is worth, and how many more would halve the interval."""
-    corrected, span = score.corrected, _unit(context).span
+    corrected, span = score.corrected, score_unit(context).span
     for_these = span(corrected._replace(rater_low=np.nan))
     these = " for these raters" if for_these != span(corrected) else ""
     if these:

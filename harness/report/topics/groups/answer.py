@@ -1,0 +1,137 @@
+"""The answer to "How do the groups compare?", and its charts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harness.analyses.claim_rules import GROUP_GAP, Outcome
+from harness.analyses.correction.of_groups import MOST_COMPARED
+from harness.analyses.keys import Pair
+from harness.analyses.rows import FEW_CLUSTERS
+from harness.report.charts.canvas import Axis
+from harness.report.charts.forest import Forest, Line
+from harness.report.claims import Claim
+from harness.report.context import ReportContext
+from harness.report.subsection import Subsection, difference_axis
+from harness.report.topics.correction import gap_unit, score_unit, whose_score
+from harness.report.topics.groups.comparison import Comparison, comparison_of
+from harness.report.topics.groups.differences import LABEL_COMMAND, difference_claim, open_question, own_difference
+from harness.report.wording import count, joined, listed, sentence
+
+GROUPS = "How do the groups compare?"
+_ALL_STATED = 3
+"""Up to this many pairs each get a sentence. Among more, only the clearest difference does."""
+_MOST_DRAWN = 6
+_FIRST_LABELS = 100
+_MOST_FIRST_LABELS = 600
+_NO_EVIDENCE = "A judge may err differently on each, so its own difference can even have the wrong sign."
+
+
+def subsections(context: ReportContext) -> Iterator[Subsection]:
+    if (comparison := comparison_of(context)) is None:
+        return
+    claims, measure = list(_claims(comparison)), comparison.measure
+    if len(comparison.pairs) == 1:
+        claims += _by_other_pools(comparison, claims[0])
+    unit, name = score_unit(context), comparison.name
+    scores = Forest(
+        [Line(name(group), comparison.score(group).marks) for group in comparison.groups],
+        Axis(sentence(measure)[:-1], unit, unit.tick),
+    )
+    guide = (
+        f"Each group is corrected with its own labels, since {comparison.judge} may err differently on each. The lines "
+        "are 95% intervals; the judge's own make no allowance for its bias."
+    )
+    pairs = comparison.pairs if len(comparison.pairs) <= _ALL_STATED else comparison.testable[:_MOST_DRAWN]
+    sides = {0: None, 1: ("worse", "better"), -1: ("better", "worse")}[comparison.better]
+    differences = Forest(
+        [Line(f"{name(pair.second)} minus {name(pair.first)}", comparison.score(pair).marks) for pair in pairs],
+        difference_axis(f"Difference in {measure}", gap_unit(context), sides),
+    )
+    if len(pairs) < len(comparison.pairs):
+        guide += " These are the clearest differences, which chance tends to exaggerate. All are in results.csv."
+    yield Subsection("groups", GROUPS, differences or scores, guide, claims=claims)
+    if differences:
+        overlap = "Two intervals may overlap although the groups differ, so go by the difference above."
+        yield Subsection("group-scores", "What is each group's score?", scores, overlap)
+
+
+def _claims(comparison: Comparison) -> Iterator[Claim]:
+    """The claims in the order of the first screen: a judge that has it backward, what was found, and then the rest."""
+    claims = [difference_claim(comparison, pair) for pair in comparison.testable]
+    claims.sort(key=lambda claim: (not claim.leads, not claim.found))
+    if len(claims) > _ALL_STATED or not (comparison.pairs or comparison.lacking == comparison.groups):
+        claims = [_overview(comparison, claims), *(claim for claim in claims[:1] if claim.found)]
+    yield from sorted(claims, key=lambda claim: not claim.leads)
+    if comparison.lacking:
+        yield _lack(comparison)
+
+
+def _overview(comparison: Comparison, claims: list[Claim]) -> Claim:
+    """The claim on many groups together."""
+    scored = {one: comparison.score(one).corrected for one in comparison.groups if one not in comparison.lacking}
+    ends = [pick(scored, key=lambda group: scored[group].estimate) for pick in (min, max)]
+    unit, rows = score_unit(comparison.context), tuple(scored[group] for group in ends)
+    low, high = (f"{unit.figure(scored[group])} for {comparison.name(group)}" for group in ends)
+    detail = (
+        f"Corrected, {comparison.measure} for {whose_score(comparison.context, rows[0])} runs from {low} to {high}. "
+        "Chance alone spreads such estimates."
+    )
+    found, groups = sum(claim.found for claim in claims), count(len(scored), "group")
+    outcome, headline = Outcome.CANNOT_TELL, f"These data cannot tell whether any two of the {groups} differ."
+    if not claims:
+        headline = f"The {groups} are not compared in pairs, which is done for up to {MOST_COMPARED}."
+    elif found:
+        outcome = Outcome.FOUND
+        headline = f"Among {groups}, a difference is shown in {found:,} of the {len(claims):,} pairs."
+    elif all(claim.outcome is Outcome.ABSENT for claim in claims):
+        outcome, headline = Outcome.ABSENT, f"No two of the {groups} differ by much on {comparison.measure}."
+    advice = next((claim.advice for claim in claims if claim.advice), "")
+    return Claim(GROUP_GAP, outcome, rows, headline, detail, comparison.judge, advice=advice)
+
+
+def _lack(comparison: Comparison) -> Claim:
+    """The claim on the groups that cannot be compared, with each one's reason."""
+    context, lacking = comparison.context, comparison.lacking
+    by_reason: dict[str, list[str]] = {}
+    for group in lacking:
+        by_reason.setdefault(_reason(comparison, group), []).append(comparison.name(group))
+    reasons = [f"For {listed(names)}, {reason}." for reason, names in by_reason.items()][:_ALL_STATED]
+    rows = tuple(comparison.score(group).corrected for group in lacking)
+    headline = f"These data cannot compare {listed(list(map(comparison.name, lacking)), 4)} with the other groups."
+    if lacking == comparison.groups:
+        headline = f"These data cannot compare the {len(lacking):,} groups."
+    if len(comparison.groups) == 2:
+        pair = Pair(*comparison.groups)
+        headline = f"These data cannot tell {open_question(comparison, pair)}."
+        rows = (comparison.score(pair).corrected, *rows)
+        if own := own_difference(comparison, pair, comparison.judge):
+            first, second = map(comparison.name, pair)
+            said = f"By {comparison.judge} alone, {second} minus {first} in {comparison.measure} is {own}."
+            reasons += [said, _NO_EVIDENCE]
+    sizes = [comparison.sizes(group) for group in lacking if comparison.score(group).judge.defined]
+    wanted = min(sum(max(min(_FIRST_LABELS, one["items"]) - one["labels"], 0) for one in sizes), _MOST_FIRST_LABELS)
+    advice = ""
+    if wanted and context.has_ratings:
+        command = LABEL_COMMAND.format(wanted)
+        advice = f"Have people label {count(wanted, 'more item')}: {command} draws from the groups with the fewest."
+    return Claim(GROUP_GAP, Outcome.CANNOT_TELL, rows, headline, joined(*reasons), comparison.judge, advice=advice)
+
+
+def _reason(comparison: Comparison, group: str) -> str:
+    row = comparison.score(group).corrected
+    note = row.note.removeprefix("no interval: ")
+    if note == "no labels":
+        return "there are no labels"
+    if row.defined or note.startswith("too few labels"):
+        return f"there are too few labels, since a score takes {FEW_CLUSTERS} or more on independent prompts"
+    return note
+
+
+def _by_other_pools(comparison: Comparison, first: Claim) -> Iterator[Claim]:
+    """The claims of the other pools whose labels show a difference that the graded pool's do not."""
+    for pool in comparison.context.pools:
+        other = replace(comparison, pool=pool)
+        if pool != comparison.pool and other.testable:
+            claim = difference_claim(other, other.testable[0])
+            if claim.found and claim.sign != first.sign:
+                yield replace(claim, headline=f"By the {pool} pool: {claim.headline}")

@@ -1,0 +1,127 @@
+"""The answer to "How do the groups compare?"."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.analyses.claim_rules import Outcome
+from harness.analyses.correction import corrected, recalls
+from harness.report.context import ReportContext
+from harness.report.redaction import redact
+from harness.report.topics.groups.answer import subsections
+from harness.stats.sample_size import labels_to_detect
+from tests.support.production import analysed, labels_of, settings, traffic
+from tests.support.releases import Group, groups_of_items, random_labels
+
+FAILURE = {"primary": {"failure": "fail"}}
+BACKWARD = {"a": Group(0.15, 0.95, 0.1, 600), "b": Group(0.45, 0.2, 0.01, 600)}
+
+
+def claims_of(results):
+    return [claim for subsection in subsections(ReportContext(results)) for claim in subsection.claims]
+
+
+@pytest.fixture
+def compared(tmp_path):
+    def claims(groups, labels, shared=False, raters=None, **more):
+        table = groups_of_items(groups, shared=shared)
+        ratings = random_labels(table, labels) if labels else None
+        if raters:
+            ratings = ratings.assign(rater=table["release"].map(raters))
+        more = {"by": "release", "analyses": (corrected, recalls)} | FAILURE | more
+        return claims_of(analysed(tmp_path, "nominal", table, ratings, **more))
+
+    return claims
+
+
+def test_the_answer_says_when_the_judge_alone_has_it_backward_and_why(compared):
+    (claim,) = compared(BACKWARD, {"a": 120, "b": 120}, shared=True)
+    assert claim.headline == "Release b is worse than release a, and j alone has it backward."
+    gap, own = claim.rows[:2]
+    assert gap.low < 0.3 < gap.high and own.high < 0
+    assert "paired on 600 shared prompts" in claim.detail and "of the failures in release a" in claim.detail
+
+
+def test_a_judge_that_only_errs_differently_gives_no_finding(compared):
+    (claim,) = compared({"a": Group(size=2000), "b": Group(recall=0.4, size=2000)}, {"a": 100, "b": 100})
+    assert claim.headline == "These data cannot tell whether release b is better or worse than release a."
+    assert claim.rows[1].high < 0 and "labels on each" in claim.detail and "paired" not in claim.detail
+
+
+@pytest.mark.parametrize(("labels", "reason"), [({"a": 120}, "no labels"), ({"a": 120, "b": 19}, "too few labels")])
+def test_a_group_that_lacks_labels_gets_a_reason_and_no_verdict(compared, labels, reason):
+    (claim,) = compared(BACKWARD, labels)
+    assert claim.outcome is Outcome.CANNOT_TELL and claim.detail.startswith(f"For release b, there are {reason}")
+    assert f"--items {100 - labels.get('b', 0)} " in claim.advice
+
+
+def test_a_difference_is_not_claimed_where_each_group_has_its_own_rater(compared):
+    (claim,) = compared(BACKWARD, {"a": 120, "b": 120}, raters={"a": "ann", "b": "bob"})
+    assert claim.outcome is Outcome.CANNOT_TELL and "No rater labelled both" in claim.detail
+
+
+def test_numbered_releases_compare_the_newest_and_weeks_are_left_to_the_alarms(compared, tmp_path):
+    groups = {"1.8": Group(), "1.9": Group(0.5), "1.10": Group(0.1)}
+    (claim,) = compared(groups, {"1.9": 60, "1.10": 60})
+    assert claim.headline == "Release 1.10 is better than release 1.9."
+    table = groups_of_items({"1": Group(), "2": Group()}, column="week")
+    assert not claims_of(analysed(tmp_path, "nominal", table, labels_of(table[::8]), by="week"))
+
+
+def test_many_groups_get_a_count_the_clearest_pair_and_those_left_out(compared):
+    groups = {name: Group(0.6 if name == "de" else 0.1, size=200) for name in ("de", "en", "es", "fr", "it")}
+    overview, clearest, lack = compared(groups, dict.fromkeys(("de", "en", "es", "fr"), 60))
+    assert overview.headline == "Among 4 groups, a difference is shown in 3 of the 6 pairs."
+    assert clearest.headline.endswith("is better than de.")
+    assert lack.text == "These data cannot compare it with the other groups. For it, there are no labels."
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "headline"),
+    [
+        ("ordinal", {}, "The mean rating is higher for new than for old."),
+        ("ordinal", {"primary": {"failure": 5}}, "new is worse than old."),
+        ("nominal", {}, "The share of “pass” is higher for new than for old."),
+        ("pairwise", {}, "The win rate of response A is higher for new than for old."),
+    ],
+)
+def test_better_and_worse_are_said_only_where_the_failure_is_named(tmp_path, kind, more, headline):
+    table = traffic(kind).assign(release=np.array(["old", "new", "new"])[np.arange(600) % 3])
+    (claim,) = claims_of(analysed(tmp_path, kind, table, labels_of(table[:240]), by="release", **more))
+    assert claim.headline == headline
+
+
+def test_a_private_group_is_named_in_no_sentence_slice_or_id(tmp_path):
+    table = groups_of_items({"acme": Group(0.5), "zenith": Group(0.1)}, column="customer")
+    table["item"] = np.arange(len(table)) % 400
+    labels = labels_of(table[::6], customer=table["customer"])
+    verdicts = table[["item", "customer"]].assign(label=table["verdict"])
+    judges = [{"name": "j", "backend": "recorded", "path": verdicts}]
+    (shared,), _ = redact([analysed(tmp_path, "nominal", table, labels, by="customer", judges=judges, **FAILURE)])
+    (claim,) = claims_of(shared)
+    assert claim.found and "customer #1" in claim.headline.lower()
+    tables = [shared.figures, shared.corpus.items, *shared.tables.values()]
+    assert "acme" not in claim.text + "".join(table.to_csv() for table in tables)
+
+
+def test_with_criteria_and_two_judges_the_criterion_that_changed_leads(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tables = {"tone": groups_of_items({"a": Group(size=600), "b": Group(size=600)}), "facts": groups_of_items(BACKWARD)}
+    ratings = pd.concat(random_labels(one, {"a": 120, "b": 120}).assign(criterion=name) for name, one in tables.items())
+    said = pd.concat(one[["item", "truth", "verdict"]].assign(criterion=name) for name, one in tables.items())
+    judges = [
+        {"name": name, "backend": "recorded", "path": said[["item", "criterion"]].assign(label=said[column].to_numpy())}
+        for name, column in (("sharp", "truth"), ("blunt", "verdict"))
+    ]
+    config = settings("nominal", tables["facts"], ratings, by="release", judges=judges, criteria=[*tables], **FAILURE)
+    first, second = harness.run(config).findings[:2]
+    assert first.startswith("facts: Release b is worse than release a, and blunt alone has it backward.")
+    assert second.startswith("tone: These data cannot tell whether release b is better or worse than release a.")
+
+
+def test_the_labels_needed_are_the_textbooks_for_two_shares():
+    # 20% against 30% takes 290 in each group at 80% power.
+    variances, labels = np.array([0.16, 0.21]) / 50, np.array([50, 50])
+    assert labels_to_detect(0.1, 0.05, 0, variances, labels) == 300
+    assert labels_to_detect(0.1, 0.05, 0.002, variances, labels) is None
