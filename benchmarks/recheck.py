@@ -1,6 +1,6 @@
 """Bias and coverage after a re-check, where a simulated rater slips and shares some errors with the judge.
 
-    python -m benchmarks.recheck [--runs 400] [--only WORD]
+    python -m benchmarks.recheck [--runs 200] [--only WORD]
 
 Each run simulates new traffic, draws a re-check sheet as `harness label --recheck` does, settles every row on the
 truth, and reads the sheet back. The truth is the simulation's own value. A cell gives the bias in points, how often the
@@ -126,13 +126,13 @@ def _cell(truth: float, estimate: Any, low: Any, high: Any) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200, help="The scenarios with a baseline get twice as many.")
     parser.add_argument("--only", default="", help="Only the scenarios whose name holds this.")
     options = parser.parse_args()
     print(f"| Scenario | Method | {' | '.join(COLUMNS)} |\n|{'---|' * (2 + len(COLUMNS))}")
     for name, scenario in SCENARIOS.items():
         if options.only in name:
-            for cells in measure(scenario, options.runs):
+            for cells in measure(scenario, options.runs * (2 if scenario.baseline else 1)):
                 print(f"| {' | '.join([name, *cells])} |", flush=True)
 
 

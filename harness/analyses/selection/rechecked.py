@@ -17,7 +17,14 @@ from scipy import special
 
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.selection.judged import real_primary
-from harness.analyses.selection.selection import SecondPhase, Selection, UncheckedStratum, Withheld, Withholding
+from harness.analyses.selection.selection import (
+    FoundErrors,
+    SecondPhase,
+    Selection,
+    UncheckedStratum,
+    Withheld,
+    Withholding,
+)
 from harness.corpus.corpus import DISAGREEMENTS, Corpus, Recheck, RecheckedLabel
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, Numbers, row_shares
 from harness.stats.statistic import Z_95
@@ -115,14 +122,15 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
     likeness += [groups.of_item if groups else study.corpus.models[1], selection.draws.round]
     weight = _reweighted(selection.weight, ratings, stands_for, spoken_for & ~ratings.checked, likeness)
     outside = int((judged | ratings.checked).sum() - covered)
-    checked = int((ratings.checked & spoken_for).sum())
+    checked, wrong = int((ratings.checked & spoken_for).sum()), ratings.changed
     second_phase = SecondPhase(
         first_weight=selection.weight,
         strata=tuple(strata),
+        found=FoundErrors(now.item[wrong], first_label[wrong], now.label[wrong], share[wrong], stands_for[wrong]),
         heaviest=float((selection.weight[now.item] * stands_for).max()),
         unchecked=max(int(covered) - checked, 0),
         outside=outside,
-        left_out=_left_out(study, ratings, checked / covered) if outside and ratings.changed.any() else frozenset(),
+        left_out=_left_out(study, ratings, checked / covered) if outside and wrong.any() else frozenset(),
     )
     return replace(
         selection,
@@ -202,7 +210,6 @@ def _strata(
         yield UncheckedStratum(
             by_item(unchecked & members),
             unseen=float(rest.sum()) * _unseen_rate(int(changed.sum()), len(changed)),
-            seen=Z_95 * math.sqrt((stands_for[own] ** 2) @ changed),
             skipped=float(stands_for[own & skipped].sum()),
         )
     for label in np.setdiff1d(ratings.first[unchecked & agreed], ratings.first[places[stratum != DISAGREEMENTS]]):

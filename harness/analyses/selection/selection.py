@@ -68,10 +68,20 @@ class UncheckedStratum(NamedTuple):
     """Each item's weight in the stratum."""
     unseen: float = 0
     """How much of it could be wrong, beyond what the errors that were found and their bootstrap allow for."""
-    seen: float = 0
-    """The margin of error of the errors that were found, for an interval that has no bootstrap of them."""
     skipped: float = 0
     """How much of it the rows that were skipped would have stood for."""
+
+
+class FoundErrors(NamedTuple):
+    """The ratings that a re-check changed. Each array has an entry for every one."""
+
+    item: Ints
+    first: Ints
+    settled: Ints
+    weight: Floats
+    """The rating's part of its item's weight before the re-check."""
+    stands_for: Floats
+    """1 / its inclusion probability in the re-check."""
 
 
 class SecondPhase(NamedTuple):
@@ -80,6 +90,7 @@ class SecondPhase(NamedTuple):
     first_weight: Floats
     """The items' weights before the re-check."""
     strata: tuple[UncheckedStratum, ...]
+    found: FoundErrors
     heaviest: float
     """The most that an item would weigh if its re-check had found an error."""
     unchecked: int

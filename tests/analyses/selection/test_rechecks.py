@@ -136,3 +136,13 @@ def test_a_difference_between_releases_allows_for_shared_errors_in_either(table,
     assert difference.estimate == pytest.approx(0, abs=0.002)
     # The labels alone give a margin of under 4 points.
     assert difference.low < -0.05 < 0.05 < difference.high
+
+
+def test_a_later_judges_precision_allows_for_how_few_shared_errors_speak_for_it(table, first, sheet):
+    sheet = with_shared_errors(sheet, 2)
+    seen = sheet["item"][agreed_passes(sheet)[:2]]
+    unseen = table["item"][(table["first"] == "pass") & ~table["item"].isin(sheet["item"])][:18]
+    later = table.assign(later=table["truth"].mask(table["item"].isin([*seen, *unseen]), "fail"))
+    precision = figure_of(analysed(rechecked(first, sheet), later, ANALYSES, "later"), "precision")
+    # Its 18 flags that nobody re-checked could all be false alarms.
+    assert precision.low < 52 / 70 < precision.estimate
