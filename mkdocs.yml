@@ -17,25 +17,39 @@ nav:
   - Audit a judge:
       - walk-throughs.md
       - your-own-data.md
+      - recorded-verdicts.md
       - other-tools.md
-      - judges.md
       - your-own-judge.md
       - verdicts.md
+      - scores.md
       - criteria.md
       - without-labels.md
+  - Call a model:
+      - judges.md
+      - local-models.md
+      - hosted-models.md
+      - costs.md
+      - prompts.md
       - probes.md
   - Act on the results:
       - grades.md
       - improving.md
+      - panels.md
+      - comparing.md
       - true-score.md
-      - api.md
+  - Keep watch:
+      - gates.md
+      - model-changes.md
   - Get good labels:
       - labels.md
       - people.md
+      - slices.md
       - planning.md
   - Reference:
       - report.md
       - config.md
+      - file-formats.md
+      - api.md
       - glossary.md
       - Methods:
           - Overview: methods.md

@@ -1,4 +1,4 @@
-# A model in vLLM. docs/judges.md shows how to use many GPUs. First:
+# A model in vLLM. docs/local-models.md shows how to use many GPUs. First:
 #   vllm serve Qwen/Qwen3-8B --max-model-len 8192 --generation-config vllm --enable-prompt-tokens-details \
 #     --hf-overrides '{"head_dtype": "float32"}'
 name: vllm

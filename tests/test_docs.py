@@ -64,7 +64,8 @@ def test_each_page_that_is_written_from_the_code_is_up_to_date(script):
 def test_each_config_in_the_docs_is_valid(text, tmp_path):
     config = check_config(MINIMAL | YAML(typ="safe").load(text), tmp_path / "judges.yaml")
     needs_nothing = config.corpus.name == "demo" and ".j2" not in text
-    if needs_nothing and not {judge.backend for judge in config.judges} & {"recorded", "vllm", "function"}:
+    needs_more = {"recorded", "vllm", "function", "command"}
+    if needs_nothing and not {judge.backend for judge in config.judges} & needs_more:
         assert prepare(config)[0].sample.drawn.any()
 
 

@@ -8,7 +8,8 @@ from tests.support.projects import command
 from tests.support.server import ChatServer
 from tests.support.tickets import stand_in, tickets
 
-WALK_THROUGH = (ROOT / "docs/improving.md").read_text(encoding="utf-8").partition("## A walk-through")[2]
+PAGE = (ROOT / "docs/improving.md").read_text(encoding="utf-8")
+WALK_THROUGH = PAGE.partition("## A walk-through")[2].partition("\n## ")[0]
 STEP = re.compile(r"^```(\w+)\n(.*?)^```|((?:^> [^\n]+\n)+)", re.S | re.M)
 
 

@@ -19,7 +19,12 @@ def test_a_walk_through_works_as_written(walk, request, tmp_path, monkeypatch):
     follow(walk, harness, request.getfixturevalue)
 
 
-@pytest.mark.parametrize("walk", ["```sh\nharness --help\n```\n> Never printed\n", "```sh\nharness run\n```\n", ""])
+HELP = "```sh\nharness --help\n```\n"
+
+
+@pytest.mark.parametrize(
+    "walk", [f"{HELP}> Never printed\n", f"{HELP}```text\nNever printed\n```\n", "```sh\nharness run\n```\n", ""]
+)
 def test_a_wrong_quote_or_a_failed_command_or_none_is_noticed(walk, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(AssertionError):

@@ -37,7 +37,7 @@ def fences(text, language):
 
 
 def follow(walk, harness, fixture):
-    """Do each step in the current folder, and check each quote against what the last commands printed.
+    """Do each step in the current folder, and check each quote and `text` block against what the last commands printed.
 
     `harness` takes a command's arguments, and returns its exit status and output. `fixture` gets a fixture by name.
     """
@@ -55,6 +55,9 @@ def follow(walk, harness, fixture):
             printed = " ".join(word for line in block.splitlines() for word in _run(line, harness).split())
         elif language == "python":
             exec(block, {})
+        elif language == "text":
+            for line in block.splitlines():
+                assert " ".join(line.split()) in printed
         elif quote:
             assert " ".join(re.sub("^>", "", quote, flags=re.M).split()) in printed
     assert printed is not None, "the walk has no command"

@@ -1,8 +1,12 @@
-"""SummEval, saved as the files that the walk-throughs' readers have, in the current folder."""
+"""The files that the manual's readers have, saved in the current folder. Most are made from SummEval."""
 
+import json
 from functools import cache
+from pathlib import Path
 
 import pandas as pd
+
+from tests.support.tool_exports import small_exports
 
 
 @cache
@@ -50,3 +54,18 @@ def fill_in(data):
     """With the first expert's published labels."""
     sheet = pd.read_excel("labels.xlsx", engine="openpyxl")
     sheet.assign(label=sheet["item"].map(_pass_or_fail(data)["human_label"])).to_excel("labels.xlsx", index=False)
+
+
+def flagged():
+    """A judge flags 400 of 6,000 items. People find 300 failures among those, and 20 among 400 of the others."""
+    verdicts = pd.DataFrame({"item": range(6000), "label": ["fail"] * 400 + ["pass"] * 5600})
+    verdicts.to_csv("verdicts.csv", index=False)
+    verdicts[["item"]].to_csv("items.csv", index=False)
+    labels = ["fail"] * 300 + ["pass"] * 100 + ["fail"] * 20 + ["pass"] * 380
+    verdicts[:800].assign(label=labels).to_csv("labels.csv", index=False)
+
+
+def langfuse_export():
+    Path("export").mkdir()
+    for name, content in small_exports()["langfuse"].items():
+        Path("export", name).write_text(json.dumps(content))

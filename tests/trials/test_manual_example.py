@@ -26,8 +26,6 @@ def unmoved(messages):
 
 def test_it_clears_a_judge_that_no_probe_moves(tmp_path):
     example = YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/probes.md").read_text(), re.S)[1])
-    # Probes depart from the first format alone, and the others would only double the calls.
-    example["conditions"]["formats"] = ["json"]
     example["judges"] = [{"name": "unmoved", "function": unmoved}]
     (results,) = run_audit(check_config(example, tmp_path / "judges.yaml")).audits
     claims = [
