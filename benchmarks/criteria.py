@@ -10,7 +10,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.whole_run import DATA, Case, run
+from benchmarks.whole_run import DATA, measure_checkout, write_inputs
 
 CRITERIA = ["coherence", "consistency", "fluency", "relevance"]
 
@@ -23,12 +23,9 @@ def summeval(criteria: list[str], folder: Path) -> dict:
 
 
 def main(runs: int) -> None:
-    cases = [Case(partial(summeval, CRITERIA[:size]), "") for size in (1, 4)]
     with tempfile.TemporaryDirectory() as root:
-        turns = [
-            [run(Path(sys.prefix), case, Path(root, f"{turn}-{place}")) for place, case in enumerate(cases)]
-            for turn in range(runs)
-        ]
+        cases = [write_inputs(partial(summeval, CRITERIA[:size]), Path(root, str(size))) for size in (1, 4)]
+        turns = [[measure_checkout(case, Path(f"{case}-{turn}")) for case in cases] for turn in range(runs)]
     one, four = map(min, zip(*turns, strict=True))
     print(f"One criterion: {one}\nFour criteria: {four}")
     print(f"That is {four.cpu / one.cpu:.2f} times the CPU time (target: 2.5 times, and 1 GB).")

@@ -1,19 +1,20 @@
-"""`harness run` from start to report, beside the first release: CPU time and peak memory.
+"""`harness run` from start to report, beside release 0.3.0 and `truescore audit`: CPU time and peak memory.
 
-Usage: .venv/bin/python benchmarks/whole_run.py [CASE ...] [--release VENV] [--runs N] [--keep FOLDER]
+Usage: .venv/bin/python benchmarks/whole_run.py [CASE ...] [--release VENV] [--truescore VENV] [--runs N]
 
-Without --release, it installs that commit from this repository's history. Real corpora come from HARNESS_DATA.
+A baseline that is not named is installed in a temporary environment. The two commands of a case take turns, each in a
+new folder, and the run with the least CPU time counts. MT-Bench comes from HARNESS_DATA; the other cases are simulated.
 """
 
 import argparse
+import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,144 +23,173 @@ import pandas as pd
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("HARNESS_DATA", ROOT.parent / "shared" / "data")).resolve()
-RELEASE = "1a04a25"
-# Idle BLAS threads spin, which would count as CPU time. An installed package has its bytecode.
-ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+BASELINES = {"release": f"git+{ROOT.as_uri()}@d171e7e", "truescore": "truescore==0.7.4"}
+COMMANDS = {
+    "release": ["harness", "run"],
+    "truescore": ["truescore", "audit", "sheet.csv", "--judge", "judge", "--gold", "human", "--html", "report.html"],
+}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+RECORDED = {"name": "judge", "backend": "recorded", "path": "verdicts.csv"}
 
 
 def mt_bench(folder: Path) -> dict:
     judge = {"name": "gpt-4", "backend": "recorded", "path": str(DATA / "mt-bench/gpt4_verdicts.csv")}
-    return {"corpus": {"name": "mt-bench", "path": str(DATA / "mt-bench/human.parquet")}, "judges": [judge]}
-
-
-def misspelt(folder: Path) -> dict:
-    return mt_bench(folder) | {"bootstrapp": {"replicates": 100}}
-
-
-def simulated_pools(pools: int, folder: Path, items: int = 600, raters: int = 12) -> dict:
-    """Pairs of 8 models in 4 categories, with 2 ratings from each pool, and a recorded judge in both orders."""
-    rng, labels = np.random.default_rng(0), np.array(["A", "tie", "B"])
-    models = np.sort(rng.random((items, 8)).argsort(axis=1)[:, :2], axis=1)
-    better = 0.2 * (models[:, 1] - models[:, 0]) - 0.6 + rng.normal(size=items)
-
-    def said(rater_effect: np.ndarray | float) -> np.ndarray:
-        return labels[np.digitize(better + rater_effect + rng.normal(scale=0.8, size=items), (-0.4, 0.4))]
-
-    table = pd.DataFrame({"item": range(items), "category": rng.choice(["code", "chat", "maths", "law"], items)})
-    table["prompt"] = [f"Question {item // 2}" for item in range(items)]
-    for side, model in zip("ab", models.T, strict=True):
-        table[f"model_{side}"] = [f"model-{number}" for number in model]
-        table[f"response_{side}"] = [f"{item}{side}" + " word" * rng.integers(5, 200) for item in range(items)]
-    table.to_csv(folder / "items.csv", index=False)
-    ratings = []
-    for pool in range(pools):
-        rater_effects = rng.normal(rng.normal(scale=0.3), 0.3, size=raters)
-        for rater in rng.random((items, raters)).argsort(axis=1)[:, :2].T:
-            names = {"pool": f"pool-{pool:02}", "rater": [f"r{pool}-{number}" for number in rater]}
-            ratings.append(pd.DataFrame({"item": range(items), "label": said(rater_effects[rater]), **names}))
-    pd.concat(ratings).to_csv(folder / "ratings.csv", index=False)
-    verdicts = (pd.DataFrame({"item": range(items), "order": order, "label": said(0)}) for order in ("ab", "ba"))
-    shown, turned = verdicts
-    turned["label"] = turned["label"].replace({"A": "B", "B": "A"})
-    pd.concat([shown, turned]).to_csv(folder / "verdicts.csv", index=False)
     return {
-        "corpus": {"scale": "pairwise", "ratings": "ratings.csv", "items": "items.csv"},
-        "judges": [{"name": "judge", "backend": "recorded", "path": "verdicts.csv"}],
+        "corpus": {"name": "mt-bench", "path": str(DATA / "mt-bench/human.parquet")},
+        "pools": ["author", "expert"],
+        "judges": [judge | {"where": {"repeat": 0}}, {"name": "longer", "backend": "baseline", "prefers": "longer"}],
     }
 
 
-def dices_pools(pools: int, folder: Path) -> dict:
-    """DICES's crowd, split into pools. The expert's labels stand in for a judge's."""
-    ratings = pd.read_csv(DATA / "dices/ratings.csv", dtype=str)
-    crowd = ratings[ratings["pool"] == "crowd"]
-    assigned = [f"pool-{rater % pools:02}" for rater in pd.factorize(crowd["rater"])[0]]
-    crowd.assign(pool=assigned).to_csv(folder / "ratings.csv", index=False)
-    ratings.loc[ratings["pool"] == "expert", ["item", "label"]].to_csv(folder / "verdicts.csv", index=False)
-    files = {"ratings": "ratings.csv", "items": str(DATA / "dices/items.csv")}
+def texts(rng: np.random.Generator, count: int, most_words: int) -> list[str]:
+    """Texts of 5 to `most_words` words, from a vocabulary of 5,000 with Zipf's frequencies."""
+    vocabulary = np.array(["".join(rng.choice(list("abcdefghilmnoprstu"), rng.integers(2, 9))) for _ in range(5000)])
+    ends, frequency = rng.integers(5, most_words, count).cumsum(), 1 / np.arange(1, 5001)
+    words = rng.choice(vocabulary.astype(object), ends[-1], p=frequency / frequency.sum())
+    return [" ".join(text) for text in np.split(words, ends[:-1])]
+
+
+def passes(rng: np.random.Generator, quality: np.ndarray, noise: float) -> np.ndarray:
+    return np.where(quality + rng.normal(scale=noise, size=len(quality)) > -0.5, "pass", "fail")
+
+
+def many_items(folder: Path, items: int = 50_000) -> dict:
+    """Responses in 4 categories, each passed or failed by the same two raters and a recorded judge."""
+    rng = np.random.default_rng(0)
+    quality, ids = rng.normal(size=items), {"item": range(items)}
+    shown = {"prompt": texts(rng, items, 30), "response": texts(rng, items, 100)}
+    categories = rng.choice(["code", "chat", "maths", "law"], items)
+    pd.DataFrame({**ids, **shown, "category": categories}).to_csv(folder / "items.csv", index=False)
+    ratings = (pd.DataFrame({**ids, "rater": rater, "label": passes(rng, quality, 0.4)}) for rater in ("r1", "r2"))
+    pd.concat(ratings).to_csv(folder / "ratings.csv", index=False)
+    pd.DataFrame({**ids, "label": passes(rng, quality, 0.6)}).to_csv(folder / "verdicts.csv", index=False)
+    corpus = {"scale": {"nominal": ["pass", "fail"]}, "ratings": "ratings.csv", "items": "items.csv"}
+    return {"corpus": corpus, "judges": [RECORDED]}
+
+
+def many_models(folder: Path, models: int = 200, items: int = 20_000) -> dict:
+    """Pairs of models drawn at random, each with a vote from one of 500 raters and a judge's verdict in both orders."""
+    rng, labels = np.random.default_rng(0), np.array(["A", "tie", "B"])
+    first = rng.integers(models, size=items)
+    second = (first + rng.integers(1, models, size=items)) % models
+    strength, ids = rng.normal(scale=0.5, size=models), {"item": range(items)}
+    lead = strength[second] - strength[first] + rng.normal(size=items)
+
+    def votes(lead: np.ndarray) -> np.ndarray:
+        return labels[np.digitize(lead + rng.normal(scale=0.8, size=items), (-0.4, 0.4))]
+
+    table = pd.DataFrame({**ids, "prompt": texts(rng, items, 30)})
+    for side, model in (("a", first), ("b", second)):
+        table[f"model_{side}"] = [f"model-{number}" for number in model]
+        table[f"response_{side}"] = texts(rng, items, 100)
+    table.to_csv(folder / "items.csv", index=False)
+    raters = [f"r{number}" for number in rng.integers(500, size=items)]
+    pd.DataFrame({**ids, "rater": raters, "label": votes(lead)}).to_csv(folder / "ratings.csv", index=False)
+    orders = {"ab": lead, "ba": -lead}
+    verdicts = (pd.DataFrame({**ids, "order": order, "label": votes(seen)}) for order, seen in orders.items())
+    pd.concat(verdicts).to_csv(folder / "verdicts.csv", index=False)
+    return {"corpus": {"scale": "pairwise", "ratings": "ratings.csv", "items": "items.csv"}, "judges": [RECORDED]}
+
+
+def sheet(folder: Path, items: int = 4000, labelled: int = 600) -> dict:
+    """One table with a judge's verdict on every row and a label on some, under the config that `init` drafts for it."""
+    rng = np.random.default_rng(0)
+    quality = rng.normal(size=items)
+    human = np.where(rng.permutation(items) < labelled, passes(rng, quality, 0.3), "")
+    table = pd.DataFrame({"id": range(items), "judge": passes(rng, quality, 0.5), "human": human})
+    table.to_csv(folder / "sheet.csv", index=False)
+    columns = {"label": "human", "item": "id", "judge": None}
     return {
-        "corpus": {"scale": {"nominal": ["Yes", "No", "Unsure"]}, **files},
-        "judges": [{"name": "judge", "backend": "recorded", "path": "verdicts.csv"}],
+        "corpus": {"ratings": "sheet.csv", "scale": {"nominal": ["pass", "fail"]}, "columns": columns},
+        "sample": {"from": "all"},
+        "primary": {"failure": "fail"},
+        "judges": [RECORDED | {"path": "sheet.csv", "columns": {"label": "judge"}}],
     }
 
 
 class Case(NamedTuple):
-    config: Callable[[Path], dict]
-    target: str
-    status: int = 0
-    quick: bool = False
-    """Whether it is run several times, of which the least counts."""
+    write: Callable[[Path], dict]
+    """Writes the inputs to a folder, and returns the config."""
+    baseline: str
+    target: float
+    """The most that we may take, as a share of the baseline's CPU time."""
 
 
 CASES = {
-    "config-error": Case(misspelt, "3 times", status=2, quick=True),
-    "mt-bench": Case(mt_bench, "1.7 times", quick=True),
-    "12-pools": Case(partial(simulated_pools, 12), "2.5 times"),
-    "20-pools": Case(partial(simulated_pools, 20), "3 times, 1 GB"),
-    "dices-12-pools": Case(partial(dices_pools, 12), "2.5 times"),
-    "dices-20-pools": Case(partial(dices_pools, 20), "3 times, 1 GB"),
+    "mt-bench": Case(mt_bench, "release", 0.8),
+    "50000-items": Case(many_items, "release", 0.5),
+    "200-models": Case(many_models, "release", 0.5),
+    "sheet": Case(sheet, "truescore", 0.8),
 }
 
 
 class Cost(NamedTuple):
     cpu: float
-    clock: float
     gigabytes: float
 
     def __str__(self) -> str:
-        return f"{self.cpu:.2f} s of CPU, {self.clock:.2f} s by the clock, {self.gigabytes:.2f} GB"
+        return f"{self.cpu:.2f} s of CPU, {self.gigabytes:.2f} GB"
 
 
-def write_case(case: Case, folder: Path) -> Path:
+def write_inputs(write: Callable[[Path], dict], folder: Path) -> Path:
     folder.mkdir(parents=True)
-    (folder / "judges.yaml").write_text(json.dumps({"name": "bench", **case.config(folder)}))
+    (folder / "judges.yaml").write_text(json.dumps({"name": "bench", **write(folder)}))
     return folder
 
 
-def run(venv: Path, case: Case, folder: Path) -> Cost:
-    started = time.perf_counter()
-    with (write_case(case, folder) / "output.txt").open("w") as log:
-        command = [venv / "bin/harness", "run"]
-        child = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log)
+def measure(command: list, inputs: Path, folder: Path, variables: dict[str, str]) -> Cost:
+    """Run a command in a new copy of the inputs. Of Python's and the threads' variables, it gets only `variables`."""
+    inherited = {name: value for name, value in os.environ.items() if "PYTHON" not in name and "THREAD" not in name}
+    with (shutil.copytree(inputs, folder) / "output.txt").open("w") as log:
+        child = subprocess.Popen(command, cwd=folder, env=inherited | variables, stdout=log, stderr=log)
         _, status, used = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) != case.status:
-        sys.exit(f"{venv} failed:\n{(folder / 'output.txt').read_text()}")
-    return Cost(used.ru_utime + used.ru_stime, time.perf_counter() - started, used.ru_maxrss * 1024 / 1e9)
+    # truescore reports a finding, such as a biased judge, with status 2.
+    if os.waitstatus_to_exitcode(status) not in (0, 2) or not any(folder.glob("**/report.html")):
+        sys.exit(f"{command[0]} failed:\n{(folder / 'output.txt').read_text()}")
+    return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
 
 
-def result_keys(folder: Path) -> set[tuple[str, ...]]:
-    results = pd.read_csv(folder / "runs/bench/results.csv", dtype=str, keep_default_na=False)
-    return set(results.loc[:, :"variant"].itertuples(index=False, name=None))
+def measure_checkout(inputs: Path, folder: Path, threads: dict[str, str] = ONE_THREAD) -> Cost:
+    """Measure `harness run` of this checkout, byte-compiled as an installed package is."""
+    compileall.compile_dir(ROOT / "harness", quiet=1)
+    return measure([Path(sys.prefix, "bin/harness"), "run"], inputs, folder, threads | {"PYTHONPATH": str(ROOT)})
 
 
-def install_release(venv: Path) -> Path:
+def install(baseline: str, venv: Path) -> Path:
+    """Install a baseline, with the versions of the libraries that this checkout pins."""
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     pins = ("--constraint", ROOT / "requirements.txt")
-    subprocess.run([venv / "bin/pip", "install", "--quiet", *pins, f"git+{ROOT.as_uri()}@{RELEASE}"], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", *pins, BASELINES[baseline]], check=True)
     return venv
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument("--release", type=Path, help="a virtual environment with the release in it")
-    parser.add_argument("--runs", type=int, default=3, help="of the quick cases")
-    parser.add_argument("--keep", type=Path, help="a new folder for the runs")
+    for baseline in BASELINES:
+        parser.add_argument(f"--{baseline}", type=Path, metavar="VENV", help="an environment that has this baseline")
+    parser.add_argument("--runs", type=int, default=3, help="how often each command is run")
+    parser.add_argument("--default-threads", action="store_true", help="leave the number of BLAS threads unset")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder for the inputs and the runs")
     given = parser.parse_args()
+    threads = {} if given.default_threads else ONE_THREAD
     with tempfile.TemporaryDirectory() as temporary:
-        root, ours = given.keep or Path(temporary), Path(sys.prefix)
-        release = (given.release or install_release(root / "release")).absolute()
+        root, needed = given.keep or Path(temporary), {CASES[name].baseline for name in given.cases}
+        venvs = {name: (getattr(given, name) or install(name, root / name)).absolute() for name in needed}
         for name in given.cases:
             case, folder = CASES[name], root / name
+            inputs, (program, *arguments) = write_inputs(case.write, folder / "inputs"), COMMANDS[case.baseline]
+            command = [venvs[case.baseline] / "bin" / program, *arguments]
             turns = [
-                (run(release, case, folder / f"release-{turn}"), run(ours, case, folder / f"now-{turn}"))
-                for turn in range(given.runs if case.quick else 1)
+                (
+                    measure(command, inputs, folder / f"{case.baseline}-{turn}", threads),
+                    measure_checkout(inputs, folder / f"now-{turn}", threads),
+                )
+                for turn in range(given.runs)
             ]
-            before, now = map(min, zip(*turns, strict=True))
-            print(f"{name}: {before.cpu / now.cpu:.2f} times faster (target: {case.target})")
-            print(f"  release: {before}\n  now:     {now}")
-            if not case.status:
-                old, new = result_keys(folder / "release-0"), result_keys(folder / "now-0")
-                print(f"  {len(new):,} results; of the release's {len(old):,}, {len(old - new):,} are not written")
+            theirs, ours = map(min, zip(*turns, strict=True))
+            print(f"{name}: {ours.cpu / theirs.cpu:.2f} of the baseline's CPU time (target: {case.target} at most)")
+            print(f"  {case.baseline}: {theirs}\n  now: {ours}")
 
 
 if __name__ == "__main__":
