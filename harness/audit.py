@@ -8,8 +8,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.analyses.results import Results, analyse, metrics
+from harness.analyses.results import Results, analyse_study, metrics
 from harness.analyses.slices.attributes import config_problems
+from harness.analyses.study import Study
 from harness.comparison.differences import METRICS as COMPARED_METRICS
 from harness.comparison.history import MeasuredHistory, measure_history, with_histories
 from harness.config.root import Config
@@ -131,11 +132,11 @@ def _conclude(folder: RunFolder, unsaved: Sequence[Snapshot] = ()) -> AuditOutco
 
 
 def _analysed(snapshot: Snapshot, folder: RunFolder) -> tuple[Results, Gated, MeasuredHistory | None]:
-    verdicts = read_verdicts(snapshot, folder.calls)
-    results = analyse(snapshot, verdicts)
-    if snapshot.manifest.final:
-        return figures_only(results), gated(results, snapshot), None
-    return results, gated(results, snapshot), measure_history(snapshot, verdicts, folder.calls)
+    study, final = Study(snapshot, read_verdicts(snapshot, folder.calls)), snapshot.manifest.final
+    results = analyse_study(study)
+    history = None if final else measure_history(snapshot, study, folder.calls)
+    study.rated.weights.forget()  # A study refers to itself, so Python would free them only after the report.
+    return figures_only(results) if final else results, gated(results, snapshot), history
 
 
 def check_audit(config: Config, trials: int) -> list[DriftCheck]:

@@ -22,6 +22,7 @@ from harness.analyses.correction import corrected, recalls
 from harness.analyses.figure import Analysis, Caveat, Figure, Table, declared
 from harness.analyses.history.tables import JudgeHistory
 from harness.analyses.inference import rows_of
+from harness.analyses.item_traits import item_traits
 from harness.analyses.keys import UNRATED_ITEMS, Metric, Pair, TableKind, spelt
 from harness.analyses.leaderboards import rankings
 from harness.analyses.pools import coefficients, divergence, gap, label_gaps, systematic, within
@@ -128,8 +129,13 @@ class Results:
 
 
 def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
-    whole, manifest = Study(snapshot, verdicts), snapshot.manifest
-    study = whole.rated
+    return analyse_study(Study(snapshot, verdicts))
+
+
+def analyse_study(whole: Study) -> Results:
+    """Run the analyses on the study of all a run's items."""
+    study, manifest = whole.rated, whole.manifest
+    study.weights.find_patterns(item_traits(study))
     analyses: list[Analysis] = ANALYSES if len(study.corpus) else [corrected, automatic]
     outputs: list[Table | Caveat] = []
     with working("Analysing") as tell:
@@ -143,7 +149,6 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
     described = study if len(study.corpus) else whole.unrated
     caveats = [Caveat(marked(text, ""), serious=True) for text in (*manifest.corpus.warnings, *manifest.warnings)]
     caveats += [output for output in outputs if isinstance(output, Caveat)]
-    study.weights.forget()  # A study refers to itself, so Python would free them only after the report is written.
     return Results(
         manifest,
         study.corpus if len(study.corpus) else whole.corpus,
@@ -154,8 +159,8 @@ def analyse(snapshot: Snapshot, verdicts: pd.DataFrame) -> Results:
         tuple(dict.fromkeys(caveats)),
         study.rule,
         {judge: found.condition.name for judge, found in described.primary.items()},
-        snapshot.sample,
-        verdicts,
+        whole.sample,
+        whole.verdict_rows,
         study.graded_pool,
         study.selections,
         study.disputed,

@@ -45,7 +45,7 @@ class MeasuredHistory:
     warnings: list[Caveat]
 
 
-def measure_history(snapshot: Snapshot, verdicts: pd.DataFrame, calls: CallLog) -> MeasuredHistory | None:
+def measure_history(snapshot: Snapshot, whole: Study, calls: CallLog) -> MeasuredHistory | None:
     """Score every version that the folder has seen on one criterion. None if there are no versions or no ratings."""
     manifest = snapshot.manifest
     known = {
@@ -53,7 +53,7 @@ def measure_history(snapshot: Snapshot, verdicts: pd.DataFrame, calls: CallLog) 
     }
     if not known or not len(snapshot.corpus.ratings):
         return None
-    study = Study(snapshot, verdicts).rated
+    study = whole.rated
     running = {record.name: record.version for record in manifest.judges if record.name in study.primary}
     rows, judges, warnings = list[dict[str, object]](), list[JudgeHistory](), list[Caveat]()
     previous, before, after = dict[str, int](), list[Verdicts](), list[Verdicts]()
@@ -87,7 +87,6 @@ def measure_history(snapshot: Snapshot, verdicts: pd.DataFrame, calls: CallLog) 
             before.append(judged[last])
             after.append(judged[current])
     last_edits = measure(_with_only(study, before), _with_only(study, after)) if previous else None
-    study.weights.forget()
     return MeasuredHistory(pd.DataFrame(rows), judges, previous, last_edits, warnings)
 
 

@@ -1,8 +1,9 @@
 """The Bradley–Terry model of paired comparisons (Bradley and Terry, 1952), fitted to many replicates at once."""
 
+from typing import Literal
+
 import numpy as np
-from scipy import sparse, special
-from scipy.sparse import csgraph
+from scipy import sparse
 
 from harness.stats.arrays import Bools, Floats, Ints
 
@@ -15,6 +16,19 @@ _FEW_PLAYERS = 12
 """Up to here, eliminating in all replicates at once is faster than calling LAPACK for each."""
 
 
+def strong_components(sources: Ints, targets: Ints, players: int) -> Ints:
+    """Name each player's strongly connected component, in the graph of these edges, by its first player.
+
+    Warshall's (1962) algorithm is quick for a few hundred players, and SciPy's would import all its linear algebra.
+    """
+    reaches = np.eye(players, dtype=bool)
+    reaches[sources, targets] = True
+    for player in range(players):
+        reaches[reaches[:, player]] |= reaches[player]
+    first: Ints = (reaches & reaches.T).argmax(axis=1)
+    return first
+
+
 def comparable(first: Ints, second: Ints, credit: Floats, players: int) -> Bools:
     """Return the largest set of players whose strengths have a finite maximum-likelihood estimate.
 
@@ -23,8 +37,7 @@ def comparable(first: Ints, second: Ints, credit: Floats, players: int) -> Bools
     """
     winner = np.concatenate([first[credit > 0], second[credit < 1]])
     loser = np.concatenate([second[credit > 0], first[credit < 1]])
-    graph = sparse.csr_array((np.ones(len(winner)), (winner, loser)), shape=(players, players))
-    component = csgraph.connected_components(graph, connection="strong")[1]
+    component = strong_components(winner, loser, players)
     inside: Bools = component == component[np.bincount(component)[component].argmax()]
     return inside
 
@@ -43,16 +56,22 @@ def strengths(first: Ints, second: Ints, wins: Floats, games: Floats, start: Flo
 def _newton(first: Ints, second: Ints, wins: Floats, games: Floats, start: Floats) -> Floats:
     """Maximise the likelihood by Newton's method, or give NaN. Inside this function, replicates are the last axis."""
     players, wins, games = np.arange(len(start)), wins.T, games.T
-    signs = np.eye(len(start))[first] - np.eye(len(start))[second]
+    ends = np.column_stack([first, second]).ravel()
+    signs = sparse.csr_array(
+        (np.tile([1.0, -1.0], len(first)), ends, np.arange(0, len(ends) + 1, 2)), (len(first), len(start))
+    )
+    plays = abs(signs).T
+    layout: Literal["C", "F"] = "F" if len(start) > _FEW_PLAYERS else "C"  # LAPACK reads one matrix at a time.
     fitted, moving = np.tile(start[:, None], wins.shape[1]), np.arange(wins.shape[1])
     for _ in range(_MOST_STEPS):
-        probability = special.expit(signs @ fitted.take(moving, axis=1))
+        probability = 0.5 + 0.5 * np.tanh(signs @ (fitted.take(moving, axis=1) / 2))  # The logistic function.
         expected = games.take(moving, axis=1) * probability
-        information = np.zeros((len(start), len(start), len(moving)))
-        information[first, second] = information[second, first] = -expected * (1 - probability)
-        information[players, players] = -information.sum(axis=1)
-        # Adding a constant to every entry pins the sum of the strengths, which the games leave free.
-        step = _solve(information + 1, signs.T @ (wins.take(moving, axis=1) - expected))
+        variances = expected * (1 - probability)
+        # Adding 1 to every entry pins the sum of the strengths, which the games leave free.
+        information = np.ones((len(start), len(start), len(moving)), order=layout)
+        information[first, second] = information[second, first] = 1 - variances
+        information[players, players] += plays @ variances
+        step = _solve(information, signs.T @ (wins.take(moving, axis=1) - expected))
         length = np.abs(step).max(axis=0)
         fitted[:, moving] += step / np.maximum(1, length / _LONGEST_STEP)
         moving = moving[length > _TOLERANCE]

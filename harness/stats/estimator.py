@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,8 @@ from harness.stats.statistic import SHARE, Span, Statistic
 from harness.stats.weights import ClusterWeights
 
 _COLUMNS_A_PRODUCT, _COLUMNS_REMEMBERED = 512, 1024
+_SPARSE_ONE_IN = 40
+"""A column with fewer entries than one in this many cells, as one model of hundreds has, is treated as sparse."""
 
 
 @dataclass(eq=False)
@@ -197,11 +200,12 @@ class Estimator:
         return np.random.default_rng(0).gamma(0.5, size=(2, len(self._sizes), self._weights.replicates))
 
     def through(
-        self, function: Callable[[Floats], Floats], matrix: "sparse.sparray | Numbers", scored: Bools
+        self, function: Callable[[Floats], Floats], matrix: "sparse.sparray | Numbers", scored: Bools, stride: int = 1
     ) -> Replicated:
         """Pass the weighted column totals of `matrix` (items × k, dense or sparse) through a function.
 
-        It maps replicates × k to replicates × m, and is given the replicates a chunk at a time.
+        It maps replicates × k to replicates × m, and is given the replicates a chunk at a time. With a `stride`, it is
+        given one replicate in that many.
         """
         scored = scored & self._inside
         entries = sparse.coo_array(matrix)  # type: ignore[arg-type]
@@ -213,15 +217,14 @@ class Estimator:
         weighed = (value * self._item_weights[item]).astype(np.float32)
         by_cluster = sparse.csc_array((weighed, place), shape=(strata * k, self._weights.count))
         scale = self._scale(self._of_scored(np.packbits(scored).tobytes())[1])
-        draws, start = [], 0
+        scales = self._weights.in_chunks(scale, stride)
+        draws = []
         with np.errstate(divide="ignore", invalid="ignore"):
             observed = np.bincount(column, value * self.weights(scored)[item], minlength=k).astype(float)
             estimate = function(observed[None])[0]
-            for chunk in self._weights.chunks():
-                stop = start + chunk.shape[1]
-                totals = (by_cluster @ chunk).astype(float).reshape(strata, k, chunk.shape[1])
-                draws.append(function(np.einsum("skb,sb->bk", totals, scale[:, start:stop])))
-                start = stop
+            for chunk, own_scale in zip(self._weights.totals(by_cluster, stride), scales, strict=True):
+                totals = chunk.astype(float).reshape(strata, k, chunk.shape[1])
+                draws.append(function(np.einsum("skb,sb->bk", totals, own_scale)))
         return Replicated(estimate, np.concatenate(draws))
 
     def _scale_of(self, scored: _Column) -> Floats:
@@ -263,6 +266,23 @@ class Estimator:
         """Computes the replicates of all the queued columns in one matrix product."""
         columns = np.stack(list(self._pending.values()))
         sums = np.empty((len(columns), len(self._sizes), self._weights.replicates), dtype=np.float32)
+        dense = np.count_nonzero(columns, axis=1) >= columns.shape[1] // _SPARSE_ONE_IN
+        if not dense.all():
+            totals = np.hstack(list(self._weights.totals(self._by_cluster(columns[~dense]))))
+            sums[~dense] = totals.reshape(-1, *sums.shape[1:])
+        if dense.any():
+            sums[dense] = self._dense_sums(columns[dense])
+        for column, by_stratum in zip(self._pending, sums, strict=True):
+            column.sums = by_stratum.copy()  # A view would keep the whole product alive.
+        self._pending = {}
+
+    def _dense_sums(self, columns: Floats) -> Floats:
+        """Columns × strata × replicates: the weighted totals of columns × cells."""
+        sums = np.empty((len(columns), len(self._sizes), self._weights.replicates), dtype=np.float32)
+        if self._weights.patterns is not None:
+            by_pattern = self._weights.totals_by_pattern(self._by_cluster(columns))
+            if by_pattern is not None:
+                return by_pattern.reshape(sums.shape)
         start = 0
         for chunk in self._weights.chunks():
             stop = start + chunk.shape[1]
@@ -271,6 +291,10 @@ class Estimator:
                 own = chunk if len(rows) == len(chunk) else chunk[rows]
                 np.matmul(columns[:, cells], own, out=sums[:, stratum, start:stop])
             start = stop
-        for column, by_stratum in zip(self._pending, sums, strict=True):
-            column.sums = by_stratum.copy()  # A view would keep the whole product alive.
-        self._pending = {}
+        return sums
+
+    def _by_cluster(self, columns: Floats) -> "sparse.csc_array[Any]":
+        """Rearrange columns × cells as a matrix with a row for each column in each stratum, and clusters across."""
+        (column, cell), strata = np.nonzero(columns), len(self._sizes)
+        place = (column * strata + self._bounds.searchsorted(cell, "right") - 1, self._cell_cluster[cell])
+        return sparse.csc_array((columns[column, cell], place), shape=(len(columns) * strata, self._weights.count))

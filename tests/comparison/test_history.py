@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from harness.analyses.study import Study
 from harness.audit import prepare
 from harness.comparison.history import measure_history, with_histories
 from harness.config.loading import check_config
@@ -50,7 +51,10 @@ def run(folder, config):
     with open_folder(config.run_folder) as opened:
         snapshots = record_versions(designs, sweep(designs, opened.calls), opened)
         opened.save_all(snapshots, config.model_dump(mode="json"))
-        found = [measure_history(one, read_verdicts(one, opened.calls), opened.calls) for one in opened.load_all()]
+        found = [
+            measure_history(one, Study(one, read_verdicts(one, opened.calls)), opened.calls)
+            for one in opened.load_all()
+        ]
     edited = [one for one in found if one and one.last_edits]
     audits = with_histories([one.last_edits.results for one in edited], edited)
     return SimpleNamespace(

@@ -3,11 +3,12 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csgraph
 
-from harness.stats.bradley_terry import comparable, strengths
+from harness.stats.bradley_terry import comparable, strengths, strong_components
 
 
-@given(players=st.integers(3, 7), seed=st.integers(0, 1000))
+@given(players=st.sampled_from([3, 4, 7, 14]), seed=st.integers(0, 1000))
 def test_strengths_agree_with_a_logistic_regression(players, seed):
     rng = np.random.default_rng(seed)
     first, second = np.triu_indices(players, 1)
@@ -28,3 +29,13 @@ def test_lopsided_results_along_a_chain_still_settle():
 def test_a_player_who_only_lost_only_won_or_never_played_is_not_comparable():
     first, second, credit = np.array([[0, 1, 1], [1, 2, 1], [2, 0, 0.5], [0, 3, 1], [1, 4, 0]]).T
     assert comparable(first.astype(int), second.astype(int), credit, 6).tolist() == [True] * 3 + [False] * 3
+
+
+@given(seed=st.integers(0, 1000))
+def test_strong_components_are_those_of_scipy(seed):
+    edges = np.random.default_rng(seed).random((12, 12)) < 0.12
+    ours, theirs = (
+        strong_components(*np.nonzero(edges), 12),
+        csgraph.connected_components(edges, connection="strong")[1],
+    )
+    assert ((ours[:, None] == ours) == (theirs[:, None] == theirs)).all()

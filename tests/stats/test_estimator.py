@@ -53,6 +53,31 @@ def test_a_function_of_totals_sees_the_same_replicates_as_a_ratio(seed):
     assert found.draws[:, 0] == pytest.approx(mean.draws(), rel=1e-5)
 
 
+def test_a_rare_value_among_many_clusters_has_the_replicates_of_the_slow_sums():
+    rng, weights = np.random.default_rng(0), ClusterWeights(np.arange(600) // 2, 30, 0)
+    strata, scored, rare = rng.integers(-1, 3, size=600), rng.random(600) < 0.8, np.arange(600) % 90 == 0
+    values, by_item = rng.random(600), next(weights.chunks())[weights.clusters].astype(float)
+    slow = [slow_ratio(values * rare, rare, scored, strata, replicate) for replicate in by_item.T]
+    assert Estimator(weights, strata).mean(values, scored, rare).draws() == pytest.approx(slow, rel=1e-5)
+
+
+@pytest.mark.parametrize("foreseen", [True, False])
+def test_summing_weights_by_pattern_changes_no_replicate(monkeypatch, foreseen):
+    rng = np.random.default_rng(0)
+    clusters, strata, values, scored = np.arange(400) // 2, *rng.integers(2, size=(2, 400)), rng.random(400) < 0.8
+    plain, by_pattern = ClusterWeights(clusters, 700, 3), ClusterWeights(clusters, 700, 3)
+    monkeypatch.setattr(weights_module, "_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(weights_module, "_CLUSTERS_A_BLOCK", 33)
+    by_pattern.find_patterns([strata, scored, values] if foreseen else [strata, scored])
+    assert by_pattern.patterns.max() < 36
+    if foreseen:
+        monkeypatch.setattr(by_pattern, "chunks", None)
+    expected, estimator = Estimator(plain, strata).mean(values, scored).draws(), Estimator(by_pattern, strata)
+    assert estimator.mean(values, scored).draws() == pytest.approx(expected, rel=1e-5)
+    found = estimator.through(lambda t: t[:, :1] / t[:, 1:], np.column_stack([values, np.ones(400)]), scored, stride=3)
+    assert found.draws[:, 0] == pytest.approx([*expected[:500:3], *expected[500::3]], rel=1e-5)
+
+
 def test_weights_in_memory_on_disk_and_drawn_again_are_alike(monkeypatch):
     kept = np.hstack(list(ClusterWeights(np.arange(10), 1700, 3).chunks()))
     monkeypatch.setattr(weights_module, "_BYTES_IN_MEMORY", 20_000)

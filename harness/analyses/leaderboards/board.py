@@ -1,18 +1,17 @@
 """Which models each item sets against each other, one leaderboard of them, and two side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from harness.analyses.figure import Measured, Undefined
 from harness.corpus.corpus import Corpus
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.bradley_terry import strong_components
 from harness.stats.estimator import Estimator
 from harness.stats.rankings import chance_of_any_swap, compare, ranks
 from harness.stats.statistic import SIGNED, Span, Statistic
@@ -33,7 +32,7 @@ class Entrants:
     credit: Floats
     """Sides × labels: what each label earns that response."""
 
-    @property
+    @cached_property
     def entered(self) -> Bools:
         entered: Bools = self.sides[0] != MISSING
         return entered
@@ -46,7 +45,7 @@ class Entrants:
 
     def plays(self, model: int) -> Bools:
         """Return the items that have a response from this model."""
-        return np.asarray((self.sides == model).any(axis=0))
+        return np.asarray((self.sides[0] == model) | (self.sides[-1] == model))
 
     def side_of(self, model: int) -> Ints:
         """The side that the model is on in each item; 0 where it is on none."""
@@ -73,9 +72,8 @@ def entrants_of(corpus: Corpus) -> Entrants | Undefined:
     if len(models) > MOST_MODELS:
         return Undefined(f"the items name {len(models):,} models, and a leaderboard takes {MOST_MODELS} at most")
     credits = np.stack([credit, credit[::-1]][: len(columns)])
-    return Entrants(
-        tuple(names[model] for model in models), np.where(entered, models.searchsorted(sides), MISSING), credits
-    )
+    sides = np.ascontiguousarray(np.where(entered, models.searchsorted(sides), MISSING))
+    return Entrants(tuple(names[model] for model in models), sides, credits)
 
 
 class Leaderboard:
@@ -102,6 +100,7 @@ class Leaderboard:
         ]
         self.estimates = rounded(np.array([score.estimate for score in self.scores]))
         self.present: Bools = np.isfinite(self.estimates)
+        self.memo: dict[Hashable, Any] = {}
 
     @cached_property
     def groups(self) -> list[Ints]:
@@ -113,8 +112,7 @@ class Leaderboard:
         present, sides = np.flatnonzero(self.present), self.entrants.sides[:, self.items]
         if len(sides) == 1:
             return [present]
-        met = sparse.csr_array((np.ones(sides.shape[1]), tuple(sides)), shape=(len(self.present),) * 2)
-        group = csgraph.connected_components(met, directed=False)[1][present]
+        group = strong_components(sides.ravel(), sides[::-1].ravel(), len(self.present))[present]
         return sorted((present[group == each] for each in np.unique(group)), key=len, reverse=True)
 
     @cached_property

@@ -114,11 +114,14 @@ class _Leaderboards:
 
     def _board(self, pool: str, rule: str, items: Bools) -> Leaderboard:
         """Return the pool's leaderboard on these items. Only its own is kept, since those of pairs would fill the
-        memory.
+        memory. Rules that give the same labels, as all do with one rating an item, share one.
         """
-        if (own := self.of_pools.get((pool, rule))) and np.array_equal(own.items, items & self.entrants.entered):
-            return own
         label_shares = self.study.aggregated_labels(pool, rule, (pool,))
+        for other in self.study.rules:
+            own = self.of_pools.get((pool, other))
+            same_items = own is not None and np.array_equal(own.items, items & self.entrants.entered)
+            if own and same_items and np.array_equal(self.study.aggregated_labels(pool, other, (pool,)), label_shares):
+                return own
         return Leaderboard(self.entrants, self.study.representative, label_shares, np.ones_like(items), items)
 
     def _judge_board(self, verdicts: Verdicts) -> Leaderboard:

@@ -10,6 +10,7 @@ from harness.analyses.inference import ONE_CLUSTER
 from harness.analyses.leaderboards.board import Leaderboard
 from harness.analyses.rater_terms import rater_term, to_mean_credit
 from harness.analyses.study import Study
+from harness.memo import memoised
 from harness.stats.arrays import Bools, Floats, Ints
 from harness.stats.bradley_terry import comparable, strengths
 from harness.stats.estimator import Replicated
@@ -38,20 +39,29 @@ def score_figures(
 def score_raters(study: Study, board: Leaderboard, pool: str, rule: str, model: int) -> RaterVariance | Undefined:
     """Estimate the variance that rater effects add to one model's score."""
     entrants = board.entrants
-    credit = entrants.credit[entrants.side_of(model)]
+    credit = entrants.credit.take(entrants.side_of(model), axis=0)
     weights = (board.items & entrants.plays(model)) * study.sample.weight
     return rater_term(study, {pool: to_mean_credit(study, pool, rule, credit, weights)})
 
 
 def rank_figures(board: Leaderboard, figure: MakeFigure) -> Outputs:
+    return (figure(rank, subject=model, note=note) for model, rank, note in _ranks(board))
+
+
+@memoised
+def _ranks(board: Leaderboard) -> list[tuple[str, Measured, str]]:
+    """Return each model's name, its rank and a note."""
+    found = []
     for group in board.groups:
         note = f"among the {len(group)} models that met each other" if len(board.groups) > 1 else ""
         observed, drawn = ranks(board.estimates[group]), ranks(board.draws[group], board.tolerance)
-        for model, own, replicates in zip(group.tolist(), observed.tolist(), drawn, strict=True):
+        middles = np.quantile(drawn, (0.025, 0.975), axis=1, method="inverted_cdf").T
+        for model, own, middle in zip(group.tolist(), observed.tolist(), middles, strict=True):
             score = board.scores[model]
-            interval = _rank_interval(board, model, group, replicates, own)
+            interval = _rank_interval(board, model, group, middle, own)
             rank = Measured(own, score.n, interval or ONE_CLUSTER, score.clusters if interval else None)
-            yield figure(rank, subject=board.entrants.models[model], note=note)
+            found.append((board.entrants.models[model], rank, note))
+    return found
 
 
 def strength_figures(study: Study, board: Leaderboard, figure: MakeFigure) -> Outputs:
@@ -62,8 +72,8 @@ def strength_figures(study: Study, board: Leaderboard, figure: MakeFigure) -> Ou
             yield figure(value, subject=name, variant="bradley_terry", note=note)
 
 
-def _rank_interval(board: Leaderboard, model: int, group: Ints, drawn: Ints, observed: int) -> Interval | None:
-    """Return the 95% bootstrap interval of a model's rank.
+def _rank_interval(board: Leaderboard, model: int, group: Ints, middle: Floats, observed: int) -> Interval | None:
+    """Return the 95% bootstrap interval of a model's rank, given the ends of the `middle` 95% of its replicates.
 
     A model that only lost does so in every replicate, so its rank's interval follows that of its score.
     """
@@ -71,13 +81,14 @@ def _rank_interval(board: Leaderboard, model: int, group: Ints, drawn: Ints, obs
     scores = percentile_interval(board.scores[model], draws)
     if scores is None:
         return None
-    ends = [observed, *np.quantile(drawn, (0.025, 0.975), method="inverted_cdf")]
+    ends = [observed, *middle]
     if np.ptp(draws) <= 2 * board.tolerance:
         others = board.estimates[group[group != model]]
         ends += [1 + (others > end).sum() for end in scores]
     return Interval(float(min(ends)), float(max(ends)))
 
 
+@memoised
 def board_strengths(board: Leaderboard, replicates: int) -> tuple[list[Statistic | Undefined], str]:
     """Return each model's Bradley–Terry strength, and a note for them all. A large board uses part of the
     replicates."""
@@ -107,7 +118,7 @@ def _fit(board: Leaderboard, items: Bools, sides: Ints, stride: int) -> Replicat
     matrix = sparse.csr_array(entries, shape=(len(items), 2 * len(pairs)))
 
     def fit(totals: Floats, start: Floats) -> Floats:
-        return strengths(first, second, totals[::stride, : len(pairs)], totals[::stride, len(pairs) :], start)
+        return strengths(first, second, totals[:, : len(pairs)], totals[:, len(pairs) :], start)
 
     start = fit((board.estimator.weights(board.scored) @ matrix)[None], np.zeros(players))[0]
-    return board.estimator.through(lambda totals: fit(totals, start), matrix, board.scored)
+    return board.estimator.through(lambda totals: fit(totals, start), matrix, board.scored, stride)

@@ -116,14 +116,14 @@ def estimate_risk(study: Study, judge: str, with_other_pools: bool) -> Risk | No
         if other != pool:
             shares = study.aggregated_labels(other, "per_rater")
             features += [shares.sum(axis=1), matches(study, verdicts.label, other, "per_rater"), shares.max(axis=1)]
-    fold, wrong = _folds(study, verdicts.scored), 1 - matches(study, verdicts.label, pool, study.majority)
+    fold, wrong = folds(study, verdicts.scored), 1 - matches(study, verdicts.label, pool, study.majority)
     weights = study.weighted.weights(verdicts.scored) * known
     if len(np.unique(fold[known])) < 2:
         return None
     return Risk(out_of_fold(np.column_stack(features).astype(float), wrong, weights, fold), fold, wrong, known)
 
 
-def _folds(study: Study, scored: Bools) -> Ints:
+def folds(study: Study, scored: Bools) -> Ints:
     """Assign the clusters to folds in turn, the judged ones first, so that each fold has its part of those."""
     clusters = study.corpus.clusters
     unjudged = np.bincount(clusters, scored) == 0
