@@ -8,6 +8,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from harness.corpus.families import prompt_families
 from harness.corpus.scale import Scale
@@ -212,7 +214,12 @@ class Corpus:
     @cached_property
     def rated(self) -> Bools:
         """For each item, whether any pool rated it."""
-        return np.bincount(self.positions(self.ratings["item"]), minlength=len(self)) > 0
+        return np.bincount(self.item_of_rating, minlength=len(self)) > 0
+
+    @cached_property
+    def item_of_rating(self) -> Ints:
+        """For each row of `ratings`, its item's row in `items`."""
+        return self.positions(self.ratings["item"])
 
     def one_per_cluster(self, items: Bools) -> Ints:
         """The position of each cluster's first item among these, for a test that needs independent items."""
@@ -221,7 +228,7 @@ class Corpus:
 
     def with_items(self, kept: Bools) -> "Corpus":
         """A corpus of the kept items and their ratings, without the record of how they were sampled from the others."""
-        ratings = self.ratings[kept[self.positions(self.ratings["item"])]]
+        ratings = self.ratings[kept[self.item_of_rating]]
         if INCLUSION_PROBABILITY in ratings:
             ratings = ratings.drop(columns=[ROUND, INCLUSION_PROBABILITY], errors="ignore")
         return Corpus(self.metadata, self.items[kept].reset_index(drop=True), ratings.reset_index(drop=True))
@@ -238,18 +245,13 @@ class Corpus:
 
     def positions(self, items: "pd.Series[str]") -> Ints:
         """The row of each item id, or `MISSING`."""
-        return self._ids.get_indexer(pd.Index(items))
+        return _places(items, self.items["item"])
 
     def rating_rows(self, pool: str, labels: Sequence[RecheckedLabel]) -> Ints:
         """The row in `ratings` of each of a pool's re-checked labels, or `MISSING`."""
         own = self.ratings.iloc[self.by_pool[pool].row if labels else []]
         rows = dict(zip(zip(own["item"].tolist(), own["rater"].tolist(), strict=True), own.index, strict=True))
         return np.array([rows.get((label.item, label.rater), MISSING) for label in labels], dtype=int)
-
-    @cached_property
-    def _ids(self) -> "pd.Index[str]":
-        ids: pd.Index[str] = pd.Index(self.items["item"])
-        return ids
 
     @cached_property
     def clusters(self) -> Ints:
@@ -269,12 +271,17 @@ class Corpus:
 
     def _pool_ratings(self, pool: str) -> PoolRatings:
         row = np.flatnonzero(self.ratings["pool"] == pool)
-        ratings = self.ratings[["item", "label", "rater"]].iloc[row]
-        item = self.positions(ratings["item"])
-        label = pd.Index(self.scale.labels).get_indexer(pd.Index(ratings["label"]))
+        ratings = self.ratings[["label", "rater"]].iloc[row]
+        item, label = self.item_of_rating[row], _places(ratings["label"], pd.Series(self.scale.labels, dtype="str"))
         rater, raters = pd.factorize(ratings["rater"].mask(ratings["rater"] == ""), sort=True)
         counts = cross_count(item, label, (len(self), len(self.scale.labels)))
         return PoolRatings(row, item, label, rater, tuple(raters), counts)
+
+
+def _places(texts: "pd.Series[str]", known: "pd.Series[str]") -> Ints:
+    """Where each text first stands among the known ones, or `MISSING`. pandas would make a Python string of each."""
+    found = pc.index_in(pa.array(texts, pa.large_string()), pa.array(known, pa.large_string()))
+    return np.array(found.fill_null(MISSING), dtype=np.intp)
 
 
 def assemble(metadata: CorpusMetadata, items: pd.DataFrame, ratings: pd.DataFrame) -> Corpus:
@@ -286,7 +293,8 @@ def assemble(metadata: CorpusMetadata, items: pd.DataFrame, ratings: pd.DataFram
     cluster = items["item"]
     if "prompt" in items:
         # A rated item names its cluster, so that unrated ones change no figure about the rated.
-        rated_first = items.iloc[np.argsort(~items["item"].isin(ratings["item"].unique()).to_numpy(), kind="stable")]
+        unrated = _places(items["item"], ratings["item"]) == MISSING
+        rated_first = items[["item", "prompt"]].iloc[np.argsort(unrated, kind="stable")]
         prompt: Ints
         prompt, prompts = pd.factorize(rated_first["prompt"])
         if "cluster" not in items and (family := prompt_families(prompts.tolist())) is not None:

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from harness.stats.arrays import Floats, Ints
 
@@ -82,6 +81,8 @@ def _components(shingles: sparse.csr_array, lengths: Floats) -> Ints:
     `lengths` also count the shingles that no other prompt has. As in MinHash, a prompt is compared only with one that
     has the same lowest shingle in some random order: the one before it, among those that do.
     """
+    from scipy.sparse import csgraph  # It imports all of SciPy's linear algebra, which a run without texts can skip.
+
     generator = np.random.default_rng(0)
     links = [np.empty((2, 0), dtype=int)]
     rows = np.flatnonzero(np.diff(shingles.indptr))

@@ -80,7 +80,7 @@ def draw_sample(
     """
     stratum = _strata(corpus, majority_rule(corpus, rule), config.source)
     # Ranking by a hash of the id makes a larger sample contain a smaller one, whose calls are then reused.
-    hashes = [hashlib.sha256(f"{config.seed}:{item}".encode()).hexdigest() for item in corpus.items["item"]]
+    hashes = [hashlib.sha256(f"{config.seed}:{item}".encode()).digest() for item in corpus.items["item"].tolist()]
     turn = np.argsort(np.argsort(hashes))
     if config.takes_unrated:
         drawn = _rated_first(corpus.rated, turn, config.items or len(corpus))

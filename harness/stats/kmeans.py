@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
 
 from harness.stats.arrays import Floats, Ints, one_hot
 
@@ -19,6 +18,8 @@ def cluster_by_direction(
     It is k-means on the rows' leading singular directions. There must be more than `count` rows and columns, and no row
     may be all zero.
     """
+    from scipy.sparse import linalg  # It is slow to import, and a run without texts has no topics.
+
     unit = sparse.diags_array(1 / linalg.norm(rows, axis=1)) @ rows
     left, sizes, _ = linalg.svds(unit, count, tol=1e-2, rng=generator)
     points = left * sizes

@@ -92,9 +92,12 @@ class LedgerEntry(NamedTuple):
     cache_writes: int = 0
 
 
+_as_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
+
 def digest(value: object) -> str:
     """A hash of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_as_json(value).encode()).hexdigest()[:32]
 
 
 def call_key(judge: str, request: Request) -> str:

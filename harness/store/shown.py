@@ -41,7 +41,7 @@ def _marks(corpus: Corpus) -> tuple[list[str], list[str]]:
 
 def _marks_of_shown(corpus: Corpus) -> set[str]:
     """A report shows the rated items or, where there are none, the unrated ones."""
-    keys, own = _marks(corpus.with_items(corpus.rated) if corpus.rated.any() else corpus)
+    keys, own = _marks(corpus.with_items(corpus.rated) if 0 < corpus.rated.sum() < len(corpus) else corpus)
     return {*keys, *own}
 
 
