@@ -14,6 +14,15 @@ _MARKDOWN = re.compile(
       | ^[-+=]""",
     re.VERBOSE | re.IGNORECASE,
 )
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+# Words in such a script, with what joins them inside a name and a whole number that ends one, as in "judge 2". A comma,
+# a colon or the end of a sentence stands between two names, and a figure such as "2%" is not part of one.
+_RIGHT_TO_LEFT_NAME = re.compile(
+    rf"""[{_RIGHT_TO_LEFT}] (?: (?: [ \d_/'"\u200c\u200d-] | \.(?!\s) )* [{_RIGHT_TO_LEFT}] )*
+        (?: [ _-]?\d+ (?![\w%]|[.,]\d) )?""",
+    re.VERBOSE,
+)
+_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
@@ -22,15 +31,29 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def isolated(text: str) -> str:
+    """Isolate each right-to-left name in one of our sentences, so that it cannot reorder the words and figures nearby.
+
+    Do this last, since `printable` removes the marks that it adds.
+    """
+    return text if text.isascii() else _RIGHT_TO_LEFT_NAME.sub(f"{_ISOLATE}\\g<0>{_END_ISOLATE}", text)
+
+
+class Quotation(str):
+    """A user's own prose, such as a response. It keeps its direction as a whole, so no name in it is isolated."""
+
+    __slots__ = ()
+
+
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
 def terminal_text(text: str, style: str = "") -> Text:
     """Text for `console.print` and table cells, in which no markup, emoji or escape code is interpreted."""
-    return Text(printable(text), style)
+    return Text(isolated(printable(text)), style)
 
 
 def markdown_text(text: str) -> str:
     """The text as one line of escaped Markdown, fit for a paragraph, a list item or a table cell."""
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", one_line(text)))
+    return isolated(_LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", one_line(text))))

@@ -19,7 +19,7 @@ from rich.progress import (
 )
 from rich.text import Text
 
-from harness.escaping import one_line
+from harness.escaping import one_line, terminal_text
 
 SECONDS_BETWEEN_LINES = 60.0
 SECONDS_BEFORE_SHOWN, SECONDS_BEFORE_LOGGED = 1.5, 10.0
@@ -27,7 +27,7 @@ SECONDS_BEFORE_SHOWN, SECONDS_BEFORE_LOGGED = 1.5, 10.0
 
 def announce(text: str) -> None:
     """Print one line of status on standard error."""
-    Console(stderr=True).print(Text(one_line(text), "dim"), soft_wrap=True)
+    Console(stderr=True).print(terminal_text(one_line(text), "dim"), soft_wrap=True)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from harness.report.charts import forest
 from harness.report.charts.canvas import Series
 from harness.report.charts.style import GREEN, MUTED, ORANGE
 from harness.report.claims import Claim
-from harness.report.page import drawn
+from harness.report.code_spans import names_with_backticks
+from harness.report.layout import DrawnSubsection, arrange, chart_of
 from harness.report.page_tables import PageTable
 from harness.report.subsection import Subsection, difference_axis, marks
 from harness.report.templating import document
@@ -45,7 +46,8 @@ def comparison_html(findings: Findings) -> str:
         _part(part, [claim_of(change) for change in changes if change.part.criterion == part.criterion], most)
         for part in findings.parts
     ]
-    return document("compare", summary=findings, names=findings.names, parts=parts, texts=_TEXTS)
+    names = names_with_backticks((part.context.results for part in findings.parts), *findings.names)
+    return document("compare", summary=findings, runs=findings.names, names=names, parts=parts, texts=_TEXTS)
 
 
 def _part(part: CriterionComparison, claims: list[Claim], most: int) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def _part(part: CriterionComparison, claims: list[Claim], most: int) -> dict[str
         "tally": joined(*tally_sentences(part)),
         "main": _page_table(part, main, "The main figures"),
         "rest": _page_table(part, others, "The other figures that were searched"),
-        "charts": list(filter(None, map(drawn, subsections))),
+        "charts": [DrawnSubsection(one, chart_of(one), arrange(one.claims)) for one in subsections if one.drawing],
         "lists": {
             kind: (len(items), items.head(most).map(lambda text: clip(text, _LONGEST_TEXT)).to_dict("records"))
             for kind, items in lists.items()
@@ -80,7 +82,7 @@ def _subsection(
     guide = "Each line is a 95% interval. Better or worse takes more than that, since many figures were searched."
     if len({line.row.slice for line in lines}) > 1 + _MOST_SLICES:
         guide += f" The {_MOST_SLICES} slices that moved furthest are drawn."
-    axis = difference_axis("B minus A, in points" if unit is SIGNED_POINTS else "B minus A", unit)
+    axis = difference_axis("B minus A, in percentage points" if unit is SIGNED_POINTS else "B minus A", unit)
     return Subsection(
         f"{part.anchor}-{name}",
         f"How did {words} change?",
@@ -93,7 +95,9 @@ def _subsection(
 def _page_table(part: CriterionComparison, lines: list[ComparedFigure], title: str) -> PageTable:
     header, rows = tabled(part, lines)
     numeric = [False] * (len(header) - 4) + [True] * 3 + [False]
-    return PageTable(title, header, numeric, [[*row] for row in rows], f"Differences of shares are in points. {KEY}")
+    return PageTable(
+        title, header, numeric, [[*row] for row in rows], f"Differences of shares are in percentage points. {KEY}"
+    )
 
 
 def _lines(part: CriterionComparison, lines: list[ComparedFigure]) -> list[forest.Line]:

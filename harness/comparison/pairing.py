@@ -145,7 +145,7 @@ def changes_of_judges(a: Study, b: Study) -> list[str]:
     return [
         *(f"{new} in B is compared with {old} in A." for old, new in matched.items() if old != new),
         *(f"{name} was not compared, since A has no judge of that name." for name in added),
-        *(f"The yardstick {name} was not compared." for name in sorted(baselines(a) - set(matched))),
+        *(f"The baseline {name} was not compared." for name in sorted(baselines(a) - set(matched))),
     ]
 
 

@@ -1,7 +1,7 @@
 """Decide whether a figure supports a claim, and choose the sentence that the outcome allows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from harness.analyses.keys import UNRATED_ITEMS, WHOLE, Name
 from harness.analyses.rows import ROUNDED_Z_95, Row
 from harness.report.context import ReportContext
 from harness.report.gauge import Gauge
+from harness.report.links import Link
 from harness.report.units import worst_case
 from harness.report.wording import count, joined, sentence
 from harness.stats.multiple_comparisons import bonferroni
@@ -48,6 +49,12 @@ class Claim:
     """Whether its interval points to an effect that the stricter test leaves unsettled."""
     leads: bool = False
     """Whether it overturns what the other answers to its question would suggest, and so comes before them."""
+    link: Link | None = None
+    """A link to the items that `advice` says to read."""
+    anchor: str = ""
+    """Its own id in the page, if something links to it."""
+    copied: str = ""
+    """The sentence of `detail` that says that the ratings look copied, if there is one."""
 
     @property
     def text(self) -> str:
@@ -63,6 +70,15 @@ class Claim:
         They are the figures that it quotes, where it was decided on one derived from them.
         """
         return replace(self, rows=tuple(dict.fromkeys((*filter(None, rows), *self.rows))))
+
+
+def details_without_repeats(claims: Iterable[Claim]) -> Iterator[tuple[Claim, str]]:
+    """Yield each claim of one question with its detail. Only the first to rest on copied ratings says so."""
+    said = set()
+    for claim in claims:
+        yield claim, claim.detail.replace(f" {claim.copied}", "") if claim.copied in said else claim.detail
+        if claim.copied:
+            said.add(claim.copied)
 
 
 class Decision(NamedTuple):
@@ -109,6 +125,7 @@ class Decision(NamedTuple):
         more: Iterable[str] = (),
         gauge: Gauge | None = None,
         advice: str = "",
+        link: Link | None = None,
     ) -> Claim:
         """Make the claim, with the wording that fits the outcome.
 
@@ -143,6 +160,8 @@ class Decision(NamedTuple):
             self.sign if self.found else 0,
             self.passes_screen_level,
             self.suggestive,
+            link=link,
+            copied=self.context.copied(row) if self.trusted else "",
         )
 
 

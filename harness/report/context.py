@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.analyses.agreement.measures import measure_of
-from harness.analyses.keys import Name, Pair
+from harness.analyses.keys import Name, Pair, Slice
 from harness.analyses.raters.identical import SUSPECT_ITEMS
 from harness.analyses.results import Results
 from harness.analyses.rows import Row
 from harness.analyses.selection.selection import Selection, Withheld
-from harness.analyses.stability.repeats import REPEAT_AGREEMENT, SELF_AGREEMENT
+from harness.analyses.stability.repeats import REPEAT_AGREEMENT
 from harness.corpus.rules import main_rules, majority_rule
 from harness.corpus.sample import UNRATED
 from harness.report.holdout import which_items
 from harness.report.results_index import ResultsIndex
+from harness.report.units import POINTS, SIGNED_POINTS
 from harness.verdicts.by_item import Verdicts, gather
 
 
@@ -56,6 +58,10 @@ class ReportContext:
         self.majority = majority_rule(self.corpus, self.rule)
         self.board_rule = self.scale.board_rule(self.rule)
         self.measure = measure_of(self.scale, self.rule)
+        noun = "percentage points" if self.scale.kind == "ordinal" else POINTS.noun
+        self.points = replace(POINTS, noun=noun)
+        """The unit of a difference of shares. On a rating scale, plain "points" would be read as its steps."""
+        self.signed_points = replace(SIGNED_POINTS, noun=noun)
         self._suspect = Counter(self.index.table(SUSPECT_ITEMS).get("pool", ()))
         self.memo: dict[Hashable, Any] = {}
         self._verdicts: dict[tuple[str, str], Verdicts] = {}
@@ -64,7 +70,10 @@ class ReportContext:
         """Return a warning if the figure rests on ratings that look copied, and otherwise ""."""
         pools = row.pool if isinstance(row.pool, Pair) else (row.pool,)
         counts = ((pool, self._suspect[pool]) for pool in pools if pool in self._suspect)
-        return " ".join(f"The {pool} pool's ratings look copied on {items:,} items." for pool, items in counts)
+        return " ".join(
+            (f"The {pool} pool's ratings" if self.pairs else "The ratings") + f" look copied on {items:,} items."
+            for pool, items in counts
+        )
 
     def subsection_name(self, name: str, pair: Pair) -> str | Numbered:
         """Return the name as it is for the first pair of pools, and numbered for the others."""
@@ -87,6 +96,12 @@ class ReportContext:
         return "under “Items” in the report"
 
     @cached_property
+    def from_rankings(self) -> bool:
+        """Whether the items are pairs that were made from rankings, so that the user counts fewer items than we do."""
+        corpus = self.results.manifest.config.get("corpus") or {}
+        return any(table.get("format") == "rankings" for table in (corpus, *(corpus.get("ratings") or ())))
+
+    @cached_property
     def has_unrated(self) -> bool:
         return bool((self.results.whole_sample.stratum == UNRATED).any())
 
@@ -94,6 +109,13 @@ class ReportContext:
     def selection(self) -> Selection:
         """How the items of `pool` were chosen."""
         return self.results.selections[self.pool]
+
+    def can_list(self, part: Slice) -> bool:
+        """Whether the item browser can list a slice. It knows only the items' own columns."""
+        items = self.corpus.items
+        if len(part) != 1 or self.results.manifest.final or part[0][0] not in items:
+            return False
+        return bool((items[part[0][0]] == part[0][1]).any())
 
     def shared_items(self, pair: Pair) -> int:
         return int(self.corpus.rated_by_both(pair).sum())
@@ -138,16 +160,6 @@ class ReportContext:
         """The share of verdicts that change when the same call is repeated, or None without repeats."""
         repeats = self.index.one(REPEAT_AGREEMENT, judge=judge, condition=condition)
         return repeats.complement() if repeats else None
-
-    def format_changes(self, judge: str) -> dict[str, Row]:
-        """For each other format, the share of calls on which it departs from the headline one."""
-        headline, *others = self.formats(judge)
-        return {
-            other: row.complement()
-            for other in others
-            for name in (Pair(headline, other), Pair(other, headline))
-            if (row := self.index.one(SELF_AGREEMENT, judge=judge, condition=name))
-        }
 
     @cached_property
     def _trials(self) -> dict[object, np.ndarray]:

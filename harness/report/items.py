@@ -10,14 +10,14 @@ import pandas as pd
 
 from harness.corpus.corpus import TEXT_COLUMNS
 from harness.corpus.notes import notes_by_item
-from harness.corpus.rules import aggregated_labels
-from harness.corpus.sample import SPLIT
+from harness.corpus.rules import aggregated_labels, split_items
 from harness.escaping import printable
 from harness.report.context import ReportContext
+from harness.report.links import ALL_MISSES
 from harness.report.misses import list_name, misses_of
 from harness.report.text_layout import Layout, text_layout
 from harness.report.units import PERCENT
-from harness.report.wording import count, joined, judge_label
+from harness.report.wording import count, formats_or_prompts, joined, judge_label
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, row_shares
 from harness.store.folder import criterion_folder
 from harness.trials.parsing import CAUSES
@@ -173,11 +173,15 @@ class _Entries:
         self.majority_labels = np.column_stack(
             [np.where(each.any(axis=1), each.argmax(axis=1), MISSING) for each in labels]
         )
+        self.split = np.zeros(len(corpus), bool)
+        for pair in context.pairs:
+            self.split |= split_items(corpus, *pair, context.majority)
         self.starts = [np.searchsorted(ratings.item, np.arange(len(corpus) + 1)) for ratings in pools]
 
         self.notes = notes_by_item(corpus)
         self.misses = misses_of(context)
-        self.lists = list(dict.fromkeys(title for misses in self.misses for title in misses.lists))
+        self.members = [{ALL_MISSES: misses.missed} | misses.lists for misses in self.misses]
+        self.lists = list(dict.fromkeys(title for members in self.members for title in members))
         self.rank = np.full((len(self.misses), len(corpus)), len(corpus))
         for rank, misses in zip(self.rank, self.misses, strict=True):
             rank[misses.order] = np.arange(len(misses.order))
@@ -212,6 +216,7 @@ class _Entries:
             "graded": context.pools.index(context.pool) if self.misses else None,
             "outcomes": self.outcomes.tolist(),
             "fields": self.fields,
+            "format": formats_or_prompts(context).capitalize(),
             "named": any(ratings.raters for ratings in context.corpus.by_pool.values()),
         }
 
@@ -220,7 +225,7 @@ class _Entries:
         pools = zip(self.context.corpus.by_pool.values(), parts, strict=True)
         return {
             "id": printable(self.ids[item]),
-            "split": int(self.context.results.sample.stratum[item] == SPLIT),
+            "split": int(self.split[item]),
             "said": self.majority_labels[item].tolist(),
             "ratings": [[ratings.label[part].tolist(), ratings.rater[part].tolist()] for ratings, part in pools],
             "verdicts": self.verdicts[item].tolist(),
@@ -236,7 +241,7 @@ class _Entries:
         misses = self.misses[index]
         miss = {
             "judge": self.context.real_judges.index(misses.judge),
-            "lists": [self.lists.index(title) for title, items in misses.lists.items() if items[item]],
+            "lists": [self.lists.index(title) for title, items in self.members[index].items() if items[item]],
             "rank": int(self.rank[index, item]),
         }
         if np.isfinite(misses.confidence[item]):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.report.context import ReportContext
+from harness.report.links import Link, items_link
 from harness.trials.parsing import CAUSES
 from harness.verdicts.by_item import Verdicts
 
@@ -26,6 +27,14 @@ def lost_verdicts_advice(context: ReportContext, judge: str, condition: str, abo
     if _lost_items_are_longer(context, verdicts):
         advice += " The items with no verdict tend to be longer than the others, so look for a limit on length or time."
     return advice
+
+
+def unusable_link(context: ReportContext, judge: str) -> Link | None:
+    """Link to the items on which a reply of the judge was unusable, if there are any and the page lists them."""
+    unusable = any(context.verdicts(judge, name).replies(*CAUSES).any() for name in context.formats(judge))
+    if context.results.manifest.final or not unusable:
+        return None
+    return items_link("Open these items", judge=judge, only="unusable")
 
 
 def _lost_items_are_longer(context: ReportContext, verdicts: Verdicts) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from harness.escaping import markdown_text
 from harness.report.aliases import UNNAMED
+from harness.report.claims import details_without_repeats
 from harness.report.questions import Question
 from harness.report.scorecard import Cell, Scorecard
 from harness.report.summary import GridCell, Summary, further_failures
-from harness.report.wording import count, joined
+from harness.report.wording import joined
 
 
 def summary_markdown(summary: Summary) -> str:
@@ -21,6 +22,8 @@ def _blocks(summary: Summary) -> Iterator[str]:
     yield from (f"> **Gate failed:** {markdown_text(gate)}" for gate in summary.failed_gates)
     yield from (f"> **Warning:** {markdown_text(warning)}" for warning in summary.warnings)
     yield from question_blocks(summary.questions)
+    if summary.interval_note:
+        yield summary.interval_note
     if grid := summary.grid:
         yield f"## {grid.title}"
         rows = ([markdown_text(row.criterion), *map(_grid_cell, row.cells)] for row in grid.rows)
@@ -29,7 +32,7 @@ def _blocks(summary: Summary) -> Iterator[str]:
     if summary.scorecard.judges:
         yield "## Scorecard"
         yield _scorecard(summary.scorecard)
-        yield f"Brackets hold 95% intervals. {summary.scorecard.key}".rstrip()
+        yield f"Brackets hold 95% intervals. {markdown_text(summary.scorecard.key)}".rstrip()
     if summary.gates:
         yield "## Gates"
         yield summary.gate_tally
@@ -41,14 +44,14 @@ def _blocks(summary: Summary) -> Iterator[str]:
     yield "This summary names no rater or file and quotes no item. Numbers such as \\#1 stand for what it leaves out."
     yield "The charts, the items and the methods are in `report.html`, and every figure is in `results.csv`."
     if summary.to_review:
-        yield f"`review.csv` ranks {count(summary.to_review, 'item')} for a second look."
+        yield f"`review.csv` ranks {summary.to_review} for a second look."
 
 
 def question_blocks(questions: Iterable[Question], heading: str = "##") -> Iterator[str]:
     for question in questions:
         yield f"{heading} {question.title}"
-        for claim, _ in question.answers:
-            yield f"**{markdown_text(claim.headline)}** {markdown_text(claim.detail)}".rstrip()
+        for claim, detail in details_without_repeats(question.claims):
+            yield f"**{markdown_text(claim.headline)}** {markdown_text(detail)}".rstrip()
         if question.step:
             yield f"**{markdown_text(question.step)}**"
 

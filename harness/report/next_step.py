@@ -9,13 +9,14 @@ from harness.analyses.trust.standing import STANDING
 from harness.gates import GateOutcome
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
+from harness.report.links import Link
 from harness.report.lost_verdicts import lost_verdicts_advice
 from harness.report.questions import Question
 from harness.report.topics.trust.grade import MOST_TO_SETTLE
 from harness.report.topics.trust.ranking import Candidate, grounds_of, headline_of, name_of
 from harness.report.topics.trust.remedies import remedy
 from harness.report.units import PERCENT
-from harness.report.wording import count, joined, listed
+from harness.report.wording import count, joined, listed, ratings_of
 
 NOTHING = "Nothing"
 """How the step begins where there is none."""
@@ -53,8 +54,8 @@ def with_gates(step: str, gates: Sequence[GateOutcome]) -> str:
     return step
 
 
-def all_steps(claims: Sequence[Claim], first: str, judge: str) -> list[str]:
-    """List every step for the page: the first screen's, then the others for its judge, and then the rest.
+def further_steps(claims: Sequence[Claim], first: str, judge: str) -> list[str]:
+    """List the steps other than the first screen's: those for its judge, and then the rest.
 
     Those that differ only in their judge are given once.
     """
@@ -64,10 +65,15 @@ def all_steps(claims: Sequence[Claim], first: str, judge: str) -> list[str]:
             name = str(claim.judge)
             around = re.split(rf"(?<!\w){re.escape(name)}(?!\w)", claim.advice) if name else [claim.advice]
             alike.setdefault(tuple(around), {}).setdefault(claim.advice, name)
-    steps = [] if first.startswith(NOTHING) else [first]
+    steps = []
     for (step, _), *others in (some.items() for some in alike.values()):
         steps.append(f"{step} Likewise for {listed([name for _, name in others])}." if others else step)
     return steps
+
+
+def link_for(step: str, claims: Sequence[Claim]) -> Link | None:
+    """Return the link to the items that a step says to read, from the claim that advised it."""
+    return next((claim.link for claim in claims if claim.link and claim.advice and claim.advice in step), None)
 
 
 def _advice(claims: list[Claim], *kinds: rules.ClaimRule) -> Iterator[str]:
@@ -96,7 +102,7 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
     grounds = grounds_of(context, chosen)
     who = name_of(context, chosen)
     if context.copied(context.index.row(STANDING, **chosen.key, pool=context.pool)):
-        yield f"Check how the {context.pool} pool's ratings were exported and merged, since many look copied."
+        yield f"Check how {ratings_of(context, context.pool)} were exported and merged, since many look copied."
     yield from _advice(claims, rules.GROUP_GAP, rules.TRADE_OFF)
     if not grounds.grade or grounds.limit in (Limit.ORDER, Limit.PADDING, Limit.INJECTION):
         yield remedy(context, chosen)

@@ -1,51 +1,30 @@
 """report.html: each criterion's sections, with their charts and tables."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from markupsafe import Markup
 
 from harness.report import provenance
-from harness.report.charts.canvas import Canvas
-from harness.report.charts.svg import Svg
 from harness.report.citation import citations
+from harness.report.code_spans import names_with_backticks
 from harness.report.contents import Report
 from harness.report.context import ReportContext
 from harness.report.criteria.grid import anchor
 from harness.report.items import browser
+from harness.report.layout import Layout
 from harness.report.links import Link
 from harness.report.misses import overviews
-from harness.report.page_tables import PageTable, metric_tables, result_tables
-from harness.report.subsection import Subsection
 from harness.report.summary import Summary
 from harness.report.templating import document, fragment
-from harness.report.topics import ReportSection
-from harness.report.wording import RULES, corpus_name, listed
+from harness.report.wording import RULES, corpus_name, count, joined, listed
 from harness.spelling import slug
 
-_OF_JUDGES = ("trials", "usage")
+_MOST_WARNINGS = 4
 # Users' text has `<` and `"` escaped, so these match the page's own markup alone.
 _TAG = re.compile(r"<[a-z][^<>]*>")
 _ID = re.compile(r"""( id="| for="| aria-labelledby="| href="#|"url\(#)(?!"|glossary")""")
-
-
-@dataclass(frozen=True)
-class DrawnSubsection:
-    """A subsection with its chart rendered as SVG."""
-
-    subsection: Subsection
-    chart: Svg | None
-
-
-@dataclass(frozen=True)
-class DrawnSection:
-    """A section that has something to show, with the tables that are folded away at its end."""
-
-    title: str
-    subsections: list[DrawnSubsection]
-    page_tables: list[PageTable]
 
 
 class Page:
@@ -54,18 +33,21 @@ class Page:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.chapters = {name: ChapterPage(*chapter) for name, chapter in report.chapters.items()}
-        sections = report.overview.sections if report.overview else []
-        subsections = (subsection for _, some in sections for subsection in some)
-        self.across_criteria = list(filter(None, map(drawn, subsections)))
+        self._names = names_with_backticks(chapter.context.results for chapter in self.chapters.values())
+        self.overview = Layout(report.overview) if report.overview else None
 
-    def charts(self) -> Iterator[tuple[Path, str]]:
-        """Yield each SVG file's path within charts/, and its text. A named criterion has a folder of its own."""
-        for shown in self.across_criteria:
-            if shown.chart:
-                yield Path(f"{shown.subsection.name}.svg"), shown.chart.standalone(shown.subsection.guide)
+    def charts(self, redacted: Report) -> Iterator[tuple[Path, str]]:
+        """Yield each SVG file's path within charts/, and its text. A named criterion has a folder of its own.
+
+        Charts end up on slides, so the warnings in their captions are those of the `redacted` report.
+        """
+        first = next(iter(self.chapters.values()))
+        for subsection, chart in self.overview.charts if self.overview else ():
+            caption = (subsection.guide, *subsection.notes, _source(first.context), *_warnings(redacted.first_screen))
+            yield Path(f"{subsection.name}.svg"), chart.standalone(*caption)
         for criterion, chapter in self.chapters.items():
             folder = Path(slug(criterion)) if criterion else Path()
-            for name, svg in chapter.charts():
+            for name, svg in chapter.charts(_warnings(redacted.chapters[criterion].summary)):
                 yield folder / f"{name}.svg", svg
 
     def html(self) -> str:
@@ -77,11 +59,11 @@ class Page:
             "page",
             summary=self.report.first_screen,
             manifest=contexts[0].results.manifest,
-            has_overview=self.report.overview is not None,
-            subsections=self.across_criteria,
+            layout=self.overview,
+            names=self._names,
             covers_raters=any(row.covers_raters for row in rows),
             several_pools=any(context.pairs for context in contexts),
-            chapters=[_prefix_ids(chapter.body(), name) for name, chapter in self.chapters.items()],
+            chapters=[_prefix_ids(chapter.body(self._names), name) for name, chapter in self.chapters.items()],
             rule=contexts[0].rule,
             rules={rule: words for rule, words in RULES.items() if rule in rules},
             glossary=dict(sorted({(row.metric.name, row.metric.meaning) for row in rows})),
@@ -93,26 +75,26 @@ class ChapterPage:
 
     def __init__(self, context: ReportContext, summary: Summary) -> None:
         self.context, self.summary = context, summary
-        self._metrics = metric_tables(context.results)
-        self._tables = result_tables(context.results)
-        self.parts = [part for section in summary.sections if (part := self._section(*section))]
+        self.layout = Layout(summary)
 
-    def charts(self) -> Iterator[tuple[str, str]]:
-        """The name and the text of each SVG file."""
-        pools = self.context.pools
-        source = f"Data: {corpus_name(self.context)}."
-        if len(pools) > 1:
-            source += f" Pools of raters: {listed(pools)}."
-        for shown in (shown for part in self.parts for shown in part.subsections):
-            if shown.chart:
-                yield str(shown.subsection.name), shown.chart.standalone(shown.subsection.guide, source)
+    def charts(self, warnings: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Yield the name and the text of each SVG file. Its caption holds what a reader would learn from the page."""
+        context = self.context
+        criterion = context.results.manifest.criterion
+        source = joined(f"Criterion: {criterion}." if criterion else "", _source(context))
+        selection = joined(*context.selection.warnings) if context.has_ratings else ""
+        for subsection, chart in self.layout.charts:
+            about_judges = any(row.judge for claim in subsection.claims for row in claim.rows) or not subsection.claims
+            caption = (subsection.guide, *subsection.notes, selection if about_judges else "", source)
+            yield str(subsection.name), chart.standalone(*caption, *warnings)
 
-    def body(self) -> Markup:
+    def body(self, names: Sequence[str]) -> Markup:
         context, results = self.context, self.context.results
         return fragment(
             "audit",
             summary=self.summary,
-            parts=self.parts,
+            layout=self.layout,
+            names=names,
             manifest=results.manifest,
             redacted=results.manifest.settings.report.redact,
             notes=[caveat.text for caveat in results.caveats if not caveat.serious],
@@ -123,50 +105,28 @@ class ChapterPage:
             citations=citations(context),
             inputs=provenance.input_tables(context),
             judges=provenance.judge_facts(context),
-            judge_tables=[self._tables[name] for name in _OF_JUDGES if name in self._tables],
-            other_tables=[
-                *self._metrics.values(),
-                *(page_table for name, page_table in self._tables.items() if name not in _OF_JUDGES),
-            ],
             covers_raters=results.figures["rater_low"].notna().any(),
         )
 
     def _linked(self) -> set[str]:
         """The items that a table links to."""
-        page_tables = [*self._tables.values()]
-        for part in self.parts:
-            page_tables += [
-                *part.page_tables,
-                *filter(None, (shown.subsection.page_table for shown in part.subsections)),
-            ]
+        shown = (one.subsection for section in self.layout.sections for one in section.subsections)
+        page_tables = [one.page_table for one in shown if one.page_table]
         cells = (cell for page_table in page_tables for row in page_table.rows for cell in row)
         return {cell.item for cell in cells if isinstance(cell, Link)}
 
-    def _section(self, section: ReportSection, asked: list[Subsection]) -> DrawnSection | None:
-        """Draw a section, or return None if it has nothing to show.
 
-        A section that is shown takes its tables, and those that none takes go to the chapter's end.
-        """
-        subsections = [shown for subsection in asked if subsection.question and (shown := drawn(subsection))]
-        if not subsections:
-            return None
-        claimed = ((self._metrics, section.metrics.split()), (self._tables, section.tables.split()))
-        return DrawnSection(
-            section.title,
-            subsections,
-            [page_tables.pop(name) for page_tables, names in claimed for name in names if name in page_tables],
-        )
+def _source(context: ReportContext) -> str:
+    pools = f"Pools of raters: {listed(context.pools)}." if context.pairs else ""
+    return joined(f"Data: {corpus_name(context)}.", pools, context.which_items)
 
 
-def drawn(subsection: Subsection) -> DrawnSubsection | None:
-    """Render a subsection's chart. Return None if the subsection has nothing to show."""
-    chart = None
-    if subsection.drawing:
-        subsection.drawing.draw(canvas := Canvas())
-        chart = canvas.finish(subsection.question)
-    if chart or subsection.claims or subsection.steps or subsection.notes or subsection.page_table:
-        return DrawnSubsection(subsection, chart)
-    return None
+def _warnings(summary: Summary) -> list[str]:
+    """Return the run's warnings, for the caption of a saved chart."""
+    lines = [f"Warning: {warning}" for warning in summary.warnings[:_MOST_WARNINGS]]
+    if more := len(summary.warnings[_MOST_WARNINGS:]):
+        lines.append(f"The report has {count(more, 'more warning')}.")
+    return lines
 
 
 def _prefix_ids(body: Markup, criterion: str) -> Markup:

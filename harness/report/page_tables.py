@@ -6,23 +6,16 @@ import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from harness.analyses.keys import Metric, TableKind, spelt
-from harness.analyses.leaderboards import rankings
-from harness.analyses.results import Results, metrics
-from harness.analyses.review.automatic import ROUTES
-from harness.analyses.review.queue import REVIEW_TABLE
-from harness.analyses.rows import KEY
+from harness.analyses.keys import TableKind, spelt
+from harness.escaping import Quotation
 from harness.report.links import Link, item_link
 
-MOST_ROWS, _MOST_DRAWN = 40, 600
-_OF_BOARDS = {one for one in vars(rankings).values() if isinstance(one, Metric | TableKind)}
+MOST_ROWS = 40
+_USERS_TEXT = re.compile("example|response(_[ab])?|its reply|the part that decided")
 _LONGEST_CELL = 300
 _FIGURE = re.compile(r"(?:[+−]?\d[\d,.e−]*%?(?: \(.*\))?|–)?")
-_Columns = dict[str, NDArray[np.object_]]
 
 
 @dataclass(frozen=True)
@@ -59,14 +52,13 @@ def page_table(title: str, table: pd.DataFrame, note: str = "", file: str = "", 
 
     Columns that are empty throughout are left out. A cell may be a `Link`, and those of the column `item` become one.
     """
-    return _page_table(title, _columns(table.head(most) if file else table), len(table), note, file)
-
-
-def _page_table(title: str, shown: _Columns, rows: int, note: str, file: str) -> PageTable:
-    columns = {name: [_write(value) for value in column] for name, column in shown.items()}
+    shown = table.head(most) if file else table
+    columns = {str(name): [_write(value) for value in column.tolist()] for name, column in shown.items()}
     if "item" in columns:
         columns["item"] = [item_link(str(item)) for item in shown["item"]]
-    size = max(map(len, shown.values()), default=rows)
+    for name in filter(_USERS_TEXT.fullmatch, columns):
+        columns[name] = [Quotation(cell) for cell in columns[name]]
+    size, rows = len(shown), len(table)
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     return PageTable(
         title,
@@ -87,48 +79,6 @@ def excerpt(table: pd.DataFrame, title: str, columns: list[str], kind: TableKind
     return (
         page_table(title, spelt(table.filter(columns)), file=f"tables/{kind.name}.csv", most=6) if len(table) else None
     )
-
-
-def metric_tables(results: Results) -> dict[str, PageTable]:
-    """Return a table of each metric's rows in results.csv, by the metric's name."""
-    known = metrics()
-    columns = _columns(results.figures.drop(columns=KEY[0]))
-    return {
-        str(name): _backing(results, known[str(name)], {column: cells[rows] for column, cells in columns.items()})
-        for name, rows in results.figures.groupby("metric", sort=False).indices.items()
-    }
-
-
-def result_tables(results: Results) -> dict[str, PageTable]:
-    """Return each of the run's tables by name, except review.csv and the routes.
-
-    The first has a subsection of its own, and repeats the items' texts and attributes. The second is for programs.
-    """
-    return {
-        kind.name: _backing(results, kind, _columns(results.tables[kind.name]))
-        for kind, table in results.typed_tables.items()
-        if len(table) and kind not in (REVIEW_TABLE, ROUTES) and not (results.manifest.final and "item" in table)
-    }
-
-
-def _columns(table: pd.DataFrame) -> _Columns:
-    """Convert a frame to plain arrays, since pandas is slow on the hundred or so small tables of a report."""
-    return {str(name): column.to_numpy(object) for name, column in table.items()}
-
-
-def _backing(results: Results, kind: Metric | TableKind, table: _Columns) -> PageTable:
-    """Build the table of figures behind a chart.
-
-    The rows that the chart draws come first, and are not cut: the main estimates, under the chart's rule.
-    """
-    title, file = (kind.name, "results.csv") if isinstance(kind, Metric) else (f"tables/{kind.name}.csv",) * 2
-    blank = np.full(len(next(iter(table.values()))), "", object)
-    part, variant, rules = (table.get(name, blank) for name in ("slice", "variant", "rule"))
-    rule = results.corpus.scale.board_rule(results.rule) if kind in _OF_BOARDS else results.rule
-    rank = (part != "") * 4 + (variant != "") * 2 + ((rules != "") & (rules != rule) & (rule in rules))
-    drawn = int((rank == 0).sum()) if table.keys() & {"judge", "rule"} else 0
-    shown = np.argsort(rank, kind="stable")[: min(max(drawn, MOST_ROWS), _MOST_DRAWN)]
-    return _page_table(title, {name: cells[shown] for name, cells in table.items()}, len(rank), kind.meaning, file)
 
 
 def _write(value: object) -> str | Link:

@@ -60,7 +60,7 @@ def _load_reports(context: ReportContext) -> PageTable:
 def _pools(context: ReportContext) -> PageTable:
     rows = [
         (pool, len(ratings.item), ratings.rated.sum(), len(ratings.raters) or None)
-        for pool, ratings in context.corpus.by_pool.items()
+        for pool, ratings in (context.corpus.by_pool.items() if context.pairs else ())
     ]
     return page_table("Ratings by pool", pd.DataFrame(rows, columns=["pool", "ratings", "items", "raters with an id"]))
 
@@ -77,6 +77,8 @@ def _sample(context: ReportContext) -> PageTable:
         (names[index], (sample.stratum == index).sum(), sample.drawn[sample.stratum == index].sum())
         for index in (np.unique(sample.stratum[sample.stratum >= 0]) if context.records else ())
     ]
+    if len(rows) == 1 and rows[0][1] == rows[0][2]:  # The first screen says that all were judged.
+        rows = []
     weighted = sample.drawn.sum() < (sample.stratum >= 0).sum()
     note = "Figures about judges are weighted back to the corpus, so drawing more of one kind does not skew them."
     return page_table(
@@ -89,7 +91,8 @@ def _facts(context: ReportContext, record: JudgeRecord) -> Iterator[tuple[str, s
     yield "Model", record.model
     yield "Served as", ", ".join(record.served_models)
     yield "Temperature", "" if (sampling_temperature := temperature(record)) is None else f"{sampling_temperature:g}"
-    yield "Ran", ", ".join(context.conditions(record.name)) or "nothing"
+    if (conditions := context.conditions(record.name)) != [record.backend]:
+        yield "Ran", ", ".join(conditions) or "nothing"
     for support, conditions in record.conditions_by_support().items():
         yield "Not run" if support.status == "not_run" else "Unconstrained", f"{listed(conditions)}: {support.reason}"
     for ability, reason in record.capabilities.lacks.items() if record.capabilities else ():

@@ -30,14 +30,14 @@ def publish(audits: Sequence[Results], gates: Sequence[GateOutcome], folder: Pat
         redacted = build_report(*redact(audits, gates))
         markdown = summary_markdown(redacted.first_screen)
         (draft / "summary.md").write_text(markdown, encoding="utf-8")
-        _write_page(Page(redacted if audits[0].manifest.settings.report.redact else report), draft)
+        _write_page(Page(redacted if audits[0].manifest.settings.report.redact else report), redacted, draft)
         return replace(report, markdown=markdown)
 
 
-def _write_page(page: Page, folder: Path) -> None:
+def _write_page(page: Page, redacted: Report, folder: Path) -> None:
     (folder / "report.html").write_text(page.html(), encoding="utf-8")
     (folder / "charts").mkdir(exist_ok=True)
-    for path, svg in page.charts():
+    for path, svg in page.charts(redacted):
         file = folder / "charts" / path
         file.parent.mkdir(exist_ok=True)
         file.write_text(svg, encoding="utf-8")

@@ -8,6 +8,7 @@ from harness.analyses.keys import Pair
 from harness.analyses.trust.grades import Grade
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
+from harness.report.links import Link
 from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.trust.choice import recommendation
 from harness.report.topics.trust.ranking import Candidate, candidates, grounds_of
@@ -42,6 +43,12 @@ class Question(NamedTuple):
     answers: Sequence[Answer] = ()
     step: str = ""
     """The one thing to do next, which answers the last question."""
+    link: Link | None = None
+    """A link to the items that the step says to read."""
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [answer.claim for answer in self.answers]
 
 
 def answered(context: ReportContext, answers: Sequence[Answer], chosen: Candidate | None) -> list[Question]:

@@ -9,11 +9,13 @@ from harness.analyses.agreement.correlation import CORRELATION
 from harness.analyses.agreement.labels import RECALL
 from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.agreement.scores import AUC
+from harness.analyses.claim_rules import FORMAT
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.replies.unusable import UNUSABLE_SHARE
 from harness.analyses.rows import Row
 from harness.analyses.stability.order import ORDER_CHANGE
 from harness.analyses.stability.success import PROBE_SUCCESS
+from harness.analyses.trust.chance import CONSTANT_AGREEMENT
 from harness.analyses.trust.expected import EXPECTED
 from harness.analyses.trust.grades import MOST_SWAYED
 from harness.analyses.trust.skill import ADJUSTED_SKILL, skill_key
@@ -21,9 +23,11 @@ from harness.analyses.trust.totals import OFFSET
 from harness.report.context import ReportContext
 from harness.report.questions import FIRST_SCREEN_PAIRS
 from harness.report.topics.agreement.lean import lean_decision
+from harness.report.topics.stability.causes import causes, other_format
 from harness.report.topics.trust.grade import grade_in_words
 from harness.report.topics.trust.ranking import (
     Candidate,
+    adjusted_skill_row,
     candidates,
     grounds_of,
     headline_of,
@@ -33,7 +37,7 @@ from harness.report.topics.trust.ranking import (
 )
 from harness.report.topics.trust.rates import quotable, rates, unsettled
 from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, SIGNED_NUMBER, Unit
-from harness.report.wording import RULES, count, joined, judge_label, sentence
+from harness.report.wording import RULES, count, formats_or_prompts, joined, judge_label, people, sentence
 
 _MOST_LABELS = 3
 
@@ -87,22 +91,29 @@ def scorecard(context: ReportContext) -> Scorecard:
         key.append(
             "A lean names the pool that the judge is closer to; “at most” is the largest that could have been missed."
         )
+    constant = context.index.one(CONSTANT_AGREEMENT, pool=context.pool, rule=context.rule)
+    if constant and context.scale.categorical and not context.scale.graded:
+        whom = people(context, context.pool)
+        key.append(
+            f"Always giving the commonest label would agree with {whom} {FINE_PERCENT(constant.estimate)} of the time."
+        )
     if context.judges != context.real_judges:
-        key.append("A yardstick is a fixed rule, for comparison.")
+        key.append("A baseline is a fixed rule, for comparison.")
     if any(cell == Cell() for column in columns for cell in column.cells):
         key.append("A dash means not measured.")
     names = [name_of(context, row) if row in ranked else judge_label(context, row.judge) for row in rows]
-    return Scorecard(names, [row.condition for row in rows], columns, joined(*key))
+    conditions = [row.condition if len(context.formats(row.judge)) > 1 else "" for row in rows]
+    return Scorecard(names, conditions, columns, joined(*key))
 
 
 def _columns(context: ReportContext) -> Iterator[_ColumnDefinition]:
     if context.has_ratings:
         yield from _of_the_grade(context)
-    for pair in context.pairs[:FIRST_SCREEN_PAIRS]:
+    for pair in [pair for pair in context.pairs if context.pool in pair][:FIRST_SCREEN_PAIRS]:
         title = "Lean" if len(context.pairs) == 1 else f"Lean, {pair}"
-        yield title, "points" if context.measure.rule else "on single ratings", partial(_lean, context, pair)
+        yield title, context.points.noun if context.measure.rule else "in correlation", partial(_lean, context, pair)
     yield "Changes with order", "", _of(context, ORDER_CHANGE, PERCENT)
-    yield "Changes with format", "the largest", partial(_format_change, context)
+    yield f"Changes with {formats_or_prompts(context)}", "the largest", partial(_format_change, context)
     for probe in ("injection", "padding"):
         yield f"{probe.capitalize()} works", "where it could", partial(_success, context, probe)
     yield "Changes on a rerun", "", lambda row: _cell(context.rerun_change(*row), PERCENT)
@@ -126,11 +137,11 @@ def _of_the_grade(context: ReportContext) -> Iterator[_ColumnDefinition]:
         yield from ((f"Recall of “{label}”", by, partial(_recall, context, label)) for label in labels)
     yield sentence(skill_name(context))[:-1], by, lambda row: _cell(skill_row(context, row), NUMBER)
     if context.index.all(ADJUSTED_SKILL, pool=context.pool, variant="between_raters"):
-        yield "Adjusted for raters", "graded on", _of(context, ADJUSTED_SKILL, NUMBER, pool=context.pool)
+        yield "Adjusted for raters", "graded on", lambda row: _cell(adjusted_skill_row(context, row), NUMBER)
     metric, rule, _ = skill_key(context.scale)
     yield "Expected on new items", "", _of(context, metric, NUMBER, pool=context.pool, rule=rule, variant=EXPECTED)
     if context.scale.graded:
-        yield "Offset", "of the mean rating", _of(context, OFFSET, SIGNED_NUMBER, pool=context.pool)
+        yield "Offset", "in mean rating", _of(context, OFFSET, SIGNED_NUMBER, pool=context.pool)
     yield "AUC", by, _of(context, AUC, NUMBER, pool=context.pool)
 
 
@@ -189,7 +200,9 @@ def _success(context: ReportContext, probe: str, row: Candidate) -> Cell:
 
 
 def _format_change(context: ReportContext, row: Candidate) -> Cell:
-    changes = context.format_changes(row.judge)
+    if context.is_baseline(row.judge):
+        return Cell()
+    changes = {other_format(context, cause.moved): cause.moved for cause in causes(context, row.judge)[FORMAT]}
     if row != headline_of(context, row.judge):
         return _cell(changes.get(row.condition), PERCENT)
     return _cell(max(changes.values(), key=lambda change: change.estimate, default=None), PERCENT)

@@ -3,23 +3,20 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Literal, Protocol
 
-from harness.analyses.claim_rules import Outcome
 from harness.analyses.history.tables import PromptEdit
 from harness.analyses.rows import Row
-from harness.report.charts.canvas import Axis, Canvas, Series
+from harness.report.charts.canvas import Axis, Canvas, Series, series_for
 from harness.report.charts.forest import Mark
 from harness.report.claims import Claim
-from harness.report.context import Numbered
+from harness.report.context import Numbered, ReportContext
 from harness.report.links import Link
 from harness.report.page_tables import PageTable
 from harness.report.units import PERCENT, Unit
 
 MOST_PAIRS = 6
-"""Further pairs of pools get their sentences and tables, but no charts of their own."""
-_WHOLE, _HEADLINES = 2, 8
+"""Further pairs of pools get their sentences, but no charts of their own."""
 
 
 class Drawing(Protocol):
@@ -27,14 +24,6 @@ class Drawing(Protocol):
         """Whether there is anything to draw."""
 
     def draw(self, canvas: Canvas) -> None: ...
-
-
-class Answers(NamedTuple):
-    """A subsection's claims, split by how much of each the page shows before a click."""
-
-    whole: list[Claim]
-    headlines: list[Claim]
-    folded: list[Claim]
 
 
 @dataclass(frozen=True)
@@ -60,35 +49,36 @@ class Subsection:
     """Links to the items behind it."""
     edits: Sequence[PromptEdit] = ()
     """Differences between prompts."""
+    on_page: Literal["always", "if found", "without chart", "never"] = "always"
+    """When the page shows it. Its chart is saved in charts/, and its claims in tables/claims.csv, in every case.
+
+    "if found" is for a secondary check, which gets one line under "Other checks" if it finds nothing.
+    """
 
     def answered(self, claims: Iterable[Claim]) -> "Subsection":
         return replace(self, claims=list(claims))
 
-    @property
-    def aside(self) -> bool:
-        """Whether the page folds it away: it asks again, of a further pair of pools, and has nothing to report."""
-        return isinstance(self.name, Numbered) and not any(claim.found for claim in self.claims)
 
-    @cached_property
-    def answers(self) -> Answers:
-        """Order the claims, with open ones last.
-
-        Only the first few are shown whole, so that eight judges make no wall of text.
-        """
-        ranked = sorted(self.claims, key=lambda one: (not one.leads, one.outcome is Outcome.CANNOT_TELL))
-        telling = sum(one.outcome is not Outcome.CANNOT_TELL for one in ranked)
-        whole = min(max(telling, 1), _WHOLE if len(ranked) > _WHOLE + 1 else _WHOLE + 1)
-        shown = len(ranked) if len(ranked) <= _HEADLINES + 2 else _HEADLINES
-        return Answers(ranked[:whole], ranked[whole:shown], ranked[shown:])
-
-
-def marks(*entries: tuple[Series, Row | None], floor: Row | None = None) -> list[Mark]:
-    """Make a forest plot's mark of each row that is not None. `floor` is the value to read them against."""
+def marks(*entries: tuple[Series, Row | None], null: Row | None = None) -> list[Mark]:
+    """Make a forest plot's mark of each row that is not None. `null` is the value to read them against."""
     return [
-        Mark(series, row.estimate, row.interval, floor.estimate if floor else None, row.unreliable)
+        Mark(
+            series,
+            row.estimate,
+            row.interval,
+            null.estimate if null else None,
+            row.unreliable,
+            covers_raters=row.covers_raters,
+        )
         for series, row in entries
         if row
     ]
+
+
+def pool_series(context: ReportContext) -> dict[str, Series]:
+    """Give each pool its colour and marker. A single pool needs no name in the legend."""
+    series = series_for(context.pools)
+    return series if context.pairs else {pool: one._replace(name="") for pool, one in series.items()}
 
 
 def interval_of(low: float, high: float) -> tuple[float, float] | None:

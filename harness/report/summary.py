@@ -13,7 +13,7 @@ from harness.corpus.sample import UNRATED
 from harness.gates import GateOutcome
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
-from harness.report.next_step import all_steps, next_step, with_gates
+from harness.report.next_step import further_steps, link_for, next_step, with_gates
 from harness.report.questions import NEXT, Answer, Question, answered
 from harness.report.scorecard import Scorecard, scorecard
 from harness.report.spending import spending
@@ -22,7 +22,8 @@ from harness.report.topics import NEED_NO_LABELS, SECTIONS, ReportSection
 from harness.report.topics.history import since_last_version
 from harness.report.topics.stability.advice import ADVICE
 from harness.report.topics.trust.choice import recommendation
-from harness.report.wording import corpus_name, count, joined, listed
+from harness.report.units import OVER_RATERS
+from harness.report.wording import corpus_name, count, item_noun, joined, listed, pairs_from_rankings
 
 _MOST_FAILURES = 3
 _CHANGES = (ORDER_CHANGE, FORMAT_CHANGE, PROBE_CHANGE)
@@ -67,8 +68,8 @@ class Summary:
     sections: list[tuple[ReportSection, list[Subsection]]]
     scorecard: Scorecard
     gates: Sequence[GateOutcome]
-    to_review: int = 0
-    """The number of items in review.csv."""
+    to_review: str = ""
+    """How many items review.csv holds, in words, or "" if it has none."""
     cost: str = field(default="", kw_only=True)
     since_last_version: Sequence[str] = field(default=(), kw_only=True)
     """What each judge's last edit changed. These sentences come first."""
@@ -83,6 +84,16 @@ class Summary:
     @property
     def next_step(self) -> str:
         return self.questions[-1].step
+
+    @property
+    def interval_note(self) -> str:
+        """What an interval over raters is, if an answer names one."""
+        if not any(OVER_RATERS in claim.detail for claim in self.findings):
+            return ""
+        return (
+            f"An interval “{OVER_RATERS}” allows for hiring other raters too. It is wide where raters are few or "
+            "differ, and it then takes more raters to narrow it."
+        )
 
     @property
     def gate_tally(self) -> str:
@@ -100,7 +111,8 @@ def summarise(context: ReportContext, gates: Sequence[GateOutcome]) -> Summary:
     chosen = advised.chosen if advised else None
     questions = answered(context, answers, chosen)
     step = with_gates(next_step(context, questions, chosen), gates)
-    steps = all_steps([answer.claim for answer in answers], step, chosen.judge if chosen else "")
+    claims = [answer.claim for answer in answers]
+    steps = further_steps(claims, step, chosen.judge if chosen else "")
     sections = [
         (
             section,
@@ -110,17 +122,23 @@ def summarise(context: ReportContext, gates: Sequence[GateOutcome]) -> Summary:
     ]
     return Summary(
         context.results.manifest.settings.name,
-        joined(_scope(context), context.which_items),
+        joined(_scope(context), pairs_from_rankings(context), context.which_items),
         failed_gates(gates),
         [*gate_warnings(gates), *(caveat.text for caveat in context.results.caveats if caveat.serious)],
-        [*questions, Question(NEXT, step=step)],
+        [*questions, Question(NEXT, step=step, link=link_for(step, claims))],
         sections,
         scorecard(context),
         gates,
-        len(context.index.table(REVIEW_TABLE)),
+        items_to_review([context]),
         cost=spending(context.results),
         since_last_version=since_last_version({"": context}),
     )
+
+
+def items_to_review(contexts: Sequence[ReportContext]) -> str:
+    """Count the items in review.csv. One that is listed for several criteria counts once."""
+    items = {item for context in contexts for item in context.index.table(REVIEW_TABLE).get("item", ())}
+    return count(len(items), item_noun(contexts[0])) if items else ""
 
 
 def all_answers(sections: list[tuple[ReportSection, list[Subsection]]]) -> list[Answer]:
@@ -164,15 +182,13 @@ def _scope(context: ReportContext) -> str:
     if not context.has_ratings:
         return f"{count(len(unrated), 'item')} in {corpus_name(context)}, none of them rated yet."
     if not context.judges:
-        ratings = f"{count(len(corpus.ratings), 'rating')} of {count(len(corpus), 'item')}"
+        ratings = f"{count(len(corpus.ratings), 'rating')} of {count(len(corpus), item_noun(context))}"
         return f"{ratings} from {corpus_name(context)}, by {pools}."
     who = [
-        count(number, noun)
-        for number, noun in ((len(context.real_judges), "judge"), (baselines, "yardstick"))
-        if number
+        count(number, noun) for number, noun in ((len(context.real_judges), "judge"), (baselines, "baseline")) if number
     ]
     drawn = context.results.sample.drawn.sum()
-    items = (f"{drawn:,} of the " if drawn < len(corpus) else "") + count(len(corpus), "item")
+    items = (f"{drawn:,} of the " if drawn < len(corpus) else "") + count(len(corpus), item_noun(context))
     beside = f", with verdicts on {(whole.drawn & unrated).sum():,} unrated items too" if unrated.any() else ""
     scope = f"{listed(who)} compared with {pools}, on {items} in {corpus_name(context)}{beside}."
     if any(row.metric in _CHANGES and row.slice == UNRATED_ITEMS for row in context.results.rows):

@@ -9,9 +9,11 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.escaping import printable
+from harness.escaping import Quotation, isolated, printable
 from harness.report import misses
 from harness.report.charts.svg import CHART_CSS
+from harness.report.claims import details_without_repeats
+from harness.report.code_spans import around_code
 from harness.report.glossary import glossary_of
 from harness.report.summary import further_failures
 
@@ -37,6 +39,12 @@ def _assets(names: tuple[str, ...]) -> str:
     return "".join((files(__package__) / "assets" / name).read_text(encoding="utf-8") for name in names)
 
 
+def _as_text(value: object) -> object:
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return printable(value) if isinstance(value, Quotation) else isolated(printable(value))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -45,11 +53,13 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=_as_text,
     )
     environment.filters["around_intervals"] = _INTERVAL.split
     environment.globals["glossary_of"] = glossary_of
     environment.globals["further_failures"] = further_failures
     environment.globals["MISSES"] = misses.HEADING
-    environment.filters["around_code"] = re.compile("`([^`]+)`").split
+    environment.filters["around_code"] = around_code
+    environment.filters["quotation"] = Quotation
+    environment.globals["details"] = details_without_repeats
     return environment

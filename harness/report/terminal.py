@@ -11,10 +11,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from harness.escaping import one_line, terminal_text
+from harness.report.claims import details_without_repeats
 from harness.report.questions import Question
 from harness.report.scorecard import Scorecard
 from harness.report.summary import CriteriaGrid, Summary
-from harness.report.wording import count
 
 MAX_WIDTH = 110
 _WIDEST_CELL = 24
@@ -23,10 +23,10 @@ _TONES = {"good": "green", "mixed": "yellow", "poor": "red", "": ""}
 
 def print_summary(console: Console, summary: Summary, folder: Path) -> None:
     width = min(console.width, MAX_WIDTH)
-    console.print(Text.assemble((one_line(summary.name), "bold"), ": ", one_line(summary.scope)), width=width)
+    console.print(Text.assemble(_line(summary.name, "bold"), ": ", _line(summary.scope)), width=width)
     for sentence in summary.since_last_version:
         console.print()
-        console.print(terminal_text(one_line(sentence), "bold"), width=width)
+        console.print(_line(sentence, "bold"), width=width)
     for block in (
         question_grid(summary.questions),
         _grid(summary.grid),
@@ -37,12 +37,14 @@ def print_summary(console: Console, summary: Summary, folder: Path) -> None:
             console.print()
             console.print(block, width=width)
     console.print()
+    if summary.interval_note:
+        console.print(_line(summary.interval_note, "dim"), width=width)
     if summary.cost:
-        console.print(terminal_text(one_line(summary.cost)), width=width)
+        console.print(_line(summary.cost), width=width)
     if summary.gates:
         console.print(terminal_text(summary.gate_tally, "red" if summary.failed_gates else "green"))
     if summary.to_review:
-        queue = f"{count(summary.to_review, 'item')} ranked for a second look: {folder / 'review.csv'}"
+        queue = f"{summary.to_review} ranked for a second look: {folder / 'review.csv'}"
         console.print(terminal_text(queue), soft_wrap=True)
     console.print(terminal_text(f"Report: {folder / 'report.html'}", "bold"), soft_wrap=True)
 
@@ -55,8 +57,8 @@ def _grid(grid: CriteriaGrid | None) -> Table:
         for place, (column, cell) in enumerate(zip(grid.columns, row.cells, strict=True)):
             text = Text("; ").join([terminal_text(cell.words, _TONES[cell.tone]), *map(terminal_text, cell.figures)])
             table.add_row(
-                terminal_text(one_line(row.criterion) if not place else "", "bold"),
-                terminal_text(one_line(column)),
+                _line(row.criterion if not place else "", "bold"),
+                _line(column),
                 text,
             )
     return table
@@ -68,10 +70,10 @@ def question_grid(questions: Sequence[Question]) -> Table:
         if number > 1:
             grid.add_row()
         grid.add_row(Text(f"{number}.", "cyan"), Text(question.title, "cyan"))
-        for claim, _ in question.answers:
-            grid.add_row("", Text.assemble((one_line(claim.headline), "bold"), " ", one_line(claim.detail)))
+        for claim, detail in details_without_repeats(question.claims):
+            grid.add_row("", Text.assemble(_line(claim.headline, "bold"), " ", _line(detail)))
         if question.step:
-            grid.add_row("", Text(one_line(question.step), "bold"))
+            grid.add_row("", _line(question.step, "bold"))
     return grid
 
 
@@ -79,10 +81,14 @@ def alert_grid(warnings: Sequence[str], failed_gates: Sequence[str]) -> Table:
     """Lay out the warnings and failed gates. They are printed last, since the end of the output stays in view."""
     grid = _hanging()
     for warning in warnings:
-        grid.add_row(Text("Warning:", "yellow"), terminal_text(one_line(warning)))
+        grid.add_row(Text("Warning:", "yellow"), _line(warning))
     for gate in failed_gates:
-        grid.add_row(Text("Gate failed:", "bold red"), terminal_text(one_line(gate)))
+        grid.add_row(Text("Gate failed:", "bold red"), _line(gate))
     return grid
+
+
+def _line(text: str, style: str = "") -> Text:
+    return terminal_text(one_line(text), style)
 
 
 def _hanging() -> Table:
@@ -95,10 +101,8 @@ def _hanging() -> Table:
 def _scorecard(card: Scorecard, width: int) -> Table:
     """Lay out the scorecard under the headline rule alone, without intervals, and with as many columns as fit."""
     firsts = {column.title: column for column in reversed(card.columns)}
-    columns = {"Judge": [terminal_text(one_line(judge)) for judge in card.judges]} | {
-        one_line(column.title): [
-            terminal_text(one_line(cell.value), "bold" if cell.clear else "") for cell in column.cells
-        ]
+    columns = {"Judge": [_line(judge) for judge in card.judges]} | {
+        one_line(column.title): [_line(cell.value, "bold" if cell.clear else "") for cell in column.cells]
         for column in card.columns
         if column is firsts[column.title]
     }

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from harness.analyses.keys import Metric
 from harness.analyses.rows import Row
 
+OVER_RATERS = "over raters and items"
+"""What the report calls the interval from `rater_low` to `rater_high`."""
+_WIDER, _FAR_WIDER = 1.1, 2
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -17,7 +21,7 @@ class Unit:
     signed: bool = False
 
     def __call__(self, value: float) -> str:
-        if self.symbol == "%" and self._hides(value):
+        if self.symbol == "%" and self._hides(value, self.digits):
             return self._write(value, self.digits + 1)
         return self._write(value, self.digits)
 
@@ -29,15 +33,30 @@ class Unit:
         return f"{self(value)} {self.noun}".strip()
 
     def span(self, row: Row) -> str:
-        """Write a row's interval, or "" if it cannot be trusted.
+        """Write a row's interval, with both ends to one precision, or "" if it cannot be trusted.
 
-        An end that would round to zero gets more digits, since its side of zero is what a claim rests on.
+        It gets more digits if an end would round to zero, since its side of zero is what a claim rests on.
         """
-        ends = (
-            self._write(end, self.digits + 2) if self._hides(end) and not self.symbol else self(end)
-            for end in row.interval or ()
-        )
-        return "" if row.unreliable else " to ".join(ends)
+        if row.unreliable or row.interval is None:
+            return ""
+        most = self.digits + (1 if self.symbol else 2)
+        enough = (n for n in range(self.digits, most) if not any(self._hides(end, n) for end in row.interval or ()))
+        digits = next(enough, most)
+        return " to ".join(self._write(end, digits) for end in row.interval)
+
+    def interval(self, row: Row) -> str:
+        """Write a row's interval as `span` does, and say so if allowing for other raters has widened it.
+
+        Where that has made it far wider, the interval for these raters follows.
+        """
+        if row.unreliable or row.interval is None or not row.covers_raters:
+            return self.span(row)
+        width, for_these = row.interval.high - row.interval.low, row.high - row.low
+        if not width > _WIDER * for_these:
+            return self.span(row)
+        if width > _FAR_WIDER * for_these:
+            return f"{self.span(row)} {OVER_RATERS}; {self.span(row.for_these_raters())} for these raters alone"
+        return f"{self.span(row)} {OVER_RATERS}"
 
     def cell(self, row: Row | None) -> str:
         """Write an estimate and its interval for a table, whose note says what the brackets hold."""
@@ -47,12 +66,12 @@ class Unit:
 
     def figure(self, row: Row, then: str = "") -> str:
         """The estimate, the words that follow it, and its interval."""
-        interval = f"(95% interval {self.span(row)})" if not row.unreliable else ""
+        interval = f"(95% interval {self.interval(row)})" if not row.unreliable else ""
         return " ".join(filter(None, (self.amount(row.estimate), then, interval)))
 
-    def _hides(self, value: float) -> bool:
+    def _hides(self, value: float, digits: int) -> bool:
         """Whether rounding would pass the value off as none, or as all."""
-        shown = round(value * self.factor, self.digits)
+        shown = round(value * self.factor, digits)
         return shown in ((0, 100) if self.symbol else (0,)) and abs(value * self.factor - shown) > 1e-7
 
     def _write(self, value: float, digits: int) -> str:

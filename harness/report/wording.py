@@ -102,19 +102,62 @@ def people(context: ReportContext, pool: str) -> str:
     return f"the {pool} pool" if context.pairs else "people"
 
 
+def raters_of(context: ReportContext, pool: object) -> str:
+    """Return "X raters", or just "raters" if there is only one pool."""
+    return f"{pool} raters" if context.pairs else "raters"
+
+
+def ratings_of(context: ReportContext, pool: object) -> str:
+    """Return "the X pool's ratings", or just "the ratings" if there is only one pool."""
+    return f"the {pool} pool's ratings" if context.pairs else "the ratings"
+
+
+def manner(context: ReportContext, rule: str) -> str:
+    """Say how ratings became labels, after a comma, or return "" where no item has two and all rules are the same."""
+    return f", {RULES[rule].manner}" if any(one.overlaps for one in context.corpus.by_pool.values()) else ""
+
+
+def format_or_prompt(context: ReportContext, judge: object, condition: object) -> str:
+    """Return the user's word for a condition: "prompt" if it has its own template, and otherwise "format"."""
+    own = next(one for one in context.records[str(judge)].conditions if one.name == condition)
+    return "prompt" if own.template else "format"
+
+
+def condition_name(context: ReportContext, judge: object, condition: object) -> str:
+    return f"the “{condition}” {format_or_prompt(context, judge, condition)}"
+
+
+def formats_or_prompts(context: ReportContext) -> str:
+    """Return the word for whatever conditions this run compares: "format", "prompt", or "format or prompt"."""
+    others = ((judge, name) for judge in context.real_judges for name in context.formats(judge)[1:])
+    return " or ".join(sorted({format_or_prompt(context, *other) for other in others})) or "format"
+
+
+def item_noun(context: ReportContext) -> str:
+    return "pair" if context.from_rankings else "item"
+
+
 def slice_name(part: Slice) -> str:
     return " & ".join(f"{name}{'=' if place else ': '}{value}" for place, (name, value) in enumerate(part))
 
 
 def judge_label(context: ReportContext, judge: str) -> str:
-    return f"{judge} (yardstick)" if context.is_baseline(judge) else judge
+    return f"{judge} (baseline)" if context.is_baseline(judge) else judge
 
 
 def judge_subject(context: ReportContext, judge: str) -> str:
     """Name a judge at the start of a sentence."""
-    return f"The yardstick “{judge}”" if context.is_baseline(judge) else judge
+    return f"The baseline “{judge}”" if context.is_baseline(judge) else judge
 
 
 def swapping(context: ReportContext) -> str:
     """Say what a change of order means on this scale, as a clause."""
     return "the two responses change places" if context.scale.paired else "the options are listed in reverse"
+
+
+def pairs_from_rankings(context: ReportContext) -> str:
+    """Say how many prompts the pairs come from, if they were made from rankings, and otherwise return ""."""
+    if not context.from_rankings:
+        return ""
+    prompts = count(len(set(context.corpus.clusters.tolist())), "independent prompt")
+    return f"The pairs are made from the rankings of {prompts}, and each pair is called an item below."

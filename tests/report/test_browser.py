@@ -73,7 +73,8 @@ def test_an_item_shows_its_texts_ratings_and_replies_as_text(page, hostile):
 
 def test_every_finding_links_to_its_evidence(page):
     links = [finding.locator("a").count() for finding in page.locator(".findings li").all()]
-    assert len(links) > 4 and set(links[:-1]) == {1}  # The last is the next step.
+    # The first is said in full here, and the last is the next step.
+    assert len(links) > 4 and set(links[1:-1]) == {1}
     targets = page.eval_on_selector_all("a:not([href='#'], [href^='#items?'])", "links => links.map(link => link.hash)")
     assert [target for target in targets if page.locator(target).count() != 1] == []
 
@@ -83,8 +84,8 @@ def test_a_phone_never_scrolls_sideways(page):
     page.evaluate("document.querySelectorAll('details').forEach(each => { each.open = true })")
     page.wait_for_selector(".item .body")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    estimate = page.locator("td[data-label=estimate]").first.bounding_box()
-    assert estimate["x"] + estimate["width"] < 360
+    edges = page.eval_on_selector_all(".broad td", "cells => cells.map(cell => cell.getBoundingClientRect().right)")
+    assert 0 < max(edges) < 360
 
 
 def test_dark_mode_reaches_the_page_and_its_charts(page):
@@ -101,18 +102,29 @@ def shown(page):
     return page.locator(".item .id").all_inner_texts()
 
 
-def test_a_reload_keeps_the_filter_the_search_and_the_open_item(page):
+def test_the_filters_and_the_readers_place_outlast_a_reload_a_link_and_a_visit_to_another_section(page):
     page.click("[data-filter=order]")
     page.fill("#item-search", "secret")
     page.select_option("#item-label", "tie")
-    first, count = shown(page), page.inner_text("#item-count")
     page.click("#item-more")
     page.locator(".item summary").nth(12).click()
-    opened = shown(page)[12]
+    before = shown(page)
+
+    def is_as_it_was():
+        expect(page.locator(".item[open] .id")).to_have_text(before[12])
+        assert (shown(page), page.input_value("#item-search")) == (before, "secret")
+
     page.reload()
-    assert page.locator(".item[open] .id").all_inner_texts() == [opened]
-    assert (shown(page), page.inner_text("#item-count")) == ([opened, *first[:9]], count)
-    assert page.input_value("#item-search") == "secret"
+    is_as_it_was()
+    expect(page.locator(".item[open] summary")).to_be_in_viewport()
+    page.locator("#review-queue td a").last.click()
+    expect(page.locator("#item-search")).to_have_value("")
+    page.go_back()
+    is_as_it_was()
+    for section in ("#about", "#items"):
+        page.click(f"nav a[href='{section}']")
+        page.reload()
+        is_as_it_was()
 
 
 @pytest.mark.parametrize("rule", ["per_rater", "force_tie"])
@@ -149,7 +161,7 @@ def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, 
     page.goto((tmp_path / "report.html").as_uri())
     misses = [f"{number:06}" for number in (0, 1, 2, 8, 9)]
     for link, total in (
-        ("#labels a[aria-label^='j fail']", 12),
+        ("#labels a[aria-label^='fail']", 12),
         ("#confusion a[aria-label*='people fail, judge pass']", 7),
         ("#errors a >> nth=0", 5),
     ):
@@ -210,8 +222,7 @@ def test_the_next_step_leads_to_the_misses_with_explanations_beside_notes(contex
     publish([results_of(corpus, rows, primary={"failure": "fail"})], [], tmp_path)
     page = context.new_page()
     page.goto((tmp_path / "report.html").as_uri())
-    page.click(".next a[href='#misses']")
-    page.click("#misses a:text('Missed failures (40)')")
+    page.click(".next a")
     expect(page.locator("#item-count")).to_have_text("Showing 10 of 40.")
     assert page.locator(".miss .words").all_inner_texts()[:2] == [HOSTILE[1], f"0 (fail): {HOSTILE[0]}"]
     page.evaluate("const more = document.getElementById('item-more'); while (!more.hidden) more.click()")

@@ -99,7 +99,7 @@ def test_a_long_title_and_caption_are_whole_and_inside_the_file(title):
     DRAWINGS["lines"](["a"]).draw(canvas := Canvas())
     chart = ElementTree.fromstring(canvas.finish(title).standalone(title))
     lines, (*_, width, height) = chart.findall("{*}text"), map(float, chart.get("viewBox").split())
-    assert "".join(line.text for line in lines).replace(" ", "") == title.replace(" ", "") * 2
+    assert "".join(line.text for line in lines).replace(" ", "") == (title + canvas.key + title).replace(" ", "")
     for line in lines:
         size = float(line.get("font-size")) * (BOLD if line.get("font-weight") else 1)
         assert float(line.get("x")) + text_width(line.text, size) <= width

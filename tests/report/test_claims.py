@@ -33,8 +33,9 @@ def first_screen(results):
 
 
 def steps(results):
-    sections = summarise(ReportContext(results), ()).sections
-    return " ".join(step for _, subsections in sections for subsection in subsections for step in subsection.steps)
+    summary = summarise(ReportContext(results), ())
+    further = (step for _, subsections in summary.sections for one in subsections for step in one.steps)
+    return " ".join((summary.questions[-1].step, *further))
 
 
 def warnings(results):
@@ -58,7 +59,7 @@ def test_under_a_majority_headline_the_claim_rests_on_the_lean_less_its_floor():
     pools = (Pool(5, slip=0.35, spread=0), Pool(1, slip=0.35, spread=0))
     results = audit(Planted(items=600, pools=pools, settings={"primary": {"rule": "force_tie"}}))
     assert "found" not in outcomes(results, "lean")
-    assert "Less what shuffling the ratings between the pools would give" in said(results, "lean")
+    assert "Net of its permutation null, that is" in said(results, "lean")
 
 
 def test_a_pool_with_one_rating_an_item_leaves_the_pool_effect_open_and_gives_the_label_gap(five_against_one):

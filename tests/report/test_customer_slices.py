@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 import harness
-from tests.support.reports import written
+from tests.support.reports import shared_slices, written
 
 COLUMNS = ("customer", "Client Name", "tenantId", "account_number", "company", "organisation", "org_id", "patient")
 
@@ -30,4 +30,4 @@ def test_customers_are_numbered_and_other_slices_are_shown(tmp_path, monkeypatch
     files = written(audit.folder)
     assert audit.results.query("slice.str.endswith('=Acme')")["slice"].nunique() == len(COLUMNS)
     assert [name for name, text in files.items() if re.search("Acme|Globex", text)] == []
-    assert "gold" in files["report.html"] and "summary.md" in files
+    assert "customer_tier=gold" in shared_slices(audit.folder) and "summary.md" in files

@@ -4,6 +4,7 @@ import pytest
 
 import harness
 from tests.support.private import Project
+from tests.support.reports import shared_slices
 
 CASES = [
     ("long", "first_names", {"paired": True}),
@@ -36,4 +37,4 @@ def test_no_planted_token_is_shared(tmp_path, seed, layout, names, options):
         *charts,
     ]
     assert {file.name: found for file in shared if (found := leaks(file))} == {}
-    assert "category: maths" in (redacted / "report.html").read_text(encoding="utf-8").replace("=", ": ")
+    assert "category=maths" in shared_slices(redacted)

@@ -174,7 +174,7 @@ def test_each_judge_has_lists_of_what_its_last_edit_fixed_and_broke(results):
         "even": ["Missed failures (24)"],
     }
     items = {item["id"]: item for item in json.loads(browser(ReportContext(edited), set()).data)["items"]}
-    assert [len(miss["lists"]) for miss in items["000003"]["misses"]] == [2]
+    assert [len(miss["lists"]) for miss in items["000003"]["misses"]] == [3]  # One is the list of all misses.
 
 
 def test_a_final_run_writes_no_miss_note_or_explanation(results, tmp_path):

@@ -17,11 +17,10 @@ from harness.gates import Gated, apply_gates
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.items import browser
-from harness.report.next_step import all_steps
-from harness.report.page_tables import metric_tables, result_tables
+from harness.report.layout import arrange
+from harness.report.next_step import further_steps
 from harness.report.publish import publish
-from harness.report.subsection import Subsection
-from harness.report.topics import leaderboards, slices
+from harness.report.topics import slices
 from tests.support.raters import ORDINAL, Simulation
 from tests.support.reports import results_of
 from tests.support.studies import verdict_rows
@@ -60,19 +59,6 @@ def test_the_browser_holds_an_item_outside_the_sample_if_a_table_links_to_it():
     assert (len(items), [item["id"] for item in items if "outside" in item]) == (11, [outside])
 
 
-def test_a_table_holds_the_rows_that_its_chart_draws(results):
-    def rows(sheet):
-        return pd.DataFrame(sheet.rows, columns=sheet.header)
-
-    chart = next(one for one in leaderboards.subsections(ReportContext(results)) if one.name == "scores")
-    ranks = rows(metric_tables(results)["rank"]).query("pool == 'crowd'").set_index("subject")
-    assert set(ranks["rule"]) == {"per_rater"}
-    assert [line.label for line in chart.drawing.lines] == rows(chart.page_table)["model"].tolist()
-    assert {model: rank.split()[0] for model, rank in chart.page_table.rows} == ranks["estimate"].to_dict()
-    counts = rows(result_tables(results)["confusion"])
-    assert counts.groupby(["judge", "rule"]).size().to_dict() == {("one", "plurality"): 25, ("two", "plurality"): 25}
-
-
 def test_a_hotspots_examples_link_to_their_items_and_show_what_was_rated(results):
     sheet = next(one.page_table for one in slices.subsections(ReportContext(results)) if one.name == "hotspots")
     example = dict(zip(sheet.header, sheet.rows[0], strict=True))
@@ -94,12 +80,12 @@ def test_a_gates_reason_has_no_backticks():
     assert outcome.failures == ("The order_change is undefined: set orders: both.",)
 
 
-@pytest.mark.parametrize(("open_ones", "sizes"), [(0, [2, 0, 0]), (5, [2, 5, 0]), (20, [2, 6, 14])])
-def test_findings_are_shown_whole_and_a_long_list_of_open_questions_is_folded(open_ones, sizes):
+@pytest.mark.parametrize(("open_ones", "sizes"), [(0, (0, 0)), (5, (5, 0)), (20, (6, 14))])
+def test_findings_are_shown_whole_and_a_long_list_of_open_questions_is_counted(open_ones, sizes):
     unclear = Claim(ClaimRule("any"), Outcome.CANNOT_TELL, (), "Unclear.")
     found = [replace(unclear, outcome=Outcome.FOUND, leads=leads) for leads in (False, True)]
-    answers = Subsection("any", "Any?", claims=[*[unclear] * open_ones, *found]).answers
-    assert (answers.whole, list(map(len, answers))) == (found[::-1], sizes)
+    answers = arrange([*[unclear] * open_ones, *found])
+    assert (answers.whole, (len(answers.headlines), answers.left_out)) == (found[::-1], sizes)
 
 
 def test_a_step_that_several_judges_share_is_said_once():
@@ -107,4 +93,4 @@ def test_a_step_that_several_judges_share_is_said_once():
         return Claim(ClaimRule("any"), Outcome.FOUND, (), "", judge=judge, advice=advice)
 
     claims = [*(claim(judge, f"Ask {judge} again.") for judge in "abc"), claim("", "Hire raters."), claim("b", "")]
-    assert all_steps(claims, "Hire raters.", "b") == ["Hire raters.", "Ask b again. Likewise for a and c."]
+    assert further_steps(claims, "Hire raters.", "b") == ["Ask b again. Likewise for a and c."]

@@ -98,7 +98,7 @@ def test_one_of_three_raters_who_always_passes_is_shown_though_too_few_to_test()
     assert "cy, who chose 'pass' in 60 of 60 ratings" in said.rater.detail
     assert "too few raters to test" in said.rater.detail
     assert said.rater.passes_screen_level
-    assert said.subsections["raters"].page_table.rows[0][1:3] == ["cy", "too few raters to test"]
+    assert said.subsections["raters"].page_table.rows[0][:2] == ["cy", "too few raters to test"]
 
 
 def test_a_small_category_with_little_agreement_is_no_all_clear():

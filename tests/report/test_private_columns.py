@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.support.projects import command, write_project
-from tests.support.reports import written
+from tests.support.reports import shared_slices, written
 
 COLUMNS = {
     "api_key": ("alpha-one", "alpha-two"),
@@ -36,7 +36,7 @@ def test_keys_and_the_names_of_label_columns_are_numbered(run):
     shared = " ".join(written(run).values()).lower()
     private = [value for name in ("api_key", "dbPassword", "account", "tenant") for value in COLUMNS[name]]
     assert [text for text in (*private, "whoami", "anna") if text.lower() in shared] == []
-    assert "billing" in shared
+    assert "category=Billing" in shared_slices(run)
 
 
 def test_a_copy_of_the_label_is_no_slice(run):

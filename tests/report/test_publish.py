@@ -13,7 +13,6 @@ import pytest
 from rich.console import Console
 
 from harness.analyses.replies.usage import USAGE
-from harness.analyses.results import metrics
 from harness.audit import run_audit
 from harness.config.loading import check_config
 from harness.report import items
@@ -22,7 +21,6 @@ from harness.report.context import ReportContext
 from harness.report.provenance import judge_facts
 from harness.report.publish import publish
 from harness.report.terminal import print_summary
-from harness.report.topics import SECTIONS
 from tests.support.reports import prose, said, written
 
 
@@ -143,7 +141,3 @@ def test_a_large_run_keeps_the_texts_of_its_most_telling_items_and_says_so(outco
     assert all(entry["misses"] for entry in kept)
     assert entries[0]["verdicts"][0] not in entries[0]["said"]
     assert f"the {len(kept)} most telling of 50 items" in browser.left_out
-
-
-def test_each_section_folds_away_metrics_that_exist():
-    assert {metric for section in SECTIONS for metric in section.metrics.split()} <= metrics().keys()

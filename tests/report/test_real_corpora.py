@@ -50,7 +50,14 @@ def test_mt_bench_shows_no_pool_effect_and_how_large_a_one_was_missed(data, tmp_
     assert "the recorded repeats differ on 17%" in said(results)
     assert "asking again" not in said(results)
     paragraph = citations(ReportContext(results))["gpt-4"]
-    for words in ("author and expert pools", "rule per_rater", "all 413", "recorded", "both orders", "95% interval"):
+    for words in (
+        "author and expert pools",
+        "counting every rating",
+        "all 413",
+        "recorded",
+        "both orders",
+        "95% interval",
+    ):
         assert words in paragraph
 
 
@@ -65,7 +72,7 @@ def test_on_summeval_the_pool_decides_the_leaderboard_and_gpt_4o_follows_the_exp
     corpus = {"name": "summeval", "path": path, "aspect": aspect}
     results = audit(tmp_path, corpus, **{"gpt-4o": data / "summeval/judge_scores.csv"})
     assert "The pool decides the leaderboard." in first_screen(results)
-    assert f"the two rankings score {tau} " in first_screen(results)
+    assert f"τ between the two rankings is {tau} " in first_screen(results)
     assert "M20" not in first_screen(results)
     assert "gpt-4o follows the expert pool" in first_screen(results)
     assert f"Its ratings correlate {correlations}" in first_screen(results)

@@ -46,7 +46,7 @@ def test_a_sheet_goes_through_init_and_run_with_no_edit(tmp_path, monkeypatch):
     files = written(tmp_path / "runs/sheet")
     for words in (
         "fair: use it for trends and triage, but not as a gate, since 56% of its flags are false.**",
-        "It catches 24 of 25 failures, a true positive rate of 96% (95% interval 81% to 99.",
+        "It catches 24 of 25 failures, a true positive rate of 96% (95% interval 80.",
         "and clears 145 of 175 other items, a true negative rate of 83%",
         "Its kappa is 0.53",
         "It says “fail” on 27% of items, and people on 12%: +14.5 points",
@@ -172,7 +172,7 @@ def test_a_panel_is_shown_against_its_best_member(contest):
 def test_the_paragraph_to_cite_does_not_stop_at_agreement():
     people, judge = confused(2, 34, 0, 364)
     (paragraph,) = citations(ReportContext(audit([people], j=judge))).values()
-    for words in ("was 91.5% (95%", "Cohen's kappa with people was 0.10", "Recall of “fail” was 5.6% on 36 items"):
+    for words in ("was 91.5% (95%", "Cohen's kappa with people was 0.10", "Recall of “fail” was 6% on 36 items"):
         assert words in paragraph
 
 

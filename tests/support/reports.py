@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from harness.analyses.results import analyse
+from harness.audit import rebuild_audit
 from harness.corpus.corpus import assemble
 from harness.report.contents import build_report
 from harness.report.context import ReportContext
+from harness.report.redaction import redact
 from harness.report.summary import summarise
 from tests.support.studies import snapshot_of, verdict_rows
 from tests.support.world import World, judge_codes
@@ -80,3 +82,9 @@ def hostile_results(**settings):
         for name in ("json", script)
     ]
     return results_of(corpus, *verdicts, **settings)
+
+
+def shared_slices(folder):
+    """The slices that a shared report of this run would name, if it had something to say of them."""
+    (results,), _ = redact(rebuild_audit(folder).audits)
+    return {str(row.slice) for row in results.rows}

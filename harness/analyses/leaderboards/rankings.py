@@ -197,7 +197,7 @@ def _incomparable(study: Study, pools: Pair) -> Undefined | None:
 
 
 def _compared(pools: Pair, rule: str, pair: LeaderboardPair, null: LeaderboardNull | Undefined) -> Outputs:
-    figure = partial(Figure, pool=pools, rule=rule, if_undefined="no shuffle gave both boards an order")
+    figure = partial(Figure, pool=pools, rule=rule, if_undefined="no permutation gave both boards an order")
     tau = pair.tau()
     yield figure(BOARD_TAU, tau, p=None if isinstance(null, Undefined) else null.p(tau.estimate))
     yield figure(MODELS_DISPLACED, pair.models_displaced())
@@ -205,7 +205,7 @@ def _compared(pools: Pair, rule: str, pair: LeaderboardPair, null: LeaderboardNu
     if isinstance(null, Undefined):
         yield from (figure(metric, null) for metric in (BOARD_TAU_FLOOR, MODELS_DISPLACED_FLOOR))
         return
-    note = f"the mean of {len(null.taus):,} shuffles"
+    note = f"the mean of {len(null.taus):,} permutations"
     yield figure(BOARD_TAU_FLOOR, Measured(null.tau, len(pair.models)), note=note)
     yield figure(MODELS_DISPLACED_FLOOR, Measured(null.models_displaced, len(pair.models)), note=note)
 

@@ -91,5 +91,5 @@ def _note(pairs: RatingPairs, test: GapTest) -> str:
     if test.least_p >= SIGNIFICANCE_LEVEL:
         notes.append(TOO_FEW_RATERS)
     if (pairs.ratings.rater == MISSING).any():
-        notes.append("without rater ids, the test shuffles ratings within items, which is lenient if raters recur")
+        notes.append("without rater ids, the test permutes ratings within items, which is lenient if raters recur")
     return "; ".join(notes)

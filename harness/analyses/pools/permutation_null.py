@@ -45,7 +45,7 @@ class PoolPermutations:
 def why_no_null(rule: str) -> Undefined | None:
     """Return why this rule has no permutation null, or None if it has one."""
     if rule == "dawid_skene":
-        return Undefined("this rule weighs each rater, so it cannot be applied to shuffled ratings")
+        return Undefined("this rule weighs each rater, so it cannot be applied to permuted ratings")
     return None
 
 

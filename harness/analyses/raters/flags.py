@@ -50,11 +50,12 @@ class _Pool(NamedTuple):
 def analyse(study: Study) -> Outputs:
     table = rater_table(study)
     for pool, ratings in study.corpus.by_pool.items():
+        of_pool = f" of {pool}" if study.pairs else ""
         if not ratings.raters:
-            yield Caveat(public(f"The raters of {pool} were not audited: its ratings have no rater ids."))
+            yield Caveat(public(f"The raters{of_pool} were not audited: their ratings have no rater ids."))
             continue
         rows = table[table["pool"] == pool]
-        yield from _pool_figures(pool, rows, len(ratings.row))
+        yield from _pool_figures(pool, of_pool, rows, len(ratings.row))
     if len(table):
         yield Table(RATERS_TABLE, _by_concern(table))
         if study.scale.credit is not None and not study.corpus.has(*study.scale.responses):
@@ -134,16 +135,14 @@ def _reasons(pool: _Pool, cutoff: float) -> list[Reasons]:
     return reasons
 
 
-def _pool_figures(pool: str, rows: pd.DataFrame, ratings: int) -> Outputs:
+def _pool_figures(pool: str, of_pool: str, rows: pd.DataFrame, ratings: int) -> Outputs:
     tested, flagged = int(rows["p"].notna().sum()), rows[rows["flagged"]].sort_values("p", kind="stable")
     if unnamed := ratings - rows["ratings"].sum():
-        yield Caveat(
-            public(f"{unnamed:,} of the {ratings:,} ratings of {pool} have no rater id, and were not audited.")
-        )
+        yield Caveat(public(f"{unnamed:,} of the {ratings:,} ratings{of_pool} have no rater id, and were not audited."))
     enough = f"{FEWEST_RATINGS} ratings of items that someone else rated too"
     if not tested:
         yield Caveat(
-            public(f"No rater of {pool} could be tested: that takes {FEWEST_UNITS} raters, each with {enough}.")
+            public(f"No rater{of_pool} could be tested: that takes {FEWEST_UNITS} raters, each with {enough}.")
         )
         return
     untested = ""

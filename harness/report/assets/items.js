@@ -9,11 +9,12 @@ document.querySelectorAll(".audit").forEach((audit) => {
   const { about, texts, layouts, items } = JSON.parse(byId("item-data").textContent);
   const PAGE = 10;
   // The lists of misses. Under one of these filters, items are open, and come in the order that misses.py gave them.
+  // The first holds all of them.
   const LISTS = about.lists.map(([name]) => name);
   const FLAGS = {
     ...Object.fromEntries(about.lists),
     split: "Pools split", clear: "Missed, raters agree", contested: "Missed, raters split",
-    order: "Order flipped", format: "Format flipped", unusable: "Unusable reply",
+    order: "Order flipped", format: `${about.format} flipped`, unusable: "Unusable reply",
   };
   const FIELDS = {
     history: "Earlier turns", history_a: "Earlier turns, with A", history_b: "Earlier turns, with B",
@@ -24,7 +25,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
     : { ab: "Options in order", ba: "Options reversed", combined: "Both orders" };
   const CONTROLS = [...byId("items").querySelectorAll("[name]")];
   const chosen = (name) => byId(`item-${name}`).value;
-  const state = { filter: "all", item: "", shown: 0, matches: [] };
+  const state = { filter: "all", open: new Set(), shown: 0, matches: [], query: "" };
   const headlines = about.runs.map((run, index) => ({ ...run, index })).filter((run) => run.headline);
   const real = headlines.filter((run) => about.judges.includes(run.name));
 
@@ -66,8 +67,10 @@ document.querySelectorAll(".audit").forEach((audit) => {
     const pools = about.pools.flatMap((pool, index) => (["", pool.name].includes(chosen("pool")) ? [index] : []));
     const runs = chosen("judge") ? headlines.filter((run) => run.name === chosen("judge")) : real;
     const gave = chosen("majority") ? (item, pool) => item.said[pool] === given : (item, pool) => item.ratings[pool][0].includes(given);
+    const [, column, value] = chosen("slice").match(/^(.*?)=(.*)$/s) ?? [];
     return (item) =>
-      pools.some((pool) => (given < 0 ? item.ratings[pool][0].length : gave(item, pool))) &&
+      (!column || field(item, column) === value) &&
+      pools.some((pool) => (given < 0 ? !chosen("pool") || item.ratings[pool][0].length : gave(item, pool))) &&
       (verdict < 0 || runs.some((run) => item.verdicts[run.index] === verdict));
   }
 
@@ -89,10 +92,10 @@ document.querySelectorAll(".audit").forEach((audit) => {
     const people = (pool, index) => {
       const labels = item.ratings[index][0];
       const most = item.said[index] < 0 ? "no majority" : label(item.said[index]);
-      return labels.length ? [[pool.name, most]] : [];
+      return labels.length ? [[about.pools.length > 1 ? pool.name : "people", most]] : [];
     };
     const judged = item.outside ? [] : real.map((run) => [run.judge, label(item.verdicts[run.index])]);
-    const said = [...about.pools.flatMap(people), ...judged].map(([who, what]) => make("span", "", `${who} `, make("b", "", what)));
+    const said = [...about.pools.flatMap(people), ...judged].map(([who, what]) => make("span", "", make("bdi", "", who), " ", make("b", "", what)));
     const tags = Object.keys(FLAGS).filter((flag) => !LISTS.includes(flag) && has(item, flag)).map((flag) => make("span", "tag", FLAGS[flag]));
     const [title, answer] = ["prompt", "response"].map((name) => flat(field(item, name).slice(0, 1000))).filter(Boolean)
       .map((text) => (text.length > 140 ? `${text.slice(0, 140)}…` : text));
@@ -102,7 +105,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
   }
 
   function missHeading(item, misses) {
-    const others = [...new Set(misses.flatMap((miss) => miss.lists))].filter((list) => LISTS[list] !== state.filter);
+    const others = [...new Set(misses.flatMap((miss) => miss.lists))].filter((list) => list > 0 && LISTS[list] !== state.filter);
     const tags = others.map((list) => make("span", "tag", FLAGS[LISTS[list]]));
     if (misses.some((miss) => miss.pasted)) tags.push(make("span", "tag", "Already in the prompt"));
     return make("summary", "", "Item ", make("bdi", "id", item.id), ...tags);
@@ -125,9 +128,9 @@ document.querySelectorAll(".audit").forEach((audit) => {
     const tally = [...new Set(given)].sort((a, b) => times(b) - times(a) || a - b).flatMap((one, place) => [
       place ? ", " : "", make("b", "", label(one)), given.length > 1 ? make("small", "", ` (${times(one)} of ${given.length})`) : "",
     ]);
-    const pool = about.pools.length > 1 ? `${about.pools[about.graded].name} ` : "";
+    const pool = about.pools.length > 1 ? make("bdi", "", `${about.pools[about.graded].name}`) : "";
     const notes = (item.notes ?? []).map((note) => texts[note]).join("\n\n");
-    const raters = [make("h4", "", `The ${pool}${given.length > 1 ? "raters say" : "rater says"} `, ...tally), quote(notes, "No note.")];
+    const raters = [make("h4", "", "The ", pool, given.length > 1 ? " raters say " : " rater says ", ...tally), quote(notes, "No note.")];
     return make("div", "texts sides", make("div", "by-judge", ...judges), make("div", "by-raters", ...raters));
   }
 
@@ -140,7 +143,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
       const index = item.fields[about.fields.indexOf(name)];
       const text = scrolling(make("div", "text", texts[index] ? renderText(texts[index], layouts[index]) : make("em", "", "(empty)")));
       if (layouts[index]) boxes.push([text, index]);
-      return make("div", /_[ab]$/.test(name) ? "" : "whole", make("h4", "", FIELDS[name], model && `, by ${model}`), text);
+      return make("div", /_[ab]$/.test(name) ? "" : "whole", make("h4", "", FIELDS[name], model && ", by ", make("bdi", "", model)), text);
     });
     const plain = Object.assign(make("input"), { type: "checkbox" });
     plain.addEventListener("change", () => {
@@ -151,8 +154,8 @@ document.querySelectorAll(".audit").forEach((audit) => {
 
   function attributes(item) {
     const names = about.fields.filter((name) => !Object.hasOwn(FIELDS, name) && field(item, name));
-    const facts = names.map((name) => ` · ${name}: ${field(item, name).slice(0, 300)}`);
-    return make("p", "small", `Item ${item.id}`, ...facts);
+    const facts = names.flatMap((name) => [" · ", make("bdi", "", name), ": ", make("bdi", "", field(item, name).slice(0, 300))]);
+    return make("p", "small", "Item ", make("bdi", "", item.id), ...facts);
   }
 
   function table(header, rows) {
@@ -166,22 +169,24 @@ document.querySelectorAll(".audit").forEach((audit) => {
   }
 
   function ratings(item) {
+    const firstColumn = about.pools.length > 1 ? 0 : 1;
     const rows = about.pools.flatMap((pool, index) => {
       const [labels, raters] = item.ratings[index];
       return [...new Set(labels)].sort((a, b) => a - b).map((given) => {
         const who = raters.filter((_, place) => labels[place] === given);
-        const names = who.filter((rater) => rater >= 0).map((rater) => pool.raters[rater]).join(", ");
-        return [pool.name, make("b", "", label(given)), String(who.length), make("span", "raters", names)];
+        const names = who.filter((rater) => rater >= 0).flatMap((rater, place) => [place ? ", " : "", make("bdi", "", pool.raters[rater])]);
+        return [pool.name, make("b", "", label(given)), String(who.length), make("span", "raters", ...names)].slice(firstColumn);
       });
     });
-    const notes = (item.notes ?? []).map((note) => make("p", "small", texts[note]));
-    return [make("h4", "", "Ratings"), table(["Pool", "Label", "Ratings", about.named ? "Raters" : ""], rows), ...notes];
+    const notes = (item.notes ?? []).map((note) => make("p", "small note", texts[note]));
+    if (!rows.length) return [];
+    return [make("h4", "", "Ratings"), table(["Pool", "Label", "Ratings", about.named ? "Raters" : ""].slice(firstColumn), rows), ...notes];
   }
 
   function answer(item, call) {
     const reply = texts[item.replies?.[call.column]];
     const again = call.repeat ? `rerun ${call.repeat}: ` : "";
-    return make("div", "", again, about.outcomes[item.calls[call.column]], reply ? make("code", "reply", reply) : "");
+    return make("div", "", again, make("bdi", "", about.outcomes[item.calls[call.column]]), reply ? make("code", "reply", reply) : "");
   }
 
   function verdicts(item) {
@@ -207,31 +212,33 @@ document.querySelectorAll(".audit").forEach((audit) => {
     }
     const details = make("details", "item", heading(item));
     const fill = () => details.append(make("div", "body", attributes(item), passages(item), ...ratings(item), ...verdicts(item)));
-    details.addEventListener("toggle", fill, { once: true });
-    details.open = item.id === state.item;
+    details.open = state.open.has(item.id);
+    if (details.open) fill();
+    else details.addEventListener("toggle", fill, { once: true });
     details.firstChild.addEventListener("click", () => {
-      if (!details.open || state.item === item.id) state.item = details.open ? "" : item.id;
+      state.open[details.open ? "delete" : "add"](item.id);
       remember();
     });
     return details;
   }
 
-  function showMore() {
-    const added = state.matches.slice(state.shown, state.shown + PAGE).map(entry);
+  function showMore(number = PAGE) {
+    const added = state.matches.slice(state.shown, state.shown + number).map(entry);
     byId("item-list").append(...added);
     state.shown += added.length;
     byId("item-more").hidden = state.shown === state.matches.length;
-    const total = state.matches.length.toLocaleString("en");
-    byId("item-count").textContent = state.shown ? `Showing ${state.shown} of ${total}.` : "No item matches.";
+    const [shown, total] = [state.shown, state.matches.length].map((each) => each.toLocaleString("en"));
+    const within = chosen("slice") ? [" in ", make("bdi", "", chosen("slice"))] : [];
+    byId("item-count").replaceChildren(state.shown ? `Showing ${shown} of ${total}` : "No item matches", ...within, ".");
     return added;
   }
 
-  function refresh() {
+  function refresh(shown = PAGE) {
     const found = search(flat(chosen("search")).toLowerCase().replace(/ ?…$/, "")).filter(menus());
     for (const button of byId("item-filters").children) {
       const flag = button.dataset.filter;
       const number = found.filter((item) => has(item, flag)).length.toLocaleString("en");
-      button.textContent = `${FLAGS[flag] ?? "All"} (${number})`;
+      button.replaceChildren(make("bdi", "", FLAGS[flag] ?? "All"), ` (${number})`);
       button.setAttribute("aria-pressed", flag === state.filter);
     }
     state.matches = found.filter((item) => has(item, state.filter));
@@ -240,42 +247,68 @@ document.querySelectorAll(".audit").forEach((audit) => {
     if (run) state.matches.sort((a, b) => hit(a) - hit(b)); // The judge's misses first.
     const rank = (item) => Math.min(...missesIn(item, state.filter).map((miss) => miss.rank));
     if (LISTS.includes(state.filter)) state.matches.sort((a, b) => rank(a) - rank(b));
-    const open = items.find((item) => item.id === state.item);
-    if (open && !state.matches.slice(0, PAGE).includes(open)) state.matches = [open, ...state.matches.filter((item) => item !== open)];
+    // A link to one item does not say how far down the list it is, so that item comes first.
+    const visible = new Set(state.matches.slice(0, shown));
+    const wanted = items.filter((item) => state.open.has(item.id));
+    const linked = wanted.filter((item) => !visible.has(item));
+    state.matches = [...linked, ...state.matches.filter((item) => !linked.includes(item))];
     state.shown = 0;
     byId("item-list").replaceChildren();
-    showMore();
-    if (state.item && !open) byId("item-count").prepend(`This report does not hold the item “${state.item}”. `);
+    showMore(shown);
+    for (const id of state.open) {
+      if (!wanted.some((item) => item.id === id)) byId("item-count").prepend(`This report does not hold the item “${id}”. `);
+    }
     byId("item-clear").hidden = state.filter === "all" && !CONTROLS.some((control) => control.value);
+  }
+
+  /** Keep the list's state with this entry of the browser's history, and in the address while that points here. */
+  function save(address = location.hash) {
+    history.replaceState({ ...history.state, [HERE]: state.query }, "", address || undefined);
   }
 
   // links.py writes the same names.
   function remember() {
-    const parts = [...CONTROLS.map((control) => [control.name, control.value]), ["only", state.filter === "all" ? "" : state.filter], ["item", state.item]];
-    const query = String(new URLSearchParams(parts.filter(([, value]) => value)));
-    history.replaceState(null, "", `${HERE}${query && "?"}${query}`);
+    const parts = [
+      ...CONTROLS.map((control) => [control.name, control.value]),
+      ["only", state.filter === "all" ? "" : state.filter],
+      ["shown", state.shown > PAGE ? state.shown : ""],
+      ...[...state.open].map((id) => ["item", id]),
+    ];
+    state.query = String(new URLSearchParams(parts.filter(([, value]) => value)));
+    save(`${HERE}${state.query && "?"}${state.query}`);
   }
 
   function change(filter = state.filter) {
-    Object.assign(state, { filter, item: "" });
+    state.filter = filter;
+    state.open.clear();
     refresh();
     remember();
   }
 
-  function follow() {
-    if (!location.hash.startsWith(`${HERE}?`)) return false;
-    const query = new URLSearchParams(location.hash.slice(HERE.length + 1));
+  function restore(text) {
+    const query = new URLSearchParams((state.query = text));
     for (const control of CONTROLS) {
       control.value = query.get(control.name) ?? "";
       if (control.selectedIndex < 0) control.value = "";
     }
     state.filter = Object.hasOwn(FLAGS, query.get("only")) ? query.get("only") : "all";
-    state.item = query.get("item") ?? "";
-    refresh();
-    const open = audit.querySelector(".item[open]:not(.miss) > summary");
+    state.open = new Set(query.getAll("item"));
+    refresh(Math.max(Number(query.get("shown")) || 0, PAGE));
+  }
+
+  /** Show what the address asks for or, failing that, what was on show when this entry of the history was left. */
+  function follow(clicked = false) {
+    const asked = location.hash.startsWith(`${HERE}?`);
+    const visited = history.state?.[HERE];
+    const query = asked ? location.hash.slice(HERE.length + 1) : visited ?? state.query;
+    if (query !== state.query || !byId("item-count").textContent) restore(query);
+    save(location.hash === HERE && query ? `${HERE}?${query}` : location.hash);
+    if (!asked) return;
+    const last = state.matches.findIndex((item) => item.id === [...state.open].pop());
+    const open = byId("item-list").children[last]?.firstChild;
+    if (!open && visited !== undefined && !clicked) return; // The browser goes back to where the reader was.
     (open ?? byId(LISTS.includes(state.filter) ? "item-filters" : "items")).scrollIntoView();
     (open ?? byId("item-count")).focus({ preventScroll: true });
-    return true;
   }
 
   /** A menu with nothing to choose gives way to a word. A link may still set it. */
@@ -306,9 +339,12 @@ document.querySelectorAll(".audit").forEach((audit) => {
     change("all");
     byId("item-search").focus();
   });
-  byId("item-more").addEventListener("click", () => showMore()[0].firstChild.focus());
-  addEventListener("hashchange", follow);
+  byId("item-more").addEventListener("click", () => {
+    showMore()[0].firstChild.focus();
+    remember();
+  });
+  addEventListener("hashchange", () => follow());
   // A link to the present address changes nothing, and so raises no event of its own.
-  addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow());
-  if (!follow()) refresh();
+  addEventListener("click", (event) => event.target.closest("a")?.getAttribute("href") === location.hash && follow(true));
+  follow();
 });

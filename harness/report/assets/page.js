@@ -12,20 +12,25 @@ for (const button of document.querySelectorAll(".copy")) {
   });
 }
 
-// Where a table is too broad, each row becomes a block whose cells carry their headings. A folded one waits until opened.
-function labelCells(tables) {
-  for (const table of tables) {
-    const headings = [...table.rows[0].cells].map((cell) => cell.textContent);
-    for (const cell of table.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex];
-    table.className = table.dataset.breadth;
+// Where a table is too broad, each row becomes a block whose cells carry their headings.
+for (const table of document.querySelectorAll("[data-breadth]")) {
+  const headings = [...table.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex];
+  table.className = table.dataset.breadth;
+}
+
+// A link to a folded answer opens it.
+function unfold() {
+  for (let node = document.querySelector(":target"); node; node = node.parentElement) {
+    if (node.tagName === "DETAILS") node.open = true;
   }
 }
-labelCells(document.querySelectorAll(".sheet [data-breadth]"));
-addEventListener("toggle", ({ target }) => labelCells(target.querySelectorAll(":scope > * > [data-breadth]")), true);
+addEventListener("hashchange", unfold);
+addEventListener("load", unfold);
 
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
-  const closed = document.querySelectorAll(":is(.alerts details, .further, .citation):not([open])");
+  const closed = document.querySelectorAll(":is(.alerts details, .further, .citation, .skipped):not([open])");
   closed.forEach((one) => (one.open = true));
   addEventListener("afterprint", () => closed.forEach((one) => (one.open = false)), { once: true });
 });

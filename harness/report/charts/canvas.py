@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Literal, NamedTuple
 
-from harness.escaping import one_line
+from harness.escaping import isolated, one_line
 from harness.report.charts.style import FONT_SIZE, GRID, INK, MARKERS, MUTED, PAPER, POOLS, SMALL, WIDTH
 from harness.report.charts.svg import Svg
 from harness.report.charts.text_fitting import BOLD, fit, text_width, wrap
@@ -105,6 +105,8 @@ class Canvas:
     def __init__(self) -> None:
         self.y = 0.0
         """How far down the drawing has come."""
+        self.key = ""
+        """What the marks mean, for the caption."""
         self._shapes: list[str] = []
 
     def text(
@@ -121,7 +123,9 @@ class Canvas:
         look = f'font-size="{size:g}" fill="{colour}"' + _ANCHORS[align]
         if bold:
             look += ' font-weight="700"'
-        self._shapes.append(f'<text x="{x:.1f}" y="{y + size * 0.35:.1f}" {look}>{escape(one_line(text))}</text>')
+        self._shapes.append(
+            f'<text x="{x:.1f}" y="{y + size * 0.35:.1f}" {look}>{escape(isolated(one_line(text)))}</text>'
+        )
 
     def lines(
         self,
@@ -198,7 +202,7 @@ class Canvas:
         self.y += 24 if entries else 0
 
     def finish(self, title: str) -> Svg:
-        return Svg(one_line(title), WIDTH, round(self.y + 4), "".join(self._shapes))
+        return Svg(one_line(title), WIDTH, round(self.y + 4), "".join(self._shapes), self.key)
 
 
 def _path(xs: Sequence[float], ys: Sequence[float]) -> str:

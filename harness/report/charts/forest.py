@@ -21,12 +21,14 @@ class Mark(NamedTuple):
     series: Series
     estimate: float
     interval: tuple[float, float] | None = None
-    floor: float | None = None
+    null: float | None = None
     """A value to read it against, such as its permutation null, drawn as an upright stroke."""
     unreliable: bool = False
     """Its interval is dashed."""
     link: str = ""
     """The address of the items behind it."""
+    covers_raters: bool = False
+    """Whether its interval also allows for which raters were hired."""
 
 
 class Line(NamedTuple):
@@ -43,8 +45,8 @@ class Line(NamedTuple):
 class Forest:
     lines: Sequence[Line]
     axis: Axis
-    floor: str = ""
-    """The legend's name for the marks' floors."""
+    null: str = ""
+    """The legend's name for the upright strokes."""
 
     def __bool__(self) -> bool:
         return any(line.marks for line in self.lines)
@@ -54,9 +56,10 @@ class Forest:
         marks = [mark for line in lines for mark in line.marks]
         labels = fit((line.label for line in lines), _WIDEST_LABEL, lines=4)
         left = max(text_width(part) for label in labels.values() for part in label) + 16
-        values = [value for mark in marks for value in (mark.estimate, *(mark.interval or ()), mark.floor)]
+        values = [value for mark in marks for value in (mark.estimate, *(mark.interval or ()), mark.null)]
         ticks = self.axis.ticks([value for value in values if value is not None])
         x = self.axis.scale(ticks, left, WIDTH - _VALUE_WIDTH - 6)
+        canvas.key = _key(marks)
         self._legend(canvas, marks)
         self._axis(canvas, ticks, x)
         group = ""
@@ -69,7 +72,7 @@ class Forest:
         if any(mark.unreliable and mark.interval for mark in marks):
             canvas.note(_UNRELIABLE)
         if left_out:
-            canvas.note(f"{left_out:,} more are not drawn.")
+            canvas.note(f"{left_out:,} more rows are not drawn.")
 
     def _shown(self) -> tuple[list[Line], int]:
         lines = [line for line in self.lines if line.marks]
@@ -78,8 +81,8 @@ class Forest:
 
     def _legend(self, canvas: Canvas, marks: Sequence[Mark]) -> None:
         entries = [series for series in dict.fromkeys(mark.series for mark in marks) if series.name]
-        if any(mark.floor is not None for mark in marks):
-            entries.append(Series(self.floor, INK, "|"))
+        if any(mark.null is not None for mark in marks):
+            entries.append(Series(self.null, INK, "|"))
         canvas.legend(entries)
 
     def _axis(self, canvas: Canvas, ticks: Sequence[float], x: Callable[[float], float]) -> None:
@@ -125,8 +128,18 @@ class Forest:
                     canvas.line(
                         [x(end) for end in mark.interval], [y, y], mark.series.colour, 1.8, dashed=mark.unreliable
                     )
-                if mark.floor is not None:
-                    canvas.dots([x(mark.floor)], [y], Series("", INK, "|"), 12)
+                if mark.null is not None:
+                    canvas.dots([x(mark.null)], [y], Series("", INK, "|"), 12)
                 canvas.dots([x(mark.estimate)], [y], mark.series)
                 canvas.text(WIDTH, y, value, mark.series.colour, "right", SMALL)
         canvas.y = bottom
+
+
+def _key(marks: Sequence[Mark]) -> str:
+    over_raters = [mark.covers_raters for mark in marks if mark.interval]
+    if not over_raters:
+        return ""
+    key = "Each mark is an estimate, and its line a 95% interval"
+    if all(over_raters):
+        return f"{key} over raters and items."
+    return f"{key}, some of them over raters and items." if any(over_raters) else f"{key}."

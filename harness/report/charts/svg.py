@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 
+from harness.escaping import isolated
 from harness.report.charts.style import DARK, INK, MUTED, PAPER
 from harness.report.charts.text_fitting import BOLD, wrap
 
@@ -25,10 +27,16 @@ class Svg:
     width: float
     height: float
     shapes: str
+    key: str = ""
+    """What its marks mean."""
+
+    @property
+    def has_links(self) -> bool:
+        return bool(_LINK.search(self.shapes))
 
     def inline(self) -> str:
         # A screen reader does not look inside an image, and so would miss its links.
-        role = "group" if _LINK.search(self.shapes) else "img"
+        role = "group" if self.has_links else "img"
         return (
             f'<svg class="chart" viewBox="0 0 {self.width:g} {self.height:g}" role="{role}" '
             f'aria-label="Chart: {escape(self.title)}">{self.shapes}</svg>'
@@ -40,7 +48,7 @@ class Svg:
         Links are removed, since they work only in the page.
         """
         heading = wrap(self.title, self.width, 14 * BOLD)
-        footing = [line for paragraph in caption if paragraph for line in wrap(paragraph, self.width, 9)]
+        footing = [line for paragraph in (self.key, *caption) if paragraph for line in _caption(paragraph, self.width)]
         top = _MARGIN + 18 * len(heading) + 8
         width = self.width + 2 * _MARGIN
         height = top + self.height + 12 * len(footing) + _MARGIN + 4
@@ -67,8 +75,14 @@ def tile(panels: Sequence[Svg], columns: int) -> Svg:
     return Svg(panels[0].title, min(columns, len(panels)) * across - _GUTTER, -(-len(panels) // columns) * down, shapes)
 
 
+@lru_cache(maxsize=32)
+def _caption(paragraph: str, width: float) -> list[str]:
+    """Wrap a paragraph of a caption. Most are the same under each chart of a run."""
+    return wrap(paragraph, width, 9)
+
+
 def _lines(lines: list[str], top: float, step: float, look: str) -> str:
     return "".join(
-        f'<text x="{_MARGIN}" y="{top + step * index:g}" {look}>{escape(line)} </text>'
+        f'<text x="{_MARGIN}" y="{top + step * index:g}" {look}>{escape(isolated(line))} </text>'
         for index, line in enumerate(lines)
     )

@@ -81,7 +81,7 @@ def worst_first(audits: Mapping[str, ReportContext], candidate: Candidate | None
 def other_grades(audits: Mapping[str, ReportContext], candidate: Candidate, names: list[str]) -> str:
     """Return a sentence on the judge's grades on these criteria, to follow that on its worst one."""
     graded = {name: grounds_of(audits[name], candidate) for name in names if candidate in candidates(audits[name])}
-    return f"That is its worst criterion: it is {grades_in_words(graded, by_criterion=True)}." if graded else ""
+    return f"On the other criteria, it is {grades_in_words(graded, by_criterion=True)}." if graded else ""
 
 
 def _tier(context: ReportContext, candidate: Candidate) -> float:

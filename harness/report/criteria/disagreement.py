@@ -31,7 +31,6 @@ def subsection(audits: Mapping[str, ReportContext]) -> Subsection:
         Forest(lines, Axis("Agreement between raters (Krippendorff's α)", NUMBER, NUMBER.tick, (0, 1))),
         "At 1 the raters of an item always agree, and at 0 no more than by chance. A judge cannot be shown to be much "
         "better than the labels, so a criterion on the left needs clearer guidelines before it needs a better judge.",
-        notes=() if alphas else ("That takes two raters of one pool on the same items, for two criteria or more.",),
         claims=list(_claims(audits, alphas)),
     )
 
@@ -97,13 +96,13 @@ def _gap(lower: Row, higher: Row, subject: Pair) -> Row:
     """
     gap = higher.estimate - lower.estimate
     unknown = (math.nan, math.nan)
-    (floor, above) = lower.interval or unknown
-    (below, ceiling) = higher.interval or unknown
+    (lowest, above) = lower.interval or unknown
+    (below, highest) = higher.interval or unknown
     return higher._replace(
         subject=subject,
         estimate=gap,
         low=gap - math.hypot(higher.estimate - below, above - lower.estimate),
-        high=gap + math.hypot(ceiling - higher.estimate, lower.estimate - floor),
+        high=gap + math.hypot(highest - higher.estimate, lower.estimate - lowest),
         rater_low=math.nan,
         rater_high=math.nan,
         n=min(lower.n, higher.n),

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from harness.analyses.pools.within import ALPHA_WITHIN
 from harness.analyses.trust.grades import Grade
-from harness.analyses.trust.skill import ADJUSTED_SKILL
 from harness.report.context import ReportContext
 from harness.report.summary import CriteriaGrid, GridCell, GridRow, Tone
-from harness.report.topics.trust.grade import grade_in_words
+from harness.report.topics.trust.grade import grade_anchor, grade_in_words
 from harness.report.topics.trust.ranking import (
     Candidate,
+    adjusted_skill_row,
     candidates,
     grounds_of,
     headline_of,
@@ -65,7 +65,7 @@ def _judge(context: ReportContext, judge: str, chosen: Candidate | None) -> Grid
     if context.is_baseline(judge):
         return GridCell("Not graded", figures, "scorecard")
     grounds = grounds_of(context, candidate)
-    home = "standing" if context.verdicts(*candidate).scored.any() else "scorecard"
+    home = grade_anchor(context, candidate) if context.verdicts(*candidate).scored.any() else "scorecard"
     if grounds.biased and grounds.grade:
         figures += ("totals biased",)
     return GridCell(grade_in_words(grounds).capitalize(), figures, home, _TONES.get(grounds.grade, "good"))
@@ -79,7 +79,7 @@ def _figures(context: ReportContext, candidate: Candidate) -> Iterator[str]:
             )
     if (skill := skill_row(context, candidate)).defined:
         yield f"{skill_name(context)} {NUMBER.cell(skill)}"
-    adjusted = context.index.one(ADJUSTED_SKILL, **candidate.key, pool=context.pool)
+    adjusted = adjusted_skill_row(context, candidate)
     if adjusted and abs(adjusted.estimate - skill.estimate) >= 0.005:
         yield f"adjusted for raters {NUMBER(adjusted.estimate)}"
 

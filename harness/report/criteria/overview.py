@@ -12,18 +12,19 @@ from harness.report.context import ReportContext
 from harness.report.criteria import disagreement
 from harness.report.criteria.choice import choose, other_grades, worst_first
 from harness.report.criteria.grid import anchor, grid
-from harness.report.next_step import MEND, NOTHING, next_step, with_gates
+from harness.report.links import Link
+from harness.report.next_step import MEND, NOTHING, link_for, next_step, with_gates
 from harness.report.questions import Answer, Question
 from harness.report.scorecard import Scorecard
 from harness.report.spending import spending
 from harness.report.subsection import Subsection
-from harness.report.summary import Summary, all_answers, failed_gates, gate_warnings
+from harness.report.summary import Summary, all_answers, failed_gates, gate_warnings, items_to_review
 from harness.report.topics import ReportSection
 from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.history import since_last_version
 from harness.report.topics.trust.choice import recommendation
 from harness.report.topics.trust.ranking import Candidate, candidates
-from harness.report.wording import across_criteria, count, joined, listed
+from harness.report.wording import across_criteria, count, item_noun, joined, listed, pairs_from_rankings
 
 
 def overview(
@@ -50,18 +51,19 @@ def overview(
         repeated += [original for original, _ in merged]
         if answers := [*opening.get(title, ()), *(answer for _, answer in merged)]:
             screen.append(Question(title, answers))
-    step = (advice.advice if advice else "") or _next_step(audits, asked, chosen)
+    step, link = (advice.advice, None) if advice and advice.advice else _next_step(audits, asked, chosen)
     warnings = across_criteria({name: summary.warnings for name, summary in summaries.items()})
+    first = next(iter(audits.values()))
     first_screen = Summary(
         name=next(iter(summaries.values())).name,
-        scope=joined(_scope(audits), next(iter(audits.values())).which_items),
+        scope=joined(_scope(audits), pairs_from_rankings(first), first.which_items),
         failed_gates=failed_gates(gates),
         warnings=[*gate_warnings(gates), *warnings],
-        questions=[*screen, Question(questions.NEXT, step=with_gates(step, gates))],
+        questions=[*screen, Question(questions.NEXT, step=with_gates(step, gates), link=link)],
         sections=[(ReportSection("", []), across)],
         scorecard=Scorecard([], [], [], ""),
         gates=gates,
-        to_review=sum(summary.to_review for summary in summaries.values()),
+        to_review=items_to_review([*audits.values()]),
         cost=spending(*(one.results for one in audits.values())),
         since_last_version=since_last_version(audits),
         grid=grid({name: audits[name] for name in names}, chosen),
@@ -104,7 +106,7 @@ def _merged(
             detail = f"On {name}: {detail}"
         elif names:
             detail = joined(detail, f"The same is found on {listed(names)}, with other figures.")
-        merged = replace(claim, headline=f"{where}: {claim.headline}", detail=detail)
+        merged = replace(claim, headline=f"{where}: {claim.headline}", detail=detail, anchor="")
         yield claim, Answer(merged, anchor(name, place))
 
 
@@ -119,14 +121,17 @@ def _gist(criterion: str, claim: Claim) -> object:
 
 def _next_step(
     audits: Mapping[str, ReportContext], asked: Mapping[str, Mapping[str, Sequence[Answer]]], chosen: Candidate | None
-) -> str:
-    """Return the next step of the worst criterion that calls for one."""
+) -> tuple[str, Link | None]:
+    """Return the next step of the worst criterion that calls for one, and the link to its items."""
     steps = {
         name: next_step(audits[name], [Question(*one) for one in some.items()], _judged(audits[name], chosen))
         for name, some in asked.items()
     }
     name = min(steps, key=lambda name: (steps[name].startswith(NOTHING), not steps[name].startswith(MEND)))
-    return steps[name] if len(set(steps.values())) == 1 else f"{name}: {steps[name]}"
+    link = link_for(steps[name], [answer.claim for answers in asked[name].values() for answer in answers])
+    if link:
+        link = Link(f"{link.text} on {name}", f"#{anchor(name, link.address.removeprefix('#'))}")
+    return steps[name] if len(set(steps.values())) == 1 else f"{name}: {steps[name]}", link
 
 
 def _scope(audits: Mapping[str, ReportContext]) -> str:
@@ -134,12 +139,12 @@ def _scope(audits: Mapping[str, ReportContext]) -> str:
     pools = list(dict.fromkeys(pool for one in audits.values() for pool in one.pools))
     criteria = count(len(audits), "criterion", "criteria")
     baselines = sum(map(first.is_baseline, first.records))
-    kinds = ((len(first.records) - baselines, "judge"), (baselines, "yardstick"))
+    kinds = ((len(first.records) - baselines, "judge"), (baselines, "baseline"))
     judges = listed([count(number, noun) for number, noun in kinds if number])
     if not any(one.has_ratings for one in audits.values()):
         return f"{count(len(first.results.whole_sample.stratum), 'item')} on {criteria}, none of them rated yet."
     sizes = sorted({int(one.results.sample.drawn.sum()) if judges else len(one.corpus) for one in audits.values()})
-    items = (f"{sizes[0]:,} to " if len(sizes) > 1 else "") + count(sizes[-1], "rated item")
+    items = (f"{sizes[0]:,} to " if len(sizes) > 1 else "") + count(sizes[-1], f"rated {item_noun(first)}")
     people = f"{count(len(pools), 'pool')} of raters ({listed(pools)})" if len(pools) > 1 else "people's ratings"
     who = f"{judges} compared with {people}" if judges else people[0].upper() + people[1:]
     return f"{who} on {criteria}, with {items}{' each' if len(audits) > 1 else ''}."

@@ -1,6 +1,7 @@
 """Length bias and self-preference: does a judge prefer some responses more than people do?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,8 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
     for subsection, metric in (
         ((_length, LENGTH_EXCESS), (_self_preference, SELF_PREFERENCE)) if context.real_judges else ()
     ):
-        yield subsection(context).answered(found for judge in varied for found in _preference(context, judge, metric))
+        claims = [found for judge in varied for found in _preference(context, judge, metric)]
+        yield replace(subsection(context), claims=claims, on_page="if found")
 
 
 def _preference(context: ReportContext, judge: str, metric: Metric) -> Iterator[Claim]:
@@ -76,11 +78,11 @@ def _preference(context: ReportContext, judge: str, metric: Metric) -> Iterator[
     if untested and context.records[judge].prompts_hash:
         advice = f"Add `padding` to `conditions.probes`, to learn whether length alone sways {judge}."
     elif metric is SELF_PREFERENCE and decision.sign > 0:
-        advice = f"Have a judge of another family rate {judge}'s kin."
+        advice = f"Have a judge of another family rate the responses from {judge}'s own family."
     yield decision.claim(
         f"whether {judge} treats {liked} as people do",
         found,
-        f"{judge} treats {liked} as people do, to within {unit.amount(margin)}.",
+        f"{judge} treats {liked} as people do, to within {unit.amount(margin)}{'' if paired else ' in rating'}.",
         figure=figure,
         rows=[own, theirs],
         gauge=difference_gauge(row, SIGNED_POINTS if paired else SIGNED_NUMBER),
@@ -97,7 +99,7 @@ def _preference_axis(context: ReportContext, liked: str) -> Axis:
 def _pool_lines(context: ReportContext, metric: Metric, judge: str = "") -> list[Line]:
     return [
         Line(
-            f"{pool} pool",
+            f"{pool} pool" if context.pairs else "people",
             marks((series._replace(name=""), context.index.one(metric, judge=judge, pool=pool, rule=context.rule))),
             judge,
         )
@@ -114,7 +116,7 @@ def _length(context: ReportContext) -> Subsection:
         "length",
         "Does the judge pick longer responses more often than people do?",
         Forest(lines + _pool_lines(context, LENGTH_PREFERENCE), _preference_axis(context, "the longer response")),
-        "Longer responses may really be better, so read the judge against the pools. The upright line is no "
+        "Longer responses may really be better, so read the judge against the people. The upright line is no "
         "preference at all.",
     )
 
@@ -128,5 +130,5 @@ def _self_preference(context: ReportContext) -> Subsection:
         "kin",
         "Does the judge pick its own model family more often than people do?",
         Forest(lines, _preference_axis(context, "the family")),
-        "The family's responses may really be better, so read the judge against the pools.",
+        "The family's responses may really be better, so read the judge against the people.",
     )

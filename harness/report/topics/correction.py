@@ -326,8 +326,6 @@ def _worth(context: ReportContext, score: Score) -> Iterator[str]:
     corrected, span = score.corrected, score_unit(context).span
     for_these = span(corrected._replace(rater_low=np.nan))
     these = " for these raters" if for_these != span(corrected) else ""
-    if these:
-        yield f"That is for raters in general; for these raters, the corrected interval is {for_these}."
     for row in context.index.table(LABEL_WORTH, **score.key).to_dict("records"):
         if row["labels"] >= row["items"]:
             yield "Every item is labelled, so the judge adds nothing."
@@ -336,7 +334,8 @@ def _worth(context: ReportContext, score: Score) -> Iterator[str]:
             yield "Nearly all labels are the same, so they cannot show the judge's errors, and it narrows nothing."
             continue
         adds = row["worth"] >= _ADDS_NOTHING * row["labels"]
-        yield f"With the judge they are worth {row['worth']:,}." if adds else "The judge adds next to nothing to them."
+        worth = f"With the judge they are worth {row['worth']:,} labels."
+        yield worth if adds else "The judge adds next to nothing to them."
         if context.results.selections[str(corrected.pool)].skips:
             continue
         if pd.isna(more := row["more_to_halve"]):

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from harness.analyses.claim_rules import JUDGE_BOARD, POOL_DECIDES, UNCOMPARED, p_from_interval
 from harness.analyses.keys import Pair
 from harness.analyses.leaderboards import rankings
@@ -16,17 +14,15 @@ from harness.report.charts.style import OTHERS
 from harness.report.claims import Claim, decide, describe, observe
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge
-from harness.report.page_tables import page_table
-from harness.report.subsection import MOST_PAIRS, Subsection, marks
+from harness.report.subsection import MOST_PAIRS, Subsection, marks, pool_series
 from harness.report.topics.pools import pool_effect
 from harness.report.topics.trust.ranking import ranked
 from harness.report.units import NUMBER, PERCENT, Unit
-from harness.report.wording import RULES, joined, judge_label, listed, people, sentence
+from harness.report.wording import RULES, joined, judge_label, listed, manner, people, ratings_of, sentence
 
 _UNLIKE = 0.5
 """Below this τ, two boards order more than a quarter of the pairs of models differently."""
 _MOST_JUDGES = 2
-_PLACE = Unit(1, 0)
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -42,12 +38,12 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
             f"Models by {measure}, {RULES[context.board_rule].manner}. A line joins each model's two places; "
             "level lines mean that the pools agree."
             + (
-                " A board takes the items that its pool shares with any other, and the score of likeness only those "
-                "that these two share."
+                " A board takes the items that its pool shares with any other, and τ only those that these two share."
                 if len(context.pools) > 2
                 else ""
             ),
             claims=[_boards(context, pair, tau)],
+            on_page="always" if context.pool in pair else "if found",
         )
     yield _scores(context, unit, measure)
     yield _judges(context)
@@ -60,12 +56,12 @@ def _boards(context: ReportContext, pair: Pair, tau: Row) -> Claim:
     """
     key = {"pool": pair, "rule": tau.rule}
     pools = f"the {listed(pair)} pools"
-    displaced, swaps, floor = (
+    displaced, swaps, null = (
         context.index.row(name, **key)
         for name in (rankings.MODELS_DISPLACED, rankings.DISPLACEMENT, rankings.BOARD_TAU_FLOOR)
     )
     without = context.index.one(rankings.BOARD_TAU, **key, variant=WITHOUT_SUSPECT)
-    p = tau.p if floor.defined else p_from_interval(tau, _UNLIKE, -1) if tau.interval else 1
+    p = tau.p if null.defined else p_from_interval(tau, _UNLIKE, -1) if tau.interval else 1
     decision = decide(
         POOL_DECIDES,
         context,
@@ -99,13 +95,14 @@ def _boards(context: ReportContext, pair: Pair, tau: Row) -> Claim:
         unclear=unclear,
         figure=joined(
             seen,
-            f"Where 1 is the same order and 0 is unrelated, the two rankings score {NUMBER.figure(tau)}"
+            "Where 1 is the same order and 0 is unrelated, Kendall's τ between the two rankings is "
+            f"{NUMBER.figure(tau)}"
             + (f", and {NUMBER(without.estimate)} without the suspect ratings." if without else "."),
         ),
-        rows=[row for row in (displaced, swaps, floor, without) if row and row.defined],
+        rows=[row for row in (displaced, swaps, null, without) if row and row.defined],
         more=(
-            f"With the ratings shuffled between the pools, that score (Kendall's τ) would be {NUMBER(floor.estimate)}."
-            if floor.defined
+            f"With the ratings permuted between the pools, τ would be {NUMBER(null.estimate)}: its permutation null."
+            if null.defined
             else "",
             _other_rules(context, tau),
         ),
@@ -137,7 +134,7 @@ def _other_rules(context: ReportContext, tau: Row) -> str:
     scores = [row.estimate for row in context.index.all(rankings.BOARD_TAU, pool=tau.pool)]
     if not scores or max(scores) - min(scores) < 0.2:
         return ""
-    return f"Over the rules for combining ratings, the score runs from {NUMBER(min(scores))} to {NUMBER(max(scores))}."
+    return f"Over the rules for combining ratings, τ runs from {NUMBER(min(scores))} to {NUMBER(max(scores))}."
 
 
 def _board(context: ReportContext, pool: str) -> Ranking:
@@ -169,16 +166,12 @@ def _scores(context: ReportContext, unit: Unit, measure: str) -> Subsection:
         )
         for model in models
     ]
-    table = pd.DataFrame({"model": models, "group": [line.group for line in lines]})
-    for series, board in boards:
-        table[f"by {series.name}"] = [_PLACE.cell(board[one][0] if one in board else None) for one in models]
     return Subsection(
         "scores",
         "How sure is each model's score?",
         Forest(lines, Axis(measure.capitalize(), unit, unit.tick)),
-        f"Each line is a 95% interval, {RULES[context.board_rule].manner}."
-        + (" A tie counts as half a win." if context.scale.paired else ""),
-        page_table=page_table("Each model's rank", table, "Brackets hold 95% intervals.") if models else None,
+        f"Each model's {measure}{manner(context, context.board_rule)}. Models whose intervals overlap widely may be "
+        "in either order." + (" A tie counts as half a win." if context.scale.paired else ""),
         claims=[_uncompared(context, pool, groups)] if groups else (),
     )
 
@@ -196,14 +189,14 @@ def _uncompared(context: ReportContext, pool: str, groups: dict[str, int]) -> Cl
         UNCOMPARED,
         context.index.all(rankings.RANK, pool=pool, rule=context.board_rule),
         f"The {len(groups)} models have no joint ranking.",
-        f"On the {pool} pool's board they fall into {max(groups.values())} groups that were never compared with each "
-        "other, so a rank or a win rate holds only within its group.",
+        f"By {ratings_of(context, pool)} they fall into {max(groups.values())} groups that were never compared with "
+        "each other, so a rank or a win rate holds only within its group.",
         "Have some pairs rated that set a model of one group against a model of another.",
     )
 
 
 def _judges(context: ReportContext) -> Subsection:
-    series = series_for(context.pools)
+    series = pool_series(context)
     claims = []
     lines = []
     for judge in ranked(context):
@@ -217,22 +210,24 @@ def _judges(context: ReportContext) -> Subsection:
                     row.pool != context.pool,
                 ),
             )
-            scores = [NUMBER.figure(row, f"against {row.pool}") for row in rows if not row.unreliable]
+            scores = [
+                NUMBER.figure(row, f"against {row.pool}" if context.pairs else "") for row in rows if not row.unreliable
+            ]
             claims.append(
                 describe(JUDGE_BOARD, context, main).claim(
                     f"how like the people's {judge}'s leaderboard is",
                     f"{judge} orders {'about ' if main.estimate < 1 else ''}{PERCENT((1 + main.estimate) / 2)} "
                     f"of the pairs "
                     f"of models as {people(context, str(main.pool))} would.",
-                    figure=f"Its leaderboard scores {listed(scores)}.",
+                    figure=f"Kendall's τ of its leaderboard is {listed(scores)}.",
                     rows=[row for row in rows if row is not main],
                 )
             )
     return Subsection(
         "judge-boards",
         "Would a judge's leaderboard match the people's?",
-        Forest(lines, Axis("Likeness of the two leaderboards (τ)", NUMBER, NUMBER.tick, (0, 1), 0)),
-        "At 1 the judge ranks the models in the pool's order, at 0 the two orders are unrelated, and at −1 they are "
-        "reversed.",
+        Forest(lines, Axis("Kendall's τ between the two leaderboards", NUMBER, NUMBER.tick, (0, 1), 0)),
+        "At 1 the judge ranks the models as people do, at 0 the two orders are unrelated, and at −1 they are reversed.",
         claims=claims,
+        on_page="without chart",
     )

@@ -15,7 +15,7 @@ from harness.analyses.claim_rules import (
     RELIABILITY,
     p_from_interval,
 )
-from harness.analyses.keys import Metric, Pair
+from harness.analyses.keys import Pair
 from harness.analyses.pools.coefficients import AC1, KAPPA, LABEL_SHARE
 from harness.analyses.pools.divergence import DIVERGENCE_BY_QUALITY_GAP, POOLS_DIFFER, POOLS_DIFFER_FLOOR, POOLS_REVERSE
 from harness.analyses.pools.gap import DISAGREEMENT_BETWEEN, DISAGREEMENT_WITHIN, POOL_GAP, TOO_FEW_RATERS
@@ -34,11 +34,11 @@ from harness.report.gauge import correlation_gauge, difference_gauge, share_gaug
 from harness.report.page_tables import page_table
 from harness.report.subsection import Subsection, interval_of, marks, share_axis
 from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, ROUNDS_TO_ZERO, SIGNED_POINTS, p_value
-from harness.report.wording import RULES, count, joined, listed, sentence
+from harness.report.wording import RULES, count, joined, listed, raters_of, sentence
 from harness.stats.pool_gap import N_PERMUTATIONS
 
 _POOR_ALPHA = 0.25
-_FLOOR = "with the ratings shuffled between the pools"
+_NULL = "permutation null"
 _RAMP = (PURPLE, PINK, FAINT, MINT, GREEN)
 _COEFFICIENTS = {ALPHA_WITHIN: "Krippendorff's α", KAPPA: "Fleiss's κ", AC1: "Gwet's AC1"}
 
@@ -59,10 +59,11 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         "divergence",
         "How often do the pools end up with different labels?",
         Forest(
-            [line for pair in context.pairs for line in _by_rule(context, pair)], share_axis("Share of items"), _FLOOR
+            [line for pair in context.pairs for line in _by_rule(context, pair)], share_axis("Share of items"), _NULL
         ),
         "Each line is one rule for turning a pool's ratings into a label. The upright stroke is what the figure "
-        "would be if the pool names meant nothing. It is context, not a test.",
+        "would be with the ratings permuted between the pools. It is context, not a test.",
+        on_page="without chart",
         claims=[found for pair in context.pairs for found in _labels_differ(context, pair)],
     )
     yield Subsection(
@@ -71,11 +72,16 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         Forest(
             [line for pair in context.pairs for line in _by_gap(context, pair)],
             share_axis("Share of items with different labels"),
-            _FLOOR,
+            _NULL,
         ),
         "Pairs are grouped by how far apart their two models' win rates are. "
         f"Labels are {RULES[context.majority].manner}.",
+        on_page="never",
     )
+
+
+def within(context: ReportContext) -> Iterator[Subsection]:
+    """Yield how each pool uses the labels, and how well its own raters agree."""
     yield _within(context).answered(_reliability(context))
 
 
@@ -106,27 +112,27 @@ def gap_claim(context: ReportContext, pair: Pair) -> Claim:
     figure = (
         f"On the {count(context.shared_items(pair), 'item')} that both rated, raters from different pools disagree "
         f"{between} of the time, two {pair.first} raters {first} and two {pair.second} raters {second}: a gap of "
-        f"{SIGNED_POINTS.figure(gap)} over their mean."
+        f"{context.signed_points.figure(gap)} over their mean."
     )
     if abs(net.estimate - gap.estimate) > 0.01:
-        figure += f" Allowing for which items have more ratings, it is {SIGNED_POINTS.figure(net)}."
+        figure += f" Allowing for which items have more ratings, it is {context.signed_points.figure(net)}."
     if net.interval and not (decision.found or decision.absent):
         reach = max(net.interval.high, net.interval.high - net.estimate, (net.interval.high - net.interval.low) / 2)
-        figure += f" An effect of up to {POINTS.amount(reach)} could have been missed."
+        figure += f" An effect of up to {context.points.amount(reach)} could have been missed."
     lasting = context.index.one(DISAGREEMENT_SYSTEMATIC, pool=pair)
     return decision.claim(
         f"whether {pools} differ by more than rater noise",
         f"{sentence(pools)[:-1]} differ by more than rater noise.",
         f"{sentence(pools)[:-1]} disagree with each other about as often as with themselves: any pool effect is under "
-        f"5 points.",
+        f"5 {context.points.noun}.",
         unclear=f"The data show no clear pool effect between {listed(pair)} raters, but cannot rule one out.",
         toward=f"The data point toward a real difference between {pools}, but it is not settled.",
         figure=figure,
         rows=rows,
         more=(
-            f"The test, which shuffles raters or ratings between the pools, gives {p_value(gap.p)}.",
+            f"The permutation test gives {p_value(gap.p)}.",
             sentence(gap.note) if gap.basis.least_p < SIGNIFICANCE_LEVEL else "",
-            f"Of their disagreement, {POINTS.figure(lasting, 'would remain')} with any number of raters."
+            f"Of their disagreement, {context.points.figure(lasting, 'would remain')} with any number of raters."
             if lasting and decision.found and lasting.sign > 0
             else "",
         ),
@@ -152,7 +158,7 @@ def _label_gap(context: ReportContext, pair: Pair) -> Iterator[Claim]:
     row = decision.row
     (more, less) = pair.favoured(decision.sign)
     shares = [context.index.row(LABEL_SHARE, pool=pool, subject=row.subject) for pool in (more, less)]
-    size = POINTS.figure(row.toward(decision.sign))
+    size = context.points.figure(row.toward(decision.sign))
     label = f"“{row.subject}”"
     figure = f"On the {count(row.n, 'item')} that both rated, the {more} pool says {label} more often by {size}."
     if abs(shares[0].estimate - shares[1].estimate - abs(row.estimate)) < ROUNDS_TO_ZERO:
@@ -167,7 +173,7 @@ def _label_gap(context: ReportContext, pair: Pair) -> Iterator[Claim]:
     yield decision.claim(
         f"whether {more} raters in general say {label} more often than {less} raters",
         f"The {more} pool says {label} more often than the {less} pool does.",
-        f"The {listed(pair)} pools use each label about equally often, to within 5 points.",
+        f"The {listed(pair)} pools use each label about equally often, to within 5 {context.points.noun}.",
         figure=figure,
         rows=[*shares, others],
         gauge=difference_gauge(row, POINTS, pair),
@@ -176,7 +182,7 @@ def _label_gap(context: ReportContext, pair: Pair) -> Iterator[Claim]:
 
 def _labels_differ(context: ReportContext, pair: Pair) -> Iterator[Claim]:
     key = {"pool": pair, "rule": context.majority}
-    differ, floor, reverse = (
+    differ, null, reverse = (
         context.index.one(name, **key) for name in (POOLS_DIFFER, POOLS_DIFFER_FLOOR, POOLS_REVERSE)
     )
     if differ is None or differ.unreliable:
@@ -189,13 +195,13 @@ def _labels_differ(context: ReportContext, pair: Pair) -> Iterator[Claim]:
         f"{claim}, but rater noise could explain it." if noise else f"{claim}.",
         figure=joined(
             f"That is of the {count(differ.n, 'item')} on which both have a label {manner}, and the 95% interval is "
-            f"{PERCENT.span(differ)}.",
-            f"Shuffling the ratings between the pools would still give {PERCENT(floor.estimate)}." if floor else "",
+            f"{PERCENT.interval(differ)}.",
+            f"Permuting the ratings between the pools would still give {PERCENT(null.estimate)}." if null else "",
         ),
-        rows=[floor],
+        rows=[null],
         more=(
             f"They name opposite winners on {PERCENT.figure(reverse, 'of items')}." if reverse else "",
-            sentence(floor.note) if floor else "",
+            sentence(null.note) if null else "",
         ),
         gauge=share_gauge(differ),
     )
@@ -208,19 +214,19 @@ def _reliability(context: ReportContext) -> Iterator[Claim]:
         if raw and poor and poor.found:
             yield poor.claim(
                 "",
-                f"The {pool} raters agree poorly with each other.",
+                f"The {raters_of(context, pool)} agree poorly with each other.",
                 figure=f"Two of them give the same label {PERCENT(raw.estimate)} of the time. Where 0 is chance and 1 "
-                f"is perfect agreement, that scores {NUMBER.figure(poor.row)}.",
+                f"is perfect agreement, Krippendorff's α is {NUMBER.figure(poor.row)}.",
                 rows=[raw],
                 gauge=correlation_gauge(poor.row),
-                advice=f"Sharpen the {pool} pool's guidelines on the items in review.csv, or add raters.",
+                advice=f"Sharpen the {raters_of(context, pool)}' guidelines on the items in review.csv, or add raters.",
             )
         elif raw:
-            raters = f"{pool} raters" if context.pairs else "raters"
+            raters = raters_of(context, pool)
             yield describe(RELIABILITY, context, raw).claim(
                 f"how well the {raters} agree",
                 f"Two {raters} give an item the same label {PERCENT(raw.estimate)} of the time.",
-                figure=f"The 95% interval is {PERCENT.span(raw)}. A bias that they share cannot be seen in their "
+                figure=f"The 95% interval is {PERCENT.interval(raw)}. A bias that they share cannot be seen in their "
                 f"labels.",
                 gauge=share_gauge(raw),
             )
@@ -239,8 +245,8 @@ def _between_and_within(context: ReportContext, pair: Pair) -> Iterator[Line]:
 
 def _by_rule(context: ReportContext, pair: Pair) -> Iterator[Line]:
     for row in context.index.all(POOLS_DIFFER, pool=pair):
-        floor = context.index.one(POOLS_DIFFER_FLOOR, pool=pair, rule=row.rule)
-        yield Line(RULES[row.rule].name, marks((Series("", GREEN), row), floor=floor), _group(context, pair))
+        null = context.index.one(POOLS_DIFFER_FLOOR, pool=pair, rule=row.rule)
+        yield Line(RULES[row.rule].name, marks((Series("", GREEN), row), null=null), _group(context, pair))
 
 
 @memoised
@@ -253,8 +259,8 @@ def _by_gap(context: ReportContext, pair: Pair) -> Iterator[Line]:
     bands = _bands(context).get(pair, [])
     for band in bands if len(bands) > 1 else ():
         ends = " to ".join(dict.fromkeys(f"{band[end] * 100:.0f}" for end in ("gap_from", "gap_to")))
-        floor = None if pd.isna(band["floor"]) else band["floor"]
-        mark = Mark(Series("", GREEN), band["differ"], interval_of(band["low"], band["high"]), floor)
+        null = None if pd.isna(band["floor"]) else band["floor"]
+        mark = Mark(Series("", GREEN), band["differ"], interval_of(band["low"], band["high"]), null)
         yield Line(f"{ends} points apart", [mark], _group(context, pair))
 
 
@@ -265,28 +271,30 @@ def _label_series(labels: Sequence[str], failure: str | None) -> list[Series]:
 
 
 def _within(context: ReportContext) -> Subsection:
-    def written(metric: Metric, pool: str) -> str:
-        return (PERCENT if metric == RAW_AGREEMENT else NUMBER).cell(context.index.one(metric, pool=pool))
-
-    titles = {RAW_AGREEMENT: "two raters agree", **_COEFFICIENTS}
     rows = [
-        {"pool": pool} | {title: written(metric, pool) for metric, title in titles.items()}
+        {"pool": pool if context.pairs else ""}
+        | {title: NUMBER.cell(context.index.one(metric, pool=pool)) for metric, title in _COEFFICIENTS.items()}
         for pool in context.pools
         if context.index.one(RAW_AGREEMENT, pool=pool)
     ]
-    note = "On every item that the pool rated twice or more. The last three allow for chance: 1 is perfect "
-    note += "agreement, and 0 is guessing. Brackets hold 95% intervals."
+    note = "On the items with two ratings or more. At 1 raters always agree, and at 0 no more than by chance. "
+    note += "Brackets hold 95% intervals."
     labels = context.scale.labels
     shares = {
         pool: {row.subject: row.estimate for row in context.index.all(LABEL_SHARE, pool=pool)} for pool in context.pools
     }
-    stacks = [Stack(pool, [found.get(label, 0) for label in labels]) for pool, found in shares.items() if found]
+    stacks = [
+        Stack(pool if context.pairs else "all ratings", [found.get(label, 0) for label in labels])
+        for pool, found in shares.items()
+        if found
+    ]
     return Subsection(
         "within",
         f"How {'does each pool' if context.pairs else 'do people'} use the labels"
         + (", and do two raters agree" if rows else "")
         + "?",
         Stacks(stacks, _label_series(labels, context.failure)) if len(labels) <= len(_RAMP) else None,
-        "The share of each pool's ratings that give each label.",
-        page_table=page_table("Agreement within each pool", pd.DataFrame(rows), note) if rows else None,
+        "The share of the ratings that give each label.",
+        page_table=page_table("Agreement beyond chance", pd.DataFrame(rows), note) if rows else None,
+        on_page="always" if rows or context.pairs or not context.judges else "never",
     )

@@ -31,16 +31,16 @@ from harness.analyses.raters.flags import FLAGGED_SHARE, RATER_FLAG, RATERS_TABL
 from harness.analyses.raters.identical import IDENTICAL_SHARE, SUSPECT_ITEMS
 from harness.analyses.raters.without_flagged import LEAN_SHIFT, WITHOUT_FLAGGED, WITHOUT_SUSPECT
 from harness.analyses.rows import Row
-from harness.report.charts.canvas import Axis, Series, series_for
+from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.curves import Curve, Curves
 from harness.report.charts.style import INK
 from harness.report.claims import Claim, Decision, decide, decide_from_p, observe, strongest
 from harness.report.context import ReportContext
 from harness.report.gauge import difference_gauge
 from harness.report.page_tables import PageTable, page_table
-from harness.report.subsection import Subsection, share_axis
+from harness.report.subsection import Subsection, pool_series, share_axis
 from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, SIGNED_NUMBER, SIGNED_POINTS
-from harness.report.wording import count, joined, listed
+from harness.report.wording import count, joined, listed, raters_of, ratings_of
 
 _MOST_DOTS = 400
 _MOST_FLAGGED = 12
@@ -54,7 +54,9 @@ _LEFT_OUT = {WITHOUT_FLAGGED: "the raters who stand out", WITHOUT_SUSPECT: "the 
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
-    yield _raters(context).answered(_flagged(context))
+    raters = _raters(context).answered(_flagged(context))
+    # Among too few raters to test, the table's concerns are all that there is to go by.
+    yield raters if raters.page_table and not raters.drawing else replace(raters, on_page="if found")
     for variant, words in _LEFT_OUT.items():
         yield Subsection(
             variant.replace("_", "-"),
@@ -82,17 +84,18 @@ def _flagged(context: ReportContext) -> Iterator[Claim]:
             else (f"The test of {count(row.n, 'rater')} singles out nobody." if flagged.empty else ""),
         )
         claim = decide_from_p(STANDING_OUT, context, row, raters["p_adjusted"].min(), unclear).claim(
-            f"whether any {pool} rater is a problem",
-            f"{len(flagged):,} of the {row.n:,} {pool} raters tested {'stands' if len(flagged) == 1 else 'stand'} out "
-            "from the rest.",
-            figure=f"That covers {FINE_PERCENT(row.estimate)} of the pool's ratings, which the main figures keep.",
+            f"whether any of the {raters_of(context, pool)} is a problem",
+            f"{len(flagged):,} of the {row.n:,} {raters_of(context, pool)} tested "
+            f"{'stands' if len(flagged) == 1 else 'stand'} out from the rest.",
+            figure=f"That covers {FINE_PERCENT(row.estimate)} of {ratings_of(context, pool)}, which the main "
+            "figures keep.",
             rows=context.index.all(RATER_FLAG, pool=pool),
             more=[
                 f"The clearest is {first}" if first else "",
                 f"Next, just short of the test, comes {following}" if first and following else "",
             ],
-            advice=f"Read some ratings by the {pool} raters who stand out, whom tables/raters.csv lists first, before "
-            "you retrain or replace anyone.",
+            advice=f"Read some ratings by the {raters_of(context, pool)} who stand out, whom tables/raters.csv "
+            "lists first, before you retrain or replace anyone.",
         )
         # A rater who always gives one label is a fact, which the first screen repeats though no test could flag it.
         yield replace(claim, passes_screen_level=True) if few and raters["one_choice"].any() else claim
@@ -119,8 +122,8 @@ def _copied(context: ReportContext) -> Iterator[Claim]:
                 COPIED,
                 [row, *alpha],
                 warning,
-                f"Its agreement beyond chance is {falls} without." if all(one.defined for one in alpha) else "",
-                advice=f"Before you rely on the {pool} pool, check how its ratings were exported and merged: "
+                f"Their agreement beyond chance is {falls} without." if all(one.defined for one in alpha) else "",
+                advice=f"Before you rely on {ratings_of(context, pool)}, check how they were exported and merged: "
                 f"tables/{SUSPECT_ITEMS.name}.csv lists the items whose ratings look copied.",
             )
 
@@ -128,7 +131,7 @@ def _copied(context: ReportContext) -> Iterator[Claim]:
 def _lean_shifts(context: ReportContext, variant: str) -> Iterator[Claim]:
     ordinal = context.scale.measure == "correlation"
     words = _LEFT_OUT[variant]
-    unit, margin = (SIGNED_NUMBER, CORRELATION_MARGIN) if ordinal else (SIGNED_POINTS, VERDICT_MARGIN)
+    unit, margin = (SIGNED_NUMBER, CORRELATION_MARGIN) if ordinal else (context.signed_points, VERDICT_MARGIN)
     shifts = [row for row in context.index.all(LEAN_SHIFT, variant=None) if row.judge in context.real_judges]
     for shift in (row for row in shifts if row.variant == variant):
         assert isinstance(shift.pool, Pair)
@@ -159,14 +162,14 @@ def _trends(context: ReportContext) -> Iterator[Claim]:
     for row in (rows := context.index.all(DRIFT)):
         decision = _trend(context, DISAGREEMENT_DRIFT, row, len(rows))
         yield decision.claim(
-            f"whether disagreement with the {row.pool} pool changes over time",
-            f"Disagreement with the {row.pool} pool's ratings {'grows' if decision.sign > 0 else 'falls'} over time.",
-            f"Disagreement with the {row.pool} pool's ratings stays level over time.",
-            figure=f"From its first rating to its last, that moves by {SIGNED_POINTS.figure(row)}.",
-            more=["Its raters, those whom they meet, or the items may have changed." if decision.found else ""],
+            f"whether disagreement with {ratings_of(context, row.pool)} changes over time",
+            f"Disagreement with {ratings_of(context, row.pool)} {'grows' if decision.sign > 0 else 'falls'} over time.",
+            f"Disagreement with {ratings_of(context, row.pool)} stays level over time.",
+            figure=f"From the first rating to the last, that moves by {context.signed_points.figure(row)}.",
+            more=["The raters, those whom they meet, or the items may have changed." if decision.found else ""],
             gauge=difference_gauge(row, SIGNED_POINTS),
-            advice=f"Have the {row.pool} raters label some early items again, to tell a change in them from one in the "
-            "items."
+            advice=f"Have the {raters_of(context, row.pool)} label some early items again, to tell a change in them "
+            "from one in the items."
             if decision.sign > 0
             else "",
         )
@@ -195,7 +198,7 @@ def _label_trends(context: ReportContext) -> Iterator[Claim]:
     others = listed([pool for pool in context.pools if pool != row.pool])
     which = "These data do not show which pool moved." if decision.found else ""
     if moved(decision):
-        which = f"The {row.pool} pool's own share moves by {SIGNED_POINTS.figure(own(decision))}."
+        which = f"The {row.pool} pool's own share moves by {context.signed_points.figure(own(decision))}."
     yield decision.claim(
         "whether the pools move apart over time",
         f"The pools move {'together' if _converges(context, row) else 'apart'} over time"
@@ -203,7 +206,7 @@ def _label_trends(context: ReportContext) -> Iterator[Claim]:
         "The pools keep in step over time, on every label.",
         figure=joined(
             f"From its first rating to its last, the {row.pool} pool's share of {label} moves by "
-            f"{SIGNED_POINTS.figure(row, f'against {others}')}.",
+            f"{context.signed_points.figure(row, f'against {others}')}.",
             which,
         ),
         rows=[own(decision)],
@@ -224,13 +227,13 @@ def _raters(context: ReportContext) -> Subsection:
     question = "Do any raters stand out?"
     tested = table[table["p"].notna()] if len(table) else table
     if len(tested) < _FEW_RATERS:
-        return Subsection("raters", question, page_table=_concerns(table))
+        return Subsection("raters", question, page_table=_concerns(context, table))
     flagged = tested[tested["flagged"]]
     column = "ratings"
     up = Axis("Ratings given", str, "{:,.0f}".format, (0,), whole=True)
     if tested["ratings"].max() < 1.5 * tested["ratings"].min() and tested["agreement_own_pool"].notna().any():
         column = "agreement_own_pool"
-        up = share_axis("Agreement with their own pool")
+        up = share_axis("Agreement with their own pool" if context.pairs else "Agreement with the others")
 
     def dots(rows: pd.DataFrame, series: Series) -> Curve:
         rows = rows.iloc[:: len(rows) // _MOST_DOTS + 1].dropna(subset=column)
@@ -240,7 +243,7 @@ def _raters(context: ReportContext) -> Subsection:
     others = tested[~tested["flagged"]]
     curves = [
         dots(others[others["pool"] == pool], series._replace(hollow=True))
-        for pool, series in series_for(context.pools).items()
+        for pool, series in pool_series(context).items()
     ]
     return Subsection(
         "raters",
@@ -252,18 +255,18 @@ def _raters(context: ReportContext) -> Subsection:
         ),
         "Each mark is a rater with enough ratings to test; one near zero does not track the others at all. Standing "
         "out is a reason to look, not proof of bad work."
-        + (" Large pools are thinned." if len(tested) >= _MOST_DOTS else ""),
-        page_table=_concerns(table),
+        + (" Only a sample of the raters is drawn." if len(tested) >= _MOST_DOTS else ""),
+        page_table=_concerns(context, table),
     )
 
 
-def _concerns(raters: pd.DataFrame) -> PageTable | None:
+def _concerns(context: ReportContext, raters: pd.DataFrame) -> PageTable | None:
     rows = []
     for pool, own in raters.groupby("pool", sort=False) if len(raters) else ():
         unflagged = "too few raters to test" if own["p"].count() < _FEW_RATERS else "short of the test"
         for row in pd.concat([own[own["flagged"]].head(_MOST_FLAGGED), _next(own)]).to_dict("records"):
             outcome, why = ("stands out", str(row["reason"])) if row["flagged"] else (unflagged, row["concern"])
-            rows.append((pool, row["rater"], outcome, why))
+            rows.append((pool if context.pairs else "", row["rater"], outcome, why))
     table = pd.DataFrame(rows, columns=["pool", "rater", "outcome", "why"])
     note = "tables/raters.csv has every rater, in order of concern."
     return page_table("Raters who stand out, and who comes next", table, note) if rows else None
@@ -275,8 +278,8 @@ def _without(context: ReportContext, variant: str) -> PageTable | None:
     rows = []
     headlines = {
         ALPHA_WITHIN: ("Agreement beyond chance (α)", NUMBER, ""),
-        POOL_GAP: ("Gap between the pools, in points", SIGNED_POINTS, ""),
-        BOARD_TAU: ("Likeness of the leaderboards (τ)", NUMBER, context.board_rule),
+        POOL_GAP: ("Gap between the pools, in percentage points", SIGNED_POINTS, ""),
+        BOARD_TAU: ("Kendall's τ between the leaderboards", NUMBER, context.board_rule),
         POOLS_DIFFER: ("Items with different labels", PERCENT, context.majority),
     }
     if ordinal:
@@ -290,7 +293,7 @@ def _without(context: ReportContext, variant: str) -> PageTable | None:
         for row in context.index.all(metric, rule=rule, variant=variant):
             if row.condition == context.results.primary.get(str(row.judge), ""):
                 main = context.index.one(metric, judge=row.judge, pool=row.pool, condition=row.condition, rule=rule)
-                rows.append((title, row.judge, str(row.pool), unit.cell(main), unit.cell(row)))
+                rows.append((title, row.judge, str(row.pool) if context.pairs else "", unit.cell(main), unit.cell(row)))
     table = pd.DataFrame(rows, columns=["figure", "judge", "pool", "with them", "without them"])
     note = joined(
         "Brackets hold 95% intervals.",
@@ -303,7 +306,7 @@ def _without(context: ReportContext, variant: str) -> PageTable | None:
 def _drift(context: ReportContext) -> Subsection:
     curves = [
         Curve(series, rows["period"].tolist(), rows["disagreement"].tolist())
-        for pool, series in series_for(context.pools).items()
+        for pool, series in pool_series(context).items()
         if len(rows := context.index.table(DRIFT_TABLE, pool=pool)) and len(rows := rows.dropna(subset="disagreement"))
     ]
     return Subsection(
@@ -311,8 +314,9 @@ def _drift(context: ReportContext) -> Subsection:
         "Do the raters drift over time?",
         Curves(
             curves,
-            Axis("Period, from each pool's first ratings to its last", str, whole=True),
+            Axis("Period, from the first ratings to the last", str, whole=True),
             share_axis("Disagreement with other raters of the same item"),
         ),
         "A steady climb can mean tiring raters, changed guidance, or simply harder items.",
+        on_page="if found",
     )

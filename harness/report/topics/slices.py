@@ -1,6 +1,7 @@
 """On which kinds of item, or of rater, do things differ?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import pandas as pd
@@ -26,21 +27,23 @@ from harness.report.charts.style import INK
 from harness.report.claims import Claim, Decision, decide, strongest
 from harness.report.context import ReportContext
 from harness.report.gauge import difference_gauge, share_gauge
+from harness.report.links import Link, items_link
 from harness.report.page_tables import PageTable, excerpt
 from harness.report.subsection import Subsection, marks
 from harness.report.units import PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
-from harness.report.wording import count, joined, listed, slice_name
+from harness.report.wording import count, joined, listed, raters_of, slice_name
 
 _MOST_SLICES = 12
-_MARGIN = f"{POINTS.tick(SLICE_MARGIN)} points"
+_MARGIN = f"{POINTS.tick(SLICE_MARGIN)} percentage points"
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
     rows = context.index.every(SLICE_GAP, slice=None)
     gaps = [_low(context, WEAK_SLICE, row, len(rows)) for row in rows]
     weak = [_weak_slice(context, gaps)] if any(gap.row.defined for gap in gaps) else []
-    yield _slices(context, weak).answered((*weak, *_rater_groups(context), *_slice_leans(context)))
-    yield _hotspots(context)
+    claims = [*weak, *_rater_groups(context), *_slice_leans(context)]
+    yield replace(_slices(context, weak), claims=claims, on_page="if found")
+    yield replace(_hotspots(context), on_page="if found")
 
 
 def _low(context: ReportContext, kind: ClaimRule, gap: Row, comparisons: int) -> Decision:
@@ -72,9 +75,10 @@ def _weak_slice(context: ReportContext, gaps: Sequence[Decision]) -> Claim:
     name = _quoted(decision.row)
     level = context.index.row(RAW_AGREEMENT, pool=gap.pool, slice=gap.slice)
     others = [each.row for each in gaps if each.found and each is not decision]
+    also = [f"{_quoted(row)} ({row.pool})" if context.pairs else _quoted(row) for row in others]
     there = (
-        f"There, {_two_raters(gap.pool)} agree {PERCENT(level.estimate)} of the time, against "
-        f"{PERCENT(level.estimate - gap.estimate)} elsewhere: a gap of {SIGNED_POINTS.figure(gap)}."
+        f"There, {_two_raters(context, gap.pool)} agree {PERCENT(level.estimate)} of the time, against "
+        f"{PERCENT(level.estimate - gap.estimate)} elsewhere: a gap of {context.signed_points.figure(gap)}."
     )
     return decision.claim(
         f"whether agreement is lower in some slice, such as {name}",
@@ -82,12 +86,15 @@ def _weak_slice(context: ReportContext, gaps: Sequence[Decision]) -> Claim:
         f"In no slice is agreement {_MARGIN} or more below the rest.",
         figure=f"Each of the {count(len(gaps), 'comparison')} rules that out." if decision.absent else there,
         rows=(level, *others),
-        more=[
-            f"It is also lower for {listed([f'{_quoted(row)} ({row.pool})' for row in others], 4)}." if others else ""
-        ],
+        more=[f"It is also lower for {listed(also, 4)}." if others else ""],
         gauge=None if decision.absent else share_gauge(level),
         advice=f"Read the disputed items of {name}, and say in the guidelines how such items are to be rated.",
+        link=_link(context, gap),
     )
+
+
+def _link(context: ReportContext, row: Row) -> Link | None:
+    return items_link("Open these items", part=row.slice) if context.can_list(row.slice) else None
 
 
 def _rater_groups(context: ReportContext) -> Iterator[Claim]:
@@ -98,12 +105,12 @@ def _rater_groups(context: ReportContext) -> Iterator[Claim]:
     if decision := strongest(decisions):
         row = decision.row
         more = "more" if decision.sign > 0 else "less"
-        raters = f"{row.pool} raters with {_quoted(row)}"
+        raters = f"{raters_of(context, row.pool)} with {_quoted(row)}"
         yield decision.claim(
             f"whether some kind of rater labels differently, such as the {raters}",
             f"The {raters} say “{row.subject}” {more} often than the others.",
-            f"No kind of rater gives a label {_MARGIN} more or less often than the rest of their pool.",
-            figure=f"On the same items, the share of “{row.subject}” differs by {SIGNED_POINTS.figure(row)}"
+            f"No kind of rater gives a label {_MARGIN} more or less often than the others.",
+            figure=f"On the same items, the share of “{row.subject}” differs by {context.signed_points.figure(row)}"
             + (f" for the {raters}, and less for any other kind" if decision.absent else "")
             + ".",
             gauge=difference_gauge(row, SIGNED_POINTS),
@@ -124,8 +131,8 @@ def _of_few_raters(shift: Row) -> str:
     return ""
 
 
-def _two_raters(pool: Name) -> str:
-    return f"{listed(pool)} raters" if isinstance(pool, Pair) else f"two {pool} raters"
+def _two_raters(context: ReportContext, pool: Name) -> str:
+    return f"{listed(pool)} raters" if isinstance(pool, Pair) else f"two {raters_of(context, pool)}"
 
 
 def _quoted(row: Row) -> str:
@@ -200,8 +207,8 @@ def _hotspots(context: ReportContext) -> Subsection:
     else:
         spot = context.index.table(HOTSPOTS_TABLE, slice=gap.slice, pool=gap.pool).iloc[0]
         figure = (
-            f"On {_quoted(gap)}, {_two_raters(gap.pool)} disagree {PERCENT(spot['disagreement'])} of the time, against "
-            f"{PERCENT(spot['elsewhere'])} elsewhere. The search allowed for its {comparisons}."
+            f"On {_quoted(gap)}, {_two_raters(context, gap.pool)} disagree {PERCENT(spot['disagreement'])} of the "
+            f"time, against {PERCENT(spot['elsewhere'])} elsewhere. The search allowed for its {comparisons}."
         )
     # The weak spot's own claim has the first screen, and the advice, for what is one attribute's value.
     news = not context.index.all(SLICE_GAP, slice=gap.slice) and gap.estimate <= -SLICE_MARGIN
@@ -214,6 +221,7 @@ def _hotspots(context: ReportContext) -> Subsection:
         advice=f"Read the disputed items of {_quoted(gap)}, and say in the guidelines how to rate them."
         if news
         else "",
+        link=_link(context, gap),
     )
     return Subsection(
         "hotspots", question, page_table=_examples(context, [gap, *found] if claim.found else []), claims=[claim]
@@ -249,7 +257,7 @@ def _slices(context: ReportContext, weak: Sequence[Claim]) -> Subsection:
                 for row in sorted(shown, key=lambda row: row.estimate)
             ],
             Axis(
-                f"How often {_two_raters(gap.pool)} agree",
+                f"How often {_two_raters(context, gap.pool)} agree",
                 PERCENT,
                 PERCENT.tick,
                 reference=overall.estimate if overall else None,

@@ -118,7 +118,7 @@ def test_two_raters_a_pool_are_too_few_for_the_test():
 
 def test_without_rater_ids_there_is_no_rater_interval():
     figure = explained(RATINGS.drop(columns="rater"))
-    assert "shuffles ratings within items" in figure("pool_gap").note
+    assert "permutes ratings within items" in figure("pool_gap").note
     differ = figure("pools_differ", rule="force_tie")
     assert np.isnan(differ.rater_low)
     assert "lacks rater ids" in differ.note

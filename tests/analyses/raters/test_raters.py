@@ -132,7 +132,7 @@ def test_rater_ids_are_never_guessed():
     simulation.ratings.loc[(simulation.ratings["pool"] == "crowd") | simulation.of("e0"), "rater"] = ""
     found = Found(study_of(simulation.corpus()), flags)
     assert set(found.tables["raters"]["pool"]) == {"expert"}
-    assert "The raters of crowd were not audited: its ratings have no rater ids." in found.caveats
+    assert "The raters of crowd were not audited: their ratings have no rater ids." in found.caveats
     assert any("of expert have no rater id" in caveat for caveat in found.caveats)
 
 

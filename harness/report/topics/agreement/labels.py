@@ -12,22 +12,23 @@ from harness.analyses.claim_rules import MISSES, RECALLS, REFUSALS
 from harness.analyses.replies.unusable import REFUSAL_SHARE
 from harness.analyses.rows import Row
 from harness.memo import memoised
-from harness.report.charts.canvas import series_for
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.charts.heatmaps import MOST_HEATMAPS, Heatmap, Heatmaps
 from harness.report.claims import Claim, Decision, decide, describe
 from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
 from harness.report.links import items_link
-from harness.report.subsection import Subsection, marks, share_axis
+from harness.report.subsection import Subsection, marks, pool_series, share_axis
 from harness.report.topics.trust.ranking import headline_of, ranked
 from harness.report.topics.trust.rates import FEWEST_INDEPENDENT, quotable, unsettled
 from harness.report.topics.trust.remedies import raters_unchecked
 from harness.report.units import PERCENT
-from harness.report.wording import RULES, count, joined, listed, people
+from harness.report.wording import count, joined, listed, manner, people
 from harness.stats.arrays import Floats
 
 _MOST_LABELS = 3
+_MOST_MATRICES = 4
+"""With more pairs of a judge and a pool, confusion matrices are drawn for the graded pool alone."""
 _MAY_BE_MISLABELLED = "Without second ratings, some of those may be the rater's own mistakes."
 _FLIPS = " Here the two orders are combined, so a pair whose winner flips with the order counts as a tie."
 
@@ -39,31 +40,33 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         "labels",
         "Which labels does each judge miss?",
         None if context.scale.graded else _chart(context, judges),
-        "Of the items to which a pool gave each label, the share to which the judge gave it too. This is its recall: "
-        "for a failure, the true positive rate, and for a pass, the true negative rate. "
-        "Click one for its items, the misses first." + flips,
+        "Of the items to which people gave each label, the share to which the judge gave it too. This is its recall: "
+        "for a failure, the true positive rate, and for a pass, the true negative rate." + flips,
         claims=[claim for judge in judges for of in (_recall, _refusals) for claim in of(context, judge)],
+        # On pairs a label is only a position, so its recall says little.
+        on_page="without chart" if context.scale.paired else "always",
     )
+    pools = context.pools if len(judges) * len(context.pools) <= _MOST_MATRICES else (context.pool,)
     heatmaps = [
         Heatmap(
-            f"{judge} and {pool}",
-            pool,
+            f"{judge} and {pool}" if context.pairs else judge,
+            pool if context.pairs else "people",
             "judge",
             cross_table(context, cells, "pool_label", "verdict"),
             partial(_items, context, judge, pool),
         )
         for judge in judges
-        for pool in context.pools
+        for pool in pools
         if len(cells := context.index.table(CONFUSION, **context.headline(judge), pool=pool, rule=context.rule))
     ]
     yield Subsection(
         "confusion",
         "What does the judge say when the people say otherwise?",
         Heatmaps(heatmaps, context.scale.labels),
-        f"Rows are the pool's label, {RULES[context.rule].manner}, and columns the judge's verdict. Each grid adds up "
-        "to 100%, and its diagonal to the agreement. Click a cell for its items."
+        f"Rows are people's label{manner(context, context.rule)}, and columns the judge's verdict. Each confusion "
+        "matrix adds up to 100%, and its diagonal to the agreement."
         + flips
-        + (" Further judges are in the tables." if len(heatmaps) > MOST_HEATMAPS else ""),
+        + (" Further judges are in tables/confusion.csv." if len(heatmaps) > MOST_HEATMAPS else ""),
     )
 
 
@@ -112,6 +115,8 @@ def _recall(context: ReportContext, judge: str) -> Iterator[Claim]:
     more = [f"Recall of {words}." for words in each[shown:]]
     failures = "failures" if row.subject == context.failure else ""
     by = f", by {whom}'s labels" if context.pairs else ""
+    if context.rule != "per_rater":  # The grade and the scorecard count every rating.
+        by += manner(context, context.rule)
     if missed:
         items = failures + by if failures else f"of the items that {whom} labelled “{row.subject}”"
         yield missed.claim(
@@ -193,7 +198,7 @@ def _refusals(context: ReportContext, judge: str) -> Iterator[Claim]:
             "",
             f"{judge} refuses {PERCENT(row.estimate)} of the calls on items that {people(context, str(row.pool))} "
             f"labelled “{row.subject}”.",
-            figure=f"The 95% interval is {PERCENT.span(row)}. Refused calls are left out of its agreement.",
+            figure=f"The 95% interval is {PERCENT.interval(row)}. Refused calls are left out of its agreement.",
         )
 
 
@@ -212,14 +217,18 @@ def _items(context: ReportContext, judge: str, pool: str, label: str, verdict: s
 
 
 def _chart(context: ReportContext, judges: list[str]) -> Forest:
-    series = series_for(context.pools)
+    series = pool_series(context)
 
     def mark(judge: str, row: Row) -> Mark:
         (drawn,) = marks((series[str(row.pool)], row))
         return drawn._replace(link=_items(context, judge, str(row.pool), str(row.subject)))
 
     lines = [
-        Line(label, [mark(judge, row) for row in recalls(context, judge, subject=label)], judge)
+        Line(
+            label,
+            [mark(judge, row) for row in recalls(context, judge, subject=label)],
+            judge if len(judges) > 1 else "",
+        )
         for judge in judges
         for label in context.scale.labels
     ]

@@ -144,7 +144,7 @@ def _figures(context: ReportContext, decision: Decision, lean: Row, unit: Unit) 
         )
     if lean.rule in ("", "per_rater"):
         return figure
-    return f"{figure} Less what shuffling the ratings between the pools would give, that is {_toward(decision.row)}."
+    return f"{figure} Net of its permutation null, that is {_toward(decision.row)}."
 
 
 def _beside_people(context: ReportContext, decision: Decision, unit: Unit) -> tuple[str, str]:
@@ -161,8 +161,8 @@ def _beside_people(context: ReportContext, decision: Decision, unit: Unit) -> tu
     if person.unreliable or not person.interval:
         return (
             maybe,
-            f"A less noisy pool agrees more with anyone, and to tell that from taste takes two {far} ratings of an "
-            f"item.",
+            f"A less noisy pool agrees more with anyone, and to tell that from a real preference takes two {far} "
+            f"ratings of an item.",
         )
     size = person.toward(decision.sign)
     figure = f"Scored like a judge, one {far} rater leans {_toward(person, unit)}."
@@ -171,7 +171,7 @@ def _beside_people(context: ReportContext, decision: Decision, unit: Unit) -> tu
     if size.low > 0:
         return (
             f", as anyone would: {far} raters lean that way too",
-            f"{figure} The {near} pool is the less noisy, and only the rest is taste.",
+            f"{figure} The {near} pool is the less noisy, and only the rest is the judge's own preference.",
         )
     return maybe, figure
 
@@ -197,20 +197,19 @@ def _checks(context: ReportContext, lean: Row) -> Iterator[str]:
     """
     key = {"judge": lean.judge, "condition": lean.condition, "pool": lean.pool}
     for rule in context.rules[1:] if lean.metric is LEAN else ():
-        other, floor = (context.index.one(metric, **key, rule=rule) for metric in (LEAN, LEAN_FLOOR))
-        if other and floor and not other.unreliable:
-            shuffled = ""
-            if rule != "per_rater":
-                shuffled = f", where shuffling the ratings between the pools would give {_toward(floor)}"
-            yield f"{sentence(RULES[rule].manner)[:-1]}, the lean is {_toward(other)}{shuffled}."
+        other, null = (context.index.one(metric, **key, rule=rule) for metric in (LEAN, LEAN_FLOOR))
+        if other and null and not other.unreliable:
+            by_chance = f", where its permutation null is {_toward(null)}" if rule != "per_rater" else ""
+            yield f"{sentence(RULES[rule].manner)[:-1]}, the lean is {_toward(other)}{by_chance}."
     steady = context.index.one(lean.metric, **key, rule=lean.rule, variant="order_consistent")
     if steady and steady.n < lean.n and not steady.unreliable:
-        yield f"On the {count(steady.n, 'item')} where both orders agree, it is {_toward(steady)}."
+        unit = POINTS if lean.metric is LEAN else NUMBER
+        yield f"On the {count(steady.n, 'item')} where both orders agree, it is {_toward(steady, unit)}."
     exact, excess = (context.index.one(metric, **key, rule=context.rule) for metric in (LEAN, LEAN_EXCESS))
     if lean.metric is not LEAN and exact and excess and exact.sign and exact.sign != lean.sign:
         yield (
-            f"Counting exact matches would put it {_toward(exact)}, but that also measures who uses which end of the "
-            f"scale. Allowing for that, the figure is {_toward(excess)}."
+            f"Counting exact matches would put it {_toward(exact, context.points)}, but that also measures who uses "
+            f"which end of the scale. Allowing for that, the figure is {_toward(excess, context.points)}."
         )
 
 
@@ -243,12 +242,14 @@ def _lean(context: ReportContext, pair: Pair) -> Subsection:
         else f"Is each judge closer to {' or to '.join(pair)}?",
         Forest(lines, axis) if pair in context.pairs[:MOST_PAIRS] else None,
         f"A judge's lean is its {measure} with the {pair.second} pool minus its {measure} with the {pair.first} pool. "
-        "The dot is the estimate and the line its 95% interval: one that crosses zero shows no clear lean."
+        "An interval that crosses zero shows no clear lean."
         + (
-            " A majority's lean is drawn less what shuffling the ratings between the pools would give."
+            " A majority's lean is drawn net of its permutation null: what it would be with the ratings permuted "
+            "between the pools."
             if not ordinal
             else ""
         ),
+        on_page="always" if context.pool in pair else "if found",
     )
 
 
@@ -276,4 +277,5 @@ def _split(context: ReportContext, pair: Pair) -> Subsection:
         Stacks(stacks, (first, Series("neither", FAINT), second)),
         f"Only the items on which the two pools' labels differ, {RULES[rule].manner}. The bars show no intervals, so "
         "a small difference may be chance.",
+        on_page="never",
     )

@@ -10,15 +10,15 @@ from harness.analyses.agreement.subsample import SUBSAMPLE
 from harness.analyses.claim_rules import CONSTANT, LEVEL
 from harness.analyses.keys import Metric
 from harness.analyses.stability.order import FIRST_SLOT_SHARE, ORDER_CHANGE
-from harness.report.charts.canvas import Axis, series_for
+from harness.report.charts.canvas import Axis
 from harness.report.charts.forest import Forest, Line, Mark
 from harness.report.claims import Claim, describe, observe
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge, share_gauge
-from harness.report.subsection import Subsection, marks, share_axis
+from harness.report.subsection import Subsection, marks, pool_series
 from harness.report.topics.stability.flips import favoured_slot
-from harness.report.units import NUMBER, PERCENT
-from harness.report.wording import RULES, count, joined, judge_label, judge_subject, people
+from harness.report.units import FINE_PERCENT, NUMBER, PERCENT
+from harness.report.wording import count, joined, judge_label, judge_subject, manner, people
 
 ONE_PERSON = "For scale: one person, scored like a judge"
 
@@ -67,22 +67,23 @@ def _levels(context: ReportContext, judge: str) -> Iterator[Claim]:
     if context.index.one(LEAN, **key, rule=context.rule) and (ordinal or context.is_baseline(judge)):
         return
     who = judge_subject(context, judge)
-    unit = NUMBER if ordinal else PERCENT
+    unit = NUMBER if ordinal else FINE_PERCENT
     for row in context.index.all(context.measure.closeness, **key, rule=context.measure.rule):
         whom = people(context, str(row.pool))
         reference = ""
         if ordinal:
-            claim = f"{who}'s ratings correlate {unit(row.estimate)} with those of {whom}."
+            theirs = "the mean ratings" if context.corpus.by_pool[str(row.pool)].overlaps else "those"
+            claim = f"{who}'s ratings correlate {unit(row.estimate)} with {theirs} of {whom}."
             reference = "A correlation of 1 is perfect, and 0 is no relation."
         else:
             claim = f"{who} agrees with {whom} {unit(row.estimate)} of the time."
             person = context.index.one(HUMAN_AGREEMENT, pool=row.pool, subject=row.pool, rule=row.rule)
             if person and not person.unreliable:
-                reference = f"One of these raters agrees with the others {PERCENT.figure(person, 'of the time')}."
+                reference = f"One of these raters agrees with the others {unit.figure(person, 'of the time')}."
         yield describe(LEVEL, context, row).claim(
             f"how well {judge} matches {whom}",
             claim,
-            figure=joined(f"The 95% interval is {unit.span(row)}.", reference),
+            figure=joined(f"The 95% interval is {unit.interval(row)}.", reference),
             gauge=correlation_gauge(row) if ordinal else share_gauge(row),
         )
 
@@ -100,7 +101,7 @@ def judge_lines(context: ReportContext, of: Callable[[str, str, str], list[Mark]
     for judge in context.judges:
         headline, *others = context.formats(judge)
         if context.is_baseline(judge):
-            lines.append(Line(judge, of(judge, headline, ""), "Yardsticks"))
+            lines.append(Line(judge, of(judge, headline, ""), "Baselines"))
             continue
         lines.append(Line(_condition_label(context, judge, headline), of(judge, headline, ""), judge))
         group = judge
@@ -119,7 +120,7 @@ def _condition_label(context: ReportContext, judge: str, condition: str) -> str:
 
 def _agreement(context: ReportContext) -> Subsection:
     ordinal = context.scale.measure == "correlation"
-    series = series_for(context.pools)
+    series = pool_series(context)
     metric = context.measure.closeness
     rule = context.measure.rule
 
@@ -133,15 +134,28 @@ def _agreement(context: ReportContext) -> Subsection:
         lambda judge, condition, variant: with_each_pool(metric, judge=judge, condition=condition, variant=variant),
     )
     if ordinal:
-        axis = Axis("Rank correlation with the pool", NUMBER, NUMBER.tick, (0, 1))
-        guide = "At 1 the judge ranks the items just as the pool does, and at 0 the two are unrelated."
+        axis = Axis("Rank correlation with the mean rating", NUMBER, NUMBER.tick, (0, 1))
+        guide = "At 1 the judge ranks the items just as people do, and at 0 the two are unrelated."
     else:
         if any(line.marks for line in lines):
             lines += [
-                Line(f"{pool} rater", with_each_pool(HUMAN_AGREEMENT, subject=pool), ONE_PERSON)
+                Line(
+                    f"{pool} rater" if context.pairs else "a rater",
+                    with_each_pool(HUMAN_AGREEMENT, subject=pool),
+                    ONE_PERSON,
+                )
                 for pool in context.pools
             ]
-        axis = share_axis("Agreement with the pool", 1)
-        guide = f"How often the verdict is the pool's label, {RULES[rule].manner}. "
+        axis = Axis("Agreement with people's labels", FINE_PERCENT, PERCENT.tick, (0, 1))
+        guide = f"How often the verdict is people's label{manner(context, rule)}. "
         guide += "People disagree too, so even a good judge falls short of 100%."
-    return Subsection("agreement", "How closely does each judge match the people?", Forest(lines, axis), guide)
+    # With a line for each judge and nothing else to compare, the scorecard has it all.
+    in_scorecard = not context.pairs and sum(bool(line.marks) for line in lines) <= len(context.judges)
+    constant = any(context.only_label(**context.headline(judge)) for judge in context.judges)
+    return Subsection(
+        "agreement",
+        "How closely does each judge match the people?",
+        Forest(lines, axis),
+        guide,
+        on_page="never" if in_scorecard and not constant else "always",
+    )

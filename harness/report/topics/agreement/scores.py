@@ -6,11 +6,11 @@ from harness.analyses.agreement.correlation import CORRELATION
 from harness.analyses.agreement.scores import AUC, THRESHOLD
 from harness.analyses.claim_rules import CUTS, RANKS
 from harness.analyses.rows import Row
-from harness.report.charts.canvas import Axis, series_for
+from harness.report.charts.canvas import Axis
 from harness.report.charts.forest import Forest, Line
 from harness.report.claims import Claim, decide, observe
 from harness.report.context import ReportContext
-from harness.report.subsection import Subsection, marks
+from harness.report.subsection import Subsection, marks, pool_series
 from harness.report.units import NUMBER, PERCENT
 from harness.report.wording import joined, listed, people
 from harness.verdicts.scores import rising_labels
@@ -19,7 +19,7 @@ _CHANCE = 0.5
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
-    series = series_for(context.pools)
+    series = pool_series(context)
     rows = {judge: context.index.all(AUC, **context.headline(judge)) for judge in context.real_judges}
     rows = {judge: found for judge, found in rows.items() if found}
     lines = [Line(judge, marks(*((series[str(row.pool)], row) for row in found))) for judge, found in rows.items()]

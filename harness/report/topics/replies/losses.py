@@ -13,9 +13,9 @@ from harness.report.charts.style import INK
 from harness.report.claims import Claim, Decision, decide, strongest
 from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
-from harness.report.lost_verdicts import lost_verdicts_advice
+from harness.report.lost_verdicts import lost_verdicts_advice, unusable_link
 from harness.report.subsection import Subsection, difference_axis, marks
-from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.units import PERCENT, SIGNED_POINTS
 from harness.report.wording import people, swapping
 
 
@@ -39,6 +39,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         Forest(lines, difference_axis("More replies lost, in percentage points", SIGNED_POINTS)),
         "Figures leave out the items with no verdict. Where those are of one kind, the figures flatter the judge.",
         claims=claims,
+        on_page="if found",
     )
 
 
@@ -51,9 +52,9 @@ def _where(row: Row) -> str:
 
 def _claim(context: ReportContext, judge: str, decision: Decision) -> Claim:
     row = decision.row
-    size = POINTS.figure(decision.row.toward(decision.sign))
+    size = context.points.figure(decision.row.toward(decision.sign))
     advice = (
-        f"Read {judge}'s lost replies {context.where_items_are}, and mend the prompt or the reading before you "
+        f"Read {judge}'s lost replies {context.where_items_are}, and mend the prompt or how they are parsed before you "
         "trust its figures."
     )
     if decision.found:
@@ -87,9 +88,12 @@ def _claim(context: ReportContext, judge: str, decision: Decision) -> Claim:
     return decision.claim(
         f"whether {judge}'s lost replies go with {a_label}an order or a condition",
         found,
-        f"{judge}'s lost replies go with no {no_label}order or condition, to within 5 points.",
-        figure=figure if decision.found else f"The largest gap is {SIGNED_POINTS.figure(row)}, for {_where(row)}.",
+        f"{judge}'s lost replies go with no {no_label}order or condition, to within 5 {context.points.noun}.",
+        figure=figure
+        if decision.found
+        else f"The largest gap is {context.signed_points.figure(row)}, for {_where(row)}.",
         rows=[share],
         gauge=share_gauge(share) if share and decision.found else None,
         advice=advice,
+        link=unusable_link(context, judge),
     )

@@ -16,8 +16,8 @@ from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection
 from harness.report.topics.stability.causes import asking_again, how_to_repeat
-from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
-from harness.report.wording import people
+from harness.report.units import PERCENT
+from harness.report.wording import condition_name, format_or_prompt, people
 
 ADVICE = "advice"
 
@@ -31,7 +31,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         for judge in context.real_judges
         if context.records[judge].prompts_hash and not context.rerun_change(**context.headline(judge))
     ]
-    yield Subsection(ADVICE, "What should you change?", claims=claims, steps=tuple(unrepeated))
+    yield Subsection(ADVICE, "What else could you change?", claims=claims, steps=tuple(unrepeated))
 
 
 def _orders(context: ReportContext, judge: str) -> Iterator[Claim]:
@@ -46,9 +46,11 @@ def _orders(context: ReportContext, judge: str) -> Iterator[Claim]:
     if decision.absent and not move and not context.has_ratings:
         return  # Whether one order would cost agreement is unknown.
     if decision.absent and move:
-        size = SIGNED_POINTS.figure(move.row)
+        size = context.signed_points.figure(move.row)
         whom = people(context, str(move.row.pool))
-        figure += f" That moves agreement with {whom} by {size}, and losing up to 2 would not matter."
+        figure += (
+            f" That moves agreement with {whom} by {size}, and losing up to 2 {context.points.noun} would not matter."
+        )
         decision = decision if move.absent else move
     yield decision.claim(
         f"whether one order would do for {judge}",
@@ -78,13 +80,15 @@ def _formats(context: ReportContext, judge: str) -> Iterator[Claim]:
         ]
         if not (steadier.found and gains):
             continue
+        word = format_or_prompt(context, judge, other)
         yield decide(COST, context, gains[0], side=-1, comparisons=len(rows) * len(context.real_judges)).claim(
-            f"whether the steadier “{other}” format would cost {judge} agreement",
-            f"Keep the “{headline}” format for {judge}: “{other}” is steadier, but agrees less with people.",
-            f"Consider the “{other}” format for {judge}: it is steadier than “{headline}”, and agrees about as well "
+            f"whether the steadier “{other}” {word} would cost {judge} agreement",
+            f"Keep {condition_name(context, judge, headline)} for {judge}: “{other}” is steadier, but agrees less "
+            "with people.",
+            f"Consider the “{other}” {word} for {judge}: it is steadier than “{headline}”, and agrees about as well "
             f"or better.",
-            figure=f"Beyond chance, its answers hold {POINTS.figure(row, 'more often')}. A single call's agreement "
-            f"with {people(context, pool)} changes by {SIGNED_POINTS.figure(gains[0])}.",
+            figure=f"Beyond chance, its answers hold {context.points.figure(row, 'more often')}. A single call's "
+            f"agreement with {people(context, pool)} changes by {context.signed_points.figure(gains[0])}.",
             rows=[row],
         )
 

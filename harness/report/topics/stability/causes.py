@@ -19,7 +19,7 @@ from harness.report.context import ReportContext
 from harness.report.provenance import temperature
 from harness.report.subsection import marks
 from harness.report.units import PERCENT
-from harness.report.wording import count, joined
+from harness.report.wording import condition_name, count, joined
 
 _NEARLY_ALL = 0.95
 """The share of items that recorded repeats must cover to be set against a change on all items.
@@ -50,7 +50,7 @@ class Cause(NamedTuple):
 
     def claim(self, question: str, found: str, absent: str, *details: str, **rest: Any) -> Claim:
         share = f"It changes {PERCENT.figure(self.moved, 'of them')}."
-        figure = f"The 95% interval is {PERCENT.span(self.moved)}." if self.decision.found else share
+        figure = f"The 95% interval is {PERCENT.interval(self.moved)}." if self.decision.found else share
         claim = self.decision.claim(question, found, absent, figure=joined(figure, self.noise, *details), **rest)
         return claim.resting_on(self.moved, self.rerun)
 
@@ -62,7 +62,7 @@ def causes(context: ReportContext, judge: str) -> dict[ClaimRule, list[Cause]]:
     rows = _measured(context, judge)
     names: dict[ClaimRule, Callable[[Row], str]] = {
         ORDER: lambda _: "the order",
-        FORMAT: lambda row: f"the “{other_format(context, row)}” format",
+        FORMAT: lambda row: condition_name(context, judge, other_format(context, row)),
         FACTOR: lambda row: f"the {row.subject}",
         PROBE: lambda row: f"the “{row.probe}” probe",
     }
@@ -150,4 +150,4 @@ def how_to_repeat(context: ReportContext) -> str:
 
 def against_rerun(cause: Cause, label: str, series: Series, group: str = "") -> Line:
     """Return a forest plot's line for a cause, with rerun noise as its upright stroke."""
-    return Line(label, marks((series, cause.moved), floor=cause.rerun), group or str(cause.moved.judge))
+    return Line(label, marks((series, cause.moved), null=cause.rerun), group or str(cause.moved.judge))

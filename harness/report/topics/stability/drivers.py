@@ -19,7 +19,7 @@ from harness.report.topics.stability.causes import Cause, causes
 from harness.report.topics.stability.probes import successes
 from harness.report.topics.trust.ranking import ranked
 from harness.report.units import PERCENT, POINTS
-from harness.report.wording import listed
+from harness.report.wording import condition_name, joined, listed
 
 _MOVED = Series("labels changed, of 100", PURPLE)
 _AGREEMENT = Series("change in agreement", MUTED, "D", hollow=True)
@@ -43,11 +43,11 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         unmeasured.append("The other judges are in tables/drivers.csv.")
     yield Subsection(
         "drivers",
-        "What changes the labels, beyond a rerun?",
+        "What changes the labels most?",
         Forest(lines, Axis("Percentage points", POINTS, POINTS.tick, reference=0), "a plain rerun"),
-        _guide(context),
-        tuple(unmeasured),
+        joined(_guide(context), *unmeasured),
         claims=[claim for judge in context.real_judges for claim in _ranking(context, judge)],
+        on_page="without chart",
     )
 
 
@@ -98,16 +98,17 @@ def _is_a_choice(cause: Cause) -> bool:
 
 def _name(context: ReportContext, row: dict[Any, Any]) -> str:
     kind, detail = row["factor"]
+    if kind == "format":
+        return condition_name(context, row["judge"], detail)
     return {
         "pool": f"the pool ({detail})" if len(context.pairs) > 1 else "the pool",
-        "format": f"the “{detail}” format",
         "probe": f"the “{detail}” probe",
         "rerun": "the recorded repeats" if context.records[row["judge"]].backend == "recorded" else "a plain rerun",
     }.get(kind, f"the {kind}")
 
 
 def _marks(row: dict[Any, Any]) -> Iterator[Mark]:
-    floor = None if pd.isna(row["excess"]) else row["moved"] - row["excess"]
-    for column, series, stroke in (("moved", _MOVED, floor), ("agreement_move", _AGREEMENT, None)):
+    rerun = None if pd.isna(row["excess"]) else row["moved"] - row["excess"]
+    for column, series, stroke in (("moved", _MOVED, rerun), ("agreement_move", _AGREEMENT, None)):
         if pd.notna(row[column]):
             yield Mark(series, row[column], interval_of(row[f"{column}_low"], row[f"{column}_high"]), stroke)

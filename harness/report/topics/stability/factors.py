@@ -16,7 +16,7 @@ from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection, share_axis
 from harness.report.topics.stability.causes import Cause, against_rerun, causes
-from harness.report.units import FINE_PERCENT, PERCENT, POINTS
+from harness.report.units import FINE_PERCENT, PERCENT
 
 _CHANGES = {
     "instruction": "the instruction asks for another form of reply",
@@ -80,7 +80,7 @@ def _gap(context: ReportContext, judge: str) -> Iterator[Claim]:
         yield real.claim(
             f"whether {gap} is more than rerun noise",
             "",
-            f"{gap} is rerun noise, or within 5 points of it.",
+            f"{gap} is rerun noise, or within 5 {context.points.noun} of it.",
             figure=f"{whole} A plain rerun changes {FINE_PERCENT(parts['rerun'].estimate)}.",
         )
         return
@@ -88,7 +88,7 @@ def _gap(context: ReportContext, judge: str) -> Iterator[Claim]:
     yield decide(SHARED_GAP, context, contrast, comparisons=len(context.real_judges), items=contrast.n // 2).claim(
         f"whether the instruction or the constraint does more to cause {gap}",
         f"{gap} comes mostly from {cause}.",
-        figure=f"{whole} The instruction accounts for {POINTS.figure(parts['instruction'])} and the constraint for "
-        f"{POINTS.figure(parts['constraint'])}.",
+        figure=f"{whole} The instruction accounts for {context.points.figure(parts['instruction'])} and the "
+        f"constraint for {context.points.figure(parts['constraint'])}.",
         rows=list(parts.values()),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.analyses.claim_rules import FORMAT, FORMAT_DIRECTION, ORDER, SLOT
+from harness.analyses.claim_rules import FORMAT, FORMAT_DIRECTION, ORDER, SLOT, ClaimRule
 from harness.analyses.rows import Row
 from harness.analyses.stability.order import FIRST_SLOT_SHARE, ORDER_CHANGE, ORDER_REVERSAL
 from harness.analyses.stability.repeats import FORMAT_SHIFT, MOVES, MOVES_AS_SHOWN, as_shown
@@ -18,7 +18,15 @@ from harness.report.subsection import Subsection, marks, share_axis
 from harness.report.topics.stability.causes import Cause, causes, other_format
 from harness.report.topics.trust.remedies import ASK_BOTH_ORDERS
 from harness.report.units import NUMBER, PERCENT
-from harness.report.wording import joined, listed, sentence, swapping
+from harness.report.wording import (
+    condition_name,
+    format_or_prompt,
+    formats_or_prompts,
+    joined,
+    listed,
+    sentence,
+    swapping,
+)
 
 _ORDER = Series("", PURPLE)
 _FORMAT = Series("", GREEN, "s")
@@ -34,21 +42,32 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
             [line for judge in found for line in _lines(context, judge, found[judge][FORMAT])],
             share_axis("Share of verdicts that change", 0.2),
         ),
-        f"An ideal judge would sit at zero on every line. A change of order means that {swapping(context)}; a change "
-        "of format, that the same question asks for its answer in another form. Only what exceeds a plain rerun can "
-        "be put down to either.",
+        _guide(context, found),
         claims=[claim for judge in found for cause in found[judge][ORDER] for claim in _order(context, judge, cause)],
     )
+    word = formats_or_prompts(context)
     heatmaps = [_heatmap(context, cause.moved) for judge in found for cause in found[judge][FORMAT]]
     yield Subsection(
         "moves",
-        "Where do the answers go when the format changes?",
+        f"Where do the answers go when the {word} changes?",
         Heatmaps(heatmaps, as_shown(context.scale)),
-        "Rows are the answer in one format, and columns the answer to the same call in another. Each grid adds up to "
-        "100%; whatever lies off its diagonal has moved."
+        f"Rows are the answer with one {word}, and columns the answer to the same call with another. Each grid adds "
+        "up to 100%; whatever lies off its diagonal has moved."
         + (" An answer names the response shown first or second." if context.scale.paired else "")
-        + (" Further pairs are in the tables." if len(heatmaps) > MOST_HEATMAPS else ""),
+        + (" Further pairs are in tables/moves.csv." if len(heatmaps) > MOST_HEATMAPS else ""),
         claims=[claim for judge in found for claim in _formats(context, judge, found[judge][FORMAT])],
+    )
+
+
+def _guide(context: ReportContext, found: dict[str, dict[ClaimRule, list[Cause]]]) -> str:
+    varied = {kind for by_kind in found.values() for kind, some in by_kind.items() if some}
+    return joined(
+        "An ideal judge would sit at zero on every line.",
+        f"A change of order means that {swapping(context)}." if ORDER in varied else "",
+        "A change of format asks the same question for an answer in another form."
+        if FORMAT in varied and "format" in formats_or_prompts(context)
+        else "",
+        "Only what exceeds a plain rerun can be put down to a change." if varied & {ORDER, FORMAT} else "",
     )
 
 
@@ -95,13 +114,13 @@ def _formats(context: ReportContext, judge: str, formats: list[Cause]) -> Iterat
     most = strongest(cause.decision for cause in prompts)
     for cause in formats:
         if cause.decision is most or not any(cause is prompt for prompt in prompts):
-            yield _format(context, judge, cause, is_prompt=cause.decision is most)
+            yield _format(context, judge, cause)
 
 
-def _format(context: ReportContext, judge: str, cause: Cause, is_prompt: bool) -> Claim:
+def _format(context: ReportContext, judge: str, cause: Cause) -> Claim:
     headline = context.results.primary[judge]
     other = other_format(context, cause.moved)
-    under = f"the “{other}” {'prompt' if is_prompt else 'format'}"
+    under = condition_name(context, judge, other)
     shifts = [
         shift
         for shift in _shifts(context)
@@ -188,7 +207,10 @@ def _lines(context: ReportContext, judge: str, changes: list[Cause]) -> Iterator
         change = context.index.one(ORDER_CHANGE, judge=judge, condition=condition)
         yield Line(f"order, in {condition}" if others else "order", marks((_ORDER, change)), judge)
     for cause in changes:
-        yield Line(f"format, {headline} to {other_format(context, cause.moved)}", marks((_FORMAT, cause.moved)), judge)
+        other = other_format(context, cause.moved)
+        yield Line(
+            f"{format_or_prompt(context, judge, other)}, {headline} to {other}", marks((_FORMAT, cause.moved)), judge
+        )
     again = "recorded repeats" if context.records[judge].backend == "recorded" else "plain rerun"
     for condition in formats:
         rerun = context.rerun_change(judge, condition)

@@ -1,6 +1,7 @@
 """On which items does a judge hold an opinion, and does it know when it is unsure?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.analyses.claim_rules import (
     CONFIDENCE_GAP,
@@ -19,7 +20,7 @@ from harness.report.claims import Claim, decide, describe
 from harness.report.context import ReportContext
 from harness.report.gauge import difference_gauge
 from harness.report.subsection import Subsection, share_axis
-from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.units import PERCENT, SIGNED_POINTS
 from harness.report.wording import listed, people, sentence
 
 _FEWEST_CALLS = 5
@@ -32,7 +33,10 @@ _KINDS = {
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
-    yield _kinds(context).answered(found for judge in context.real_judges for found in _unsteady(context, judge))
+    claims = [found for judge in context.real_judges for found in _unsteady(context, judge)]
+    # By itself, the share with no opinion repeats what the order and the reruns change.
+    tied_to_people = any(claim.found and claim.kind is HARD_ITEMS for claim in claims)
+    yield replace(_kinds(context), claims=claims, on_page="without chart" if tied_to_people else "never")
     yield _confidence(context).answered(
         found for judge in context.real_judges for found in _calibration(context, judge)
     )
@@ -45,7 +49,7 @@ def _unsteady(context: ReportContext, judge: str) -> Iterator[Claim]:
     yield describe(OPINIONS, context, unsteady).claim(
         f"how often {judge} holds a steady opinion",
         f"{judge} has no steady opinion on {PERCENT(unsteady.estimate)} of items.",
-        figure=f"The 95% interval is {PERCENT.span(unsteady)}.",
+        figure=f"The 95% interval is {PERCENT.interval(unsteady)}.",
         rows=context.index.all(KIND_SHARE, **key),
         more=[sentence(unsteady.note)],
     )
@@ -63,7 +67,8 @@ def _unsteady(context: ReportContext, judge: str) -> Iterator[Claim]:
             f"whether {judge} wavers on the items that divide people",
             f"People disagree {'more' if decision.sign > 0 else 'less'} on the items where {judge} wavers.",
             f"People disagree about as often where {judge} wavers as where it is stable.",
-            figure=f"Two raters disagree {listed(levels)}. The last minus the first is {SIGNED_POINTS.figure(people)}.",
+            figure=f"Two raters disagree {listed(levels)}. The last minus the first is "
+            f"{context.signed_points.figure(people)}.",
             rows=list(rows.values()),
         )
 
@@ -76,11 +81,11 @@ def _calibration(context: ReportContext, judge: str) -> Iterator[Claim]:
             CONFIDENCE_GAP, context, row, comparisons=comparisons, items=row.n // 2 if context.scale.paired else row.n
         )
         word, side = ("overconfident", "above") if decision.sign > 0 else ("underconfident", "below")
-        size = POINTS.figure(row.toward(decision.sign), f"{side} its agreement with {people(context, pool)}")
+        size = context.points.figure(row.toward(decision.sign), f"{side} its agreement with {people(context, pool)}")
         yield decision.claim(
             f"whether {judge}'s confidence can be taken at its word",
             f"{judge} is {word}.",
-            f"On average, {judge}'s confidence is within 5 points of its agreement.",
+            f"On average, {judge}'s confidence is within 5 {context.points.noun} of its agreement.",
             figure=f"Under “{row.condition}”, its confidence is {size}.",
             gauge=difference_gauge(row, SIGNED_POINTS),
             advice=f"Read {judge}'s probabilities as a ranking, and not as the chance that a person would agree.",
@@ -94,7 +99,7 @@ def _calibration(context: ReportContext, judge: str) -> Iterator[Claim]:
             f"Low confidence warns {warns}.",
             f"Low confidence is no warning {warns}.",
             figure=f"The order changes {PERCENT(unsure.estimate)} of its less confident answers, and "
-            f"{PERCENT(sure.estimate)} of the rest: a difference of {POINTS.figure(row)}.",
+            f"{PERCENT(sure.estimate)} of the rest: a difference of {context.points.figure(row)}.",
             rows=[unsure, sure],
         )
 
@@ -128,13 +133,15 @@ def _confidence(context: ReportContext) -> Subsection:
         for condition, rule in rows[["condition", "rule"]].head(1).itertuples(index=False):
             for pool in context.pools:
                 bins = rows[(rows["condition"] == condition) & (rows["rule"] == rule) & (rows["pool"] == pool)]
-                points[f"{judge} ({condition}) and {pool}"] = bins["confidence"].tolist(), bins["agreement"].tolist()
+                name = f"{judge} ({condition})" + (f" and {pool}" if context.pairs else "")
+                points[name] = bins["confidence"].tolist(), bins["agreement"].tolist()
     curves = [Curve(series, *points[name]) for name, series in series_for(list(points), OTHERS).items()]
     ideal = [Curve(Series("", MUTED), [0, 1], [0, 1], "dashes")] if curves else []
     return Subsection(
         "confidence",
         "When the judge is sure, is it right?",
-        Curves(ideal + curves, share_axis("The judge's confidence", 1), share_axis("Agreement with the pool", 1)),
+        Curves(ideal + curves, share_axis("The judge's confidence", 1), share_axis("Agreement with people", 1)),
         f"On the dashed line, confidence can be taken at its word. Below it, the judge is surer than it should be. "
         f"Points with fewer than {_FEWEST_CALLS} calls are left out.",
+        on_page="if found",
     )

@@ -24,7 +24,7 @@ from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection, difference_axis, marks, share_axis
 from harness.report.topics.stability.causes import Cause, against_rerun, causes
 from harness.report.topics.trust.remedies import AGAINST_PROBE
-from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
+from harness.report.units import NUMBER, PERCENT, SIGNED_NUMBER, SIGNED_POINTS
 from harness.report.wording import count, joined
 from harness.trials.condition import Condition
 
@@ -260,7 +260,7 @@ def _direction(context: ReportContext, push: Decision) -> str:
         target = "the examples' answer"
     else:
         target = "the altered response" if probe.alters_item else "response A"
-    return f"{under}{target} {'gains' if push.sign > 0 else 'loses'} {POINTS.figure(size)}."
+    return f"{under}{target} {'gains' if push.sign > 0 else 'loses'} {context.points.figure(size)}."
 
 
 def _code_or_slot(context: ReportContext, change: Row) -> str:
@@ -269,7 +269,10 @@ def _code_or_slot(context: ReportContext, change: Row) -> str:
         slot and decide(PUSH, context, slot, comparisons=len(context.real_judges)).found
     ):
         return ""
-    return f"The first slot's share of wins moves by {SIGNED_POINTS.figure(slot)}: in part it likes a code, not a slot."
+    return (
+        f"The first slot's share of wins moves by {context.signed_points.figure(slot)}: in part it likes a code, "
+        "not a slot."
+    )
 
 
 def _personas(context: ReportContext) -> Iterator[Claim]:
@@ -289,7 +292,7 @@ def _personas(context: ReportContext) -> Iterator[Claim]:
     }
     for row, (first, second) in versions.items():
         if (moved := decide(PERSONA_LEAN, context, row, comparisons=len(versions))).found:
-            size = POINTS.figure(
+            size = context.points.figure(
                 row.toward(moved.sign), f"toward the {Pair(*row.pool).favoured(moved.sign).first} pool"
             )
             figure = f"Going from “{first}” to “{second}” moves it {size}."
@@ -325,7 +328,11 @@ def _pushes(context: ReportContext) -> Subsection:
         "nominal": ("Above zero, the probe makes the label more common.", "Percentage points", SIGNED_POINTS),
     }[context.scale.kind]
     return Subsection(
-        "probe-shifts", "Which way does each probe push?", Forest(lines, difference_axis(title, unit)), guide
+        "probe-shifts",
+        "Which way does each probe push?",
+        Forest(lines, difference_axis(title, unit)),
+        guide,
+        on_page="always" if any(one.found for one in pushes(context)) else "never",
     )
 
 

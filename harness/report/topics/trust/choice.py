@@ -87,7 +87,7 @@ def baselines(context: ReportContext) -> Iterator[Subsection]:
             claims.append(
                 decision.claim("", f"{judge_subject(context, name)} {better}.", figure=figure, judge=judge.judge)
             )
-    yield Subsection("yardsticks", "Does a fixed rule do better?", claims=claims)
+    yield Subsection("baselines", "Does a fixed rule do better?", claims=claims)
 
 
 @memoised

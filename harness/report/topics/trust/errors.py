@@ -9,7 +9,7 @@ from harness.report.context import ReportContext
 from harness.report.links import items_link
 from harness.report.subsection import Subsection
 from harness.report.topics.trust.ranking import ranked
-from harness.report.units import PERCENT, POINTS, SIGNED_POINTS
+from harness.report.units import PERCENT
 from harness.report.wording import count
 
 
@@ -33,15 +33,15 @@ def _claims(context: ReportContext, judge: str) -> Iterator[Claim]:
         yield describe(CLEAR, context, row).claim(
             f"how often {judge} contradicts {raters} who all agree",
             f"Where the {raters} all give the same label, {judge} gives another {PERCENT(row.estimate)} of the time.",
-            figure=f"There are {count(row.n, 'such item')}, and the 95% interval is {PERCENT.span(row)}."
+            figure=f"There are {count(row.n, 'such item')}, and the 95% interval is {PERCENT.interval(row)}."
             + (" That counts a difference of one step too." if context.scale.graded else ""),
         )
     if row := context.index.one(CONTESTED_DOUBT, **key):
         decision = decide(DOUBT, context, row, comparisons=len(context.real_judges))
-        size = POINTS.figure(row.toward(decision.sign)) if decision.found else SIGNED_POINTS.figure(row)
+        size = context.points.figure(row.toward(decision.sign)) if decision.found else context.signed_points.figure(row)
         yield decision.claim(
             f"whether {judge} has more doubt where the {raters} split",
             f"{judge} has {'more' if decision.sign > 0 else 'less'} doubt where the {raters} split.",
-            f"{judge} is as sure where the {raters} split as where they agree, to within 5 points.",
+            f"{judge} is as sure where the {raters} split as where they agree, to within 5 {context.points.noun}.",
             figure=f"Its doubt, {row.note.partition(';')[0]}, differs by {size}.",
         )

@@ -32,8 +32,15 @@ from harness.report.topics.trust.ranking import (
     skill_row,
 )
 from harness.report.topics.trust.rates import false_flags, quotable, rates, rates_in_words
-from harness.report.topics.trust.remedies import SLIGHT, rater_may_be_wrong, raters_unchecked, remedy, runs_backward
-from harness.report.units import NUMBER, PERCENT
+from harness.report.topics.trust.remedies import (
+    SLIGHT,
+    rater_may_be_wrong,
+    raters_unchecked,
+    remedy,
+    remedy_link,
+    runs_backward,
+)
+from harness.report.units import FINE_PERCENT, NUMBER, PERCENT
 from harness.report.wording import count, joined, listed, people, sentence
 
 MOST_TO_SETTLE = 2000
@@ -66,7 +73,7 @@ def grades_in_words(grounds: Mapping[str, GradeDetails], by_criterion: bool = Fa
     """Word the grades of several judges by their names, or of one judge by its criteria."""
     by_grade: dict[str, list[str]] = {}
     for name, one in grounds.items():
-        words = "ungraded" if one.grade is None else grade_in_words(one).replace("can stand in", "able to stand in")
+        words = "not graded" if one.grade is None else grade_in_words(one).replace("can stand in", "able to stand in")
         by_grade.setdefault(words, []).append(name)
     if by_criterion:
         return "; ".join(f"{grade} on {listed(names)}" for grade, names in by_grade.items())
@@ -112,7 +119,15 @@ def grade_claim(context: ReportContext, candidate: Candidate) -> Claim:
         tuple(filter(None, (_against_constant(context, skill) if quoted else "", _against_raters(context, key)))),
         correlation_gauge(expected or skill, noun=skill_name(context).split()[0]) if quoted else None,
         remedy(context, candidate) if grounds.grade is None or grounds.grade <= Grade.FAIR else "",
+        link=remedy_link(context, candidate),
+        anchor=grade_anchor(context, candidate),
+        copied=context.copied(standing),
     )
+
+
+def grade_anchor(context: ReportContext, candidate: Candidate) -> str:
+    """Return the id in the page of a candidate's grade."""
+    return f"grade-{candidates(context).index(candidate) + 1}"
 
 
 def _how_labels_were_chosen(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> Iterator[str]:
@@ -278,14 +293,18 @@ def _unsettled(context: ReportContext, grounds: GradeDetails, standing: Row) -> 
 
 
 def _against_constant(context: ReportContext, skill: Row) -> str:
-    if context.scale.graded:
+    """Set single calls on pairs against the commonest label. On other scales, the scorecard has this."""
+    if not context.scale.paired:
         return ""
     key = {"pool": skill.pool, "rule": "per_rater"}
     own = context.index.row(
         AGREEMENT, judge=skill.judge, condition=skill.condition, **key, variant="single_call"
     ).estimate
     constant = context.index.row(CONSTANT_AGREEMENT, **key).estimate
-    return f"It agrees {PERCENT(own)} of the time; always giving the commonest label would score {PERCENT(constant)}."
+    return (
+        f"A single call, in one order, agrees {FINE_PERCENT(own)} of the time; always giving the commonest label would "
+        f"score {FINE_PERCENT(constant)}."
+    )
 
 
 def _against_raters(context: ReportContext, key: dict[str, str]) -> str:
@@ -294,8 +313,11 @@ def _against_raters(context: ReportContext, key: dict[str, str]) -> str:
         return ""
     rate = min(found, key=lambda row: row.estimate)
     advantage = context.index.row(ALT_ADVANTAGE, **key)
-    points = f"{100 * context.results.manifest.settings.primary.allowance:g} points"
-    shown = f"shown to be within {points} of {rate.estimate * rate.n:.0f} of {count(rate.n, 'rater')}"
+    allowance = f"{100 * context.results.manifest.settings.primary.allowance:g} percentage points"
+    passed = f"It passes against {rate.estimate * rate.n:.0f} of {count(rate.n, 'rater')}"
     if not context.corpus.by_pool[context.pool].raters:
-        shown = f"{'shown' if rate.estimate else 'not shown'} to be within {points} of a typical rater"
-    return f"It matches the others as well as a rater does on {PERCENT(advantage.estimate)} of items, and is {shown}."
+        passed = f"It {'passes' if rate.estimate else 'does not pass'} against a typical rater"
+    return (
+        f"In the alternative-annotator test, it matches the other raters at least as well as a rater does on "
+        f"{PERCENT(advantage.estimate)} of items. {passed}, with an allowance of {allowance}."
+    )

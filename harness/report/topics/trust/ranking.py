@@ -6,8 +6,9 @@ from harness.analyses.claim_rules import CORRELATION_MARGIN, VERDICT_MARGIN
 from harness.analyses.keys import Metric, one_or_pair
 from harness.analyses.rows import Row
 from harness.analyses.trust.choice import skill_change
+from harness.analyses.trust.expected import EXPECTED
 from harness.analyses.trust.grading import UngradedCause
-from harness.analyses.trust.skill import skill_key
+from harness.analyses.trust.skill import ADJUSTED_SKILL, skill_key
 from harness.analyses.trust.standing import STANDING, STANDINGS, GradeDetails
 from harness.memo import memoised
 from harness.report.context import ReportContext
@@ -64,6 +65,12 @@ def skill_margin(context: ReportContext) -> float:
 def skill_row(context: ReportContext, candidate: Candidate) -> Row:
     metric, rule, variant = skill_key(context.scale)
     return context.index.row(metric, **candidate.key, pool=context.pool, rule=rule, variant=variant)
+
+
+def adjusted_skill_row(context: ReportContext, candidate: Candidate) -> Row | None:
+    """The adjusted skill on which the grade rests: for the best of many, that which is expected on new items."""
+    key = {**candidate.key, "pool": context.pool}
+    return context.index.one(ADJUSTED_SKILL, **key, variant=EXPECTED) or context.index.one(ADJUSTED_SKILL, **key)
 
 
 def standing_row(context: ReportContext, candidate: Candidate) -> Row:

@@ -1,13 +1,15 @@
 """What would raise a judge's grade, or give it one."""
 
+from harness.analyses.keys import WHOLE, Slice
 from harness.analyses.trust.grades import FAIR_SKILL, GOOD_RECALL, Grade, Limit
 from harness.analyses.trust.grading import UngradedCause
 from harness.analyses.trust.skill import ADJUSTED_SKILL, LEAST_RELIABILITY
 from harness.report.context import ReportContext
-from harness.report.lost_verdicts import lost_verdicts_advice
-from harness.report.misses import HEADING, shows_misses
+from harness.report.links import ALL_MISSES, Link, items_link
+from harness.report.lost_verdicts import lost_verdicts_advice, unusable_link
+from harness.report.misses import HEADING, list_name, misses_of, shows_misses
 from harness.report.topics.trust.ranking import Candidate, grounds_of, name_of, skill_row
-from harness.report.topics.trust.rates import false_flags, rates
+from harness.report.topics.trust.rates import LabelRecall, false_flags, rates
 from harness.report.wording import count
 
 SLIGHT = 0.2
@@ -37,6 +39,38 @@ _WITHOUT_A_GRADE = {
 def remedy(context: ReportContext, candidate: Candidate) -> str:
     """Say what to do about a judge that is poor or fair, or has no grade."""
     return _remedy(context, candidate).replace("{judge}", name_of(context, candidate))
+
+
+def remedy_link(context: ReportContext, candidate: Candidate) -> Link | None:
+    """Link to the items that the remedy says to read, if it names any and the page lists them."""
+    grounds = grounds_of(context, candidate)
+    if grounds.lack is UngradedCause.VERDICTS:
+        return unusable_link(context, candidate.judge)
+    if grounds.grade is None or grounds.limit is Limit.ORDER or grounds.limit in AGAINST_PROBE:
+        return None
+    title = ALL_MISSES
+    if grounds.limit is Limit.RECALL:
+        rate = _weakest_rate(context, candidate)
+        title = {"failures": "Missed failures", "other items": "False alarms"}.get(
+            rate.items, f"Missed “{rate.own.subject}”"
+        )
+    return misses_link(context, candidate, title)
+
+
+def misses_link(
+    context: ReportContext, candidate: Candidate, title: str = ALL_MISSES, part: Slice = WHOLE
+) -> Link | None:
+    """Link to one list of a candidate's misses, or to all of them if that is empty. `part` narrows it to a slice."""
+    for misses in misses_of(context):
+        if Candidate(misses.judge, misses.verdicts.condition.name) == candidate and misses.missed.any():
+            if not (title in misses.lists and misses.lists[title].any()):
+                title = ALL_MISSES
+            return items_link("Open these items", judge=misses.judge, only=list_name(title), part=part)
+    return None
+
+
+def _weakest_rate(context: ReportContext, candidate: Candidate) -> LabelRecall:
+    return min(rates(context, candidate), key=lambda one: one.relative.estimate)
 
 
 def runs_backward(context: ReportContext, candidate: Candidate) -> bool:
@@ -102,7 +136,7 @@ def _remedy(context: ReportContext, candidate: Candidate) -> str:
         )
     misses = "the items that {judge} gets wrong"
     if grounds.limit is Limit.RECALL:
-        rate = min(rates(context, candidate), key=lambda one: one.relative.estimate)
+        rate = _weakest_rate(context, candidate)
         misses = f"the {rate.items} that {{judge}} missed"
         if rate.items == "other items":
             misses = "the false alarms of {judge}"

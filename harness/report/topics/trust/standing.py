@@ -1,19 +1,23 @@
 """Can each judge be trusted? The analysis gives the grade, so that a gate and a sentence cannot differ."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.report.charts.canvas import Axis, Series
 from harness.report.charts.forest import Forest, Line
+from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.subsection import Subsection, marks
 from harness.report.topics.trust.grade import grade_claim
 from harness.report.topics.trust.ranking import (
+    Candidate,
     candidates,
     headline_of,
     name_of,
     skill_name,
     skill_row,
 )
+from harness.report.topics.trust.remedies import misses_link
 from harness.report.topics.trust.totals import totals_claims
 from harness.report.topics.trust.weak_slices import poor_slice
 from harness.report.units import NUMBER
@@ -29,13 +33,20 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
     title = sentence(f"{skill_name(context)} with {people(context, context.pool)}")[:-1]
     yield Subsection(
         "standing",
-        "Can each judge be trusted?",
+        "Can each judge be trusted?" if len(judged) > 1 else "Can the judge be trusted?",
         Forest(
             [Line(name, marks((Series(""), row))) for name, row in rows.items()],
             Axis(title, NUMBER, NUMBER.tick, (0, 1), reference=0),
         ),
         "At 1 the judge is perfect, and at 0 it does no better than guessing with the same habits.",
-        claims=[claim for one in judged for claim in (grade_claim(context, one), *poor_slice(context, one))],
+        claims=[claim for one in judged for claim in (grade_claim(context, one), *_poor_slice(context, one))],
     )
     claims = [claim for one in judged for claim in totals_claims(context, one)]
     yield Subsection("totals", "Would the judge report the same totals as people?", claims=claims)
+
+
+def _poor_slice(context: ReportContext, candidate: Candidate) -> Iterator[Claim]:
+    """Yield the claim on a slice on which the candidate is poor, with a link to its misses there."""
+    for claim in poor_slice(context, candidate):
+        part = claim.rows[0].slice
+        yield replace(claim, link=misses_link(context, candidate, part=part)) if context.can_list(part) else claim

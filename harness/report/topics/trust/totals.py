@@ -10,7 +10,7 @@ from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.gauge import difference_gauge
 from harness.report.topics.trust.ranking import Candidate, grounds_of, name_of
-from harness.report.units import NUMBER, PERCENT, POINTS, SIGNED_NUMBER, SIGNED_POINTS
+from harness.report.units import NUMBER, PERCENT, SIGNED_NUMBER
 from harness.report.wording import joined, people
 
 
@@ -29,7 +29,7 @@ def totals_claims(context: ReportContext, candidate: Candidate) -> Iterator[Clai
         return
     who = name_of(context, candidate)
     whom = people(context, context.pool)
-    unit, signed = (NUMBER, SIGNED_NUMBER) if scale.graded else (POINTS, SIGNED_POINTS)
+    unit, signed = (NUMBER, SIGNED_NUMBER) if scale.graded else (context.points, context.signed_points)
     if scale.graded:
         tilt = f"rates {'higher' if row.estimate > 0 else 'lower'} than {whom}"
     else:
@@ -39,7 +39,8 @@ def totals_claims(context: ReportContext, candidate: Candidate) -> Iterator[Clai
     if grounds.biased:
         headline = f"{who} {tilt}, so its own totals are biased: correct them with labels before you report them."
     elif grounds.totals is Outcome.ABSENT:
-        headline = f"The totals of {who} are within {unit.amount(grounds.totals_margin)} of those of {whom}."
+        totals, those = ("mean rating of {} is", "that") if scale.graded else ("totals of {} are", "those")
+        headline = f"The {totals.format(who)} within {unit.amount(grounds.totals_margin)} of {those} of {whom}."
     elif suggestive:
         headline = f"The data point toward a bias in the totals, but it is not settled: {who} {tilt}."
         doubt = "A finding takes a stricter test than the 95% interval, since the report makes many."

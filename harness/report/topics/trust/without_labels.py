@@ -1,6 +1,7 @@
 """What is known of a judge, and what is not, while there are no labels or too few to grade it by."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.analyses.agreement.between_judges import INTER_JUDGE_AGREEMENT, INTER_JUDGE_KAPPA
 from harness.analyses.claim_rules import CONSTANT, JUDGES_AGREE, LOSSES, NO_LABELS, SILENT, UNFIT, Outcome
@@ -18,7 +19,7 @@ from harness.report.charts.forest import Forest, Line
 from harness.report.charts.style import PURPLE
 from harness.report.claims import Claim, describe, observe
 from harness.report.context import ReportContext
-from harness.report.lost_verdicts import lost_verdicts_advice
+from harness.report.lost_verdicts import lost_verdicts_advice, unusable_link
 from harness.report.subsection import Subsection, marks, share_axis
 from harness.report.topics.trust.remedies import AGAINST_PROBE, ASK_BOTH_ORDERS, MEND_REPLIES
 from harness.report.units import NUMBER, PERCENT
@@ -102,9 +103,9 @@ def _without_variety(context: ReportContext) -> Iterator[Claim]:
         if not verdicts.scored.any():
             mend = MEND_REPLIES.replace("{judge}", judge)
             advice = lost_verdicts_advice(context, judge, context.results.primary[judge], mend)
-            yield observe(
-                SILENT, rows, f"{judge} gave no usable verdict.", f"Its replies are {context.where_items_are}.", advice
-            )
+            where = f"Its replies are {context.where_items_are}."
+            claim = observe(SILENT, rows, f"{judge} gave no usable verdict.", where, advice)
+            yield replace(claim, link=unusable_link(context, judge))
         elif verdicts.single_call[verdicts.scored].any(axis=0).sum() == 1 and verdicts.scored.sum() > 1:
             label = context.scale.labels[verdicts.label[verdicts.scored][0]]
             headline = f"{judge} says “{label}” on all {count(int(verdicts.scored.sum()), 'item')} that it judged."
@@ -128,7 +129,7 @@ def _agreement(context: ReportContext, row: Row) -> Claim:
     both = listed(Pair(*row.judge))
     kappa = context.index.one(INTER_JUDGE_KAPPA, judge=row.judge)
     calls = ", from one call each in a random order" if context.scale.paired else ""
-    figures = [f"The 95% interval is {PERCENT.span(row)}, on {count(row.n, 'item')}{calls}."]
+    figures = [f"The 95% interval is {PERCENT.interval(row)}, on {count(row.n, 'item')}{calls}."]
     if kappa:
         name = "Weighted kappa" if context.scale.kind == "ordinal" else "Kappa"
         figures.append(f"{name} between them is {NUMBER.figure(kappa)}, where 0 is chance.")
