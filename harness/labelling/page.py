@@ -33,7 +33,7 @@ _TITLES = {
     "response_b": "Response B",
 }
 _RESPONSES = ("response", "response_a", "response_b")
-_LETTERS = "qwertyadfgcvbmi"
+_LETTERS = "qwetyadfgcvbmiz"
 """The keys that page.js leaves free for labels."""
 _CANNOT_TELL = "cannot tell"
 

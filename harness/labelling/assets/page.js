@@ -1,6 +1,7 @@
 // What the keys and buttons do, and which view is shown.
 const VIEWS = ["welcome", "work", "overview"];
 const state = { view: "welcome", place: 0, row: 0, plain: false, unfolded: false, savedAs: "" };
+const isPaired = sheet.fields.some(({ name }) => name === "response_b");
 const stopwatch = new Stopwatch();
 /** The answers of the rater at work, and of any others who used this tab. */
 let answers = null;
@@ -58,12 +59,13 @@ function drawItem() {
   const revealed = answers.isRevealed(currentScreen()) ? currentScreen().rows : [];
   byId("item").replaceChildren(...itemView(state.place, state.plain), ...revealed.map((row) => revealView(row, answers.rows[row], state.plain)));
   commandButtons("plain")[0].setAttribute("aria-pressed", state.plain);
-  drawFolds();
+  drawFolds(false);
 }
 
-function drawFolds() {
+/** Tool calls stay unfolded from item to item. What repeats the item before is folded again on each. */
+function drawFolds(withRepeats) {
   const folds = byId("item").querySelectorAll(".text-call, .text-result, .repeated");
-  for (const fold of folds) fold.open = state.unfolded;
+  for (const fold of folds) fold.open = state.unfolded && (withRepeats || !fold.matches(".repeated"));
   commandButtons("unfold")[0].hidden = !folds.length;
   commandButtons("unfold")[0].setAttribute("aria-pressed", state.unfolded);
 }
@@ -88,8 +90,16 @@ function drawQuestions() {
   drawBar();
 }
 
+const firstResponse = () => byId("item").querySelector(".answer");
+const isResponseBelow = () => firstResponse()?.getBoundingClientRect().top > byId("bar").offsetHeight + pageHeight() + 40;
+
+/** Say that there is more to read. Until the response is in sight, an earlier turn could be taken for it. */
 function drawMoreBelow() {
-  byId("more").hidden = document.documentElement.scrollHeight - scrollY - innerHeight < 48;
+  if (state.view !== "work") return;
+  const isBelow = isResponseBelow();
+  byId("more").hidden = !isBelow && document.documentElement.scrollHeight - scrollY - innerHeight < 48;
+  byId("more").classList.toggle("to-response", isBelow);
+  byId("more").replaceChildren(printedKey(isBelow ? "r" : ""), isBelow ? `↓ The ${isPaired ? "responses to compare are" : "response to label is"} below` : "↓ More");
 }
 
 function activate(row) {
@@ -106,6 +116,7 @@ function openItem(place, row) {
   drawItem();
   activate(row ?? firstOpenRow() ?? currentScreen().rows[0]);
   byId("place").focus({ preventScroll: true });
+  drawMoreBelow();
 }
 
 function openOverview() {
@@ -255,9 +266,13 @@ const COMMANDS = {
   },
   unfold() {
     state.unfolded = !state.unfolded;
-    drawFolds();
+    drawFolds(true);
   },
-  scroll: () => scrollBy(0, pageHeight()),
+  scroll: () => (isResponseBelow() ? COMMANDS.response() : scrollBy(0, pageHeight())),
+  response() {
+    const prompt = firstResponse()?.previousElementSibling;
+    (prompt?.offsetHeight < pageHeight() / 3 ? prompt : firstResponse())?.scrollIntoView();
+  },
   list: () => (state.view === "overview" ? openItem(state.place) : openOverview()),
   help: () => (state.view === "welcome" ? start(answers.rater) : openWelcome()),
   resume: () => openItem(answers.nextOpen()),
@@ -270,7 +285,7 @@ const EVERYWHERE = { l: "list", h: "help", "?": "help", s: "save" };
 const KEYS = {
   welcome: { ...EVERYWHERE, escape: "help" },
   overview: { ...EVERYWHERE, u: "undo", arrowleft: "return", escape: "return", arrowright: "resume" },
-  work: { ...EVERYWHERE, u: "undo", arrowleft: "back", arrowright: "next", j: "nextQuestion", k: "previousQuestion", n: "note", p: "plain", o: "unfold" },
+  work: { ...EVERYWHERE, u: "undo", arrowleft: "back", arrowright: "next", j: "nextQuestion", k: "previousQuestion", n: "note", p: "plain", o: "unfold", r: "response" },
 };
 
 /** How far Space scrolls: the height that the bar and the answers leave free, less two lines. */
@@ -365,7 +380,6 @@ addEventListener("storage", ({ key, newValue }) => {
 lasting.set(true, "opened");
 byId("unstarted").remove();
 byId("guide").append(...guideView());
-const isPaired = sheet.fields.some(({ name }) => name === "response_b");
 byId("work").classList.toggle("paired", isPaired);
 byId("work").classList.toggle("several", sheet.questions.length > 1);
 // Only a reload goes on without asking: whoever opens the file anew may be someone else.

@@ -8,7 +8,9 @@ const renderText = (() => {
   const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
   const PREVIEW = 240;
   const ONE_LINE = 64;
+  const SHORTEST_CUT = 24;
   const DEEPEST = 12;
+  const oneLine = (text) => text.replace(/\s+/g, " ").trim();
 
   function make(tag, kind, ...children) {
     const node = document.createElement(tag);
@@ -61,20 +63,37 @@ const renderText = (() => {
     const whole = value ? indented(tokens) : source;
     const name = kind === "call" ? (value?.function ?? value)?.name : "";
     const title = role ? role.replace(/^\w+/, "$& result") : `Tool call${typeof name === "string" ? `: ${name}` : ""}`;
-    const gist = ((kind === "call" && argumentsOf(tokens)) || whole).replace(/\s+/g, " ").trim();
-    const rest = gist.length > PREVIEW ? make("span", "more", `… ${(gist.length - PREVIEW).toLocaleString("en")} more characters`) : "";
-    const summary = make("summary", "", make("b", "", title), " ", make("span", "gist", gist.slice(0, PREVIEW), rest));
+    const shown = (kind === "call" && argumentsOf(tokens)) || tokens;
+    const line = oneLine(value ? indented(shown) : source);
+    const gist = (line.length > PREVIEW && shown[0] === "{" ? abridged(shown) : line).slice(0, PREVIEW);
+    const rest = line.length > gist.length ? make("span", "more", `… ${(line.length - gist.length).toLocaleString("en")} more characters`) : "";
+    const summary = make("summary", "", make("b", "", title), " ", make("span", "gist", gist, rest));
     const details = make("details", kind, summary, make("pre", "", whole));
     details.classList.toggle("text-failed", /\berror\)$/.test(role));
     node.replaceWith(details);
   }
 
-  /** The arguments of a line of JSON that holds one call, or else "". */
+  /** A long object on one line, with its longest values cut, so that they do not hide the fields that follow them. */
+  function abridged(tokens) {
+    const fields = [];
+    for (let place = 1, end; place < tokens.length - 1; place = end + 2) {
+      end = endOfValue(tokens, place + 2, Infinity);
+      fields.push([oneLine(indented(tokens.slice(place, place + 2))), oneLine(indented(tokens.slice(place + 2, end + 1)))]);
+    }
+    const cutTo = (room) => `{${fields.slice(0, PREVIEW).map(([key, value]) => `${key} ${value.length > room ? `${value.slice(0, room)}…` : value}`).join(", ")}}`;
+    let room = PREVIEW;
+    while (room > SHORTEST_CUT && cutTo(room).length > PREVIEW) room -= 4;
+    return cutTo(room);
+  }
+
+  /** The tokens of the arguments in a line of JSON that holds one call, or else null. */
   function argumentsOf(tokens) {
     const keys = tokens.flatMap((token, place) => (/^"(arguments|input|args)"$/.test(token) && tokens[place + 1] === ":" ? [place] : []));
     const end = keys.length ? endOfValue(tokens, keys[0] + 2, Infinity) : -1;
-    if (end < 0 || keys.at(-1) > end) return "";
-    return indented(['"arguments"', ...tokens.slice(keys[0] + 1, end + 1)]).slice('"arguments": '.length);
+    if (end < 0 || keys.at(-1) > end) return null;
+    const own = tokens.slice(keys[0] + 2, end + 1);
+    const encoded = own[0][0] === '"' ? JSON.parse(own[0]) : "";
+    return parsed(encoded) ? encoded.match(JSON_TOKEN) : own;
   }
 
   function finish(node, kind) {
