@@ -1,5 +1,7 @@
 """Speeding: did people take long enough to read what they rated?"""
 
+import re
+
 import numpy as np
 
 from harness.analyses.figure import Caveat, Figure, Outputs
@@ -17,6 +19,12 @@ RUSHED_SHARE = Metric("rushed_share", "share", better="lower").means(
 )
 _SKIMMING = 250
 """Characters a second."""
+_TOOL_TEXT = re.compile(
+    r'^\{"(?=.*"(?:arguments|input|args)": ).*\}$'
+    r"|\n\n(?:Tool|Function)(?: \(.{1,200}\))?: (?s:.*?)(?=\n\nAssistant: |\Z)",
+    re.MULTILINE,
+)
+"""The calls and results in an agent's steps. Labelling tools fold them, and raters open only those that they need."""
 _MIN_RATER_EFFECT = 0.3
 """Honest raters are taken to differ by at least this much in the log of their time."""
 _MAX_RATER_EFFECT = float(np.log(6))
@@ -75,5 +83,9 @@ def _seconds(corpus: Corpus) -> Floats:
 def _needed(corpus: Corpus) -> Floats:
     """Return the seconds that it takes to skim each item."""
     texts = [name for name in ("prompt", *corpus.scale.responses) if corpus.has(name)]
-    characters = sum((corpus.items[name].str.len().to_numpy() for name in texts), np.zeros(len(corpus)))
+    characters = np.zeros(len(corpus))
+    for cells in (corpus.items[name] for name in texts):
+        characters += cells.str.len().to_numpy()
+        has_steps = cells.str.startswith(("Assistant: ", "Reasoning: ")).to_numpy()
+        characters[has_steps] -= [sum(map(len, _TOOL_TEXT.findall(text))) for text in cells[has_steps]]
     return np.maximum(characters / _SKIMMING, 1)

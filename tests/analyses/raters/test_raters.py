@@ -9,7 +9,7 @@ from harness.analyses.raters import drift, flags, speed, without_flagged
 from harness.analyses.raters.flags import rater_table
 from harness.config.loading import check_config
 from harness.corpus.load import load_corpus
-from harness.corpus.scale import PAIRWISE
+from harness.corpus.scale import PAIRWISE, Scale
 from tests.support.raters import NOMINAL, ORDINAL, Simulation
 from tests.support.studies import Found, corpus_of, study_of, verdict_rows
 
@@ -187,6 +187,17 @@ def test_a_whole_pool_that_rushes_is_pointed_out():
     assert [found("rushed_share", pool=pool)["estimate"] for pool in ("crowd", "expert")] == [1, 0]
     assert len(found.caveats) == 1
     assert "of crowd took too little time" in found.caveats[0]
+
+
+@pytest.mark.parametrize(
+    ("steps", "rushed"),
+    [("\n\nTool: {}", 0), ('\n{{"name": "write", "arguments": "{}"}}', 0), ("\n\nTool: ok\n\nAssistant: {}", 1)],
+)
+def test_an_agents_tool_calls_and_results_need_not_be_skimmed(steps, rushed):
+    items = {"item": ["1"], "response": ["Assistant: Wait." + steps.format("word " * 2000) + "\n\nAssistant: Done."]}
+    ratings = pd.DataFrame({"item": ["1"], "pool": "p", "label": "pass", "seconds": 8.0})
+    found = Found(study_of(corpus_of(ratings, items, Scale("nominal", ("pass", "fail")))), speed)
+    assert found("rushed_share")["estimate"] == rushed
 
 
 def test_dices_flags_its_two_constant_raters_and_few_others(data):
