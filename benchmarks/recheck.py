@@ -113,10 +113,10 @@ def measure(scenario: Scenario, runs: int) -> Iterator[list[str]]:
             found[method].append([(row.estimate, row.low, row.high) for row in rows])
     for method, values in found.items():
         of_columns = zip([*truths.values(), scenario.world.failures, 0], np.transpose(values, (1, 2, 0)), strict=True)
-        yield [method, *(_cell(truth, *columns) for truth, columns in of_columns)]
+        yield [method, *(cell(truth, *columns) for truth, columns in of_columns)]
 
 
-def _cell(truth: float, estimate: Any, low: Any, high: Any) -> str:
+def cell(truth: float, estimate: Any, low: Any, high: Any) -> str:
     if not (given := ~np.isnan(low)).any():
         return "–"
     covered = ((low <= truth) & (truth <= high))[given].mean()

@@ -141,8 +141,13 @@ def _criterion_sheet(
 
 
 def check_format(out: Path) -> None:
+    """Refuse a name that asks for no format, or under which a page's saved files could overwrite earlier labels."""
     if out.suffix.lower() not in WRITERS:
         raise InputError(f"--out {out}: end the name in .html, .xlsx, .csv or, for Label Studio, .json.")
+    if out.suffix.lower() == ".html" and (
+        earlier := min(out.parent.glob(f"{saved_prefix(out.stem)}*.csv"), default=None)
+    ):
+        raise InputError(f"This page's files would have names like {earlier}, which exists. Give --out another name.")
 
 
 def files_of(sheet: LabellingSheet, out: Path, named: bool = False) -> dict[Path, bytes]:
@@ -191,7 +196,7 @@ def _workloads(sheets: Sequence[LabellingSheet]) -> Iterator[str]:
     each = listed(f"{sheet.rater} has {sheet.items.nunique():,}" for sheet in sheets)
     yield f"Of the items, {each}. Two raters get {shared:,} of them, which shows how far people agree."
     if shared < FEW_CLUSTERS:
-        yield f"Warning: a grade allows for raters' errors only once {FEW_CLUSTERS} items have two raters."
+        yield f"Warning: a grade allows for raters' errors only once {FEW_CLUSTERS} independent items have two raters."
 
 
 def saved_files(config: Config, page: Path) -> str:

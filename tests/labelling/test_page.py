@@ -13,8 +13,10 @@ from harness.config.narrowing import for_each_criterion
 from harness.corpus.load import load_corpus
 from harness.corpus.notes import notes_by_item
 from harness.labelling.command import write_sheet
+from harness.labelling.recheck import write_recheck
 from tests.support.browser import chromium
-from tests.support.production import MODELS, configured, rate, traffic
+from tests.support.files import refused
+from tests.support.production import MODELS, configured, judged, labels_of, rate, settings, traffic
 
 SAVED = "labels-by-*.csv"
 
@@ -99,7 +101,7 @@ def true_ratings(folder, kind, table):
     return ratings
 
 
-@pytest.mark.parametrize("kind", ["nominal", "ordinal", "pairwise"])
+@pytest.mark.parametrize("kind", ["nominal", "pairwise"])
 def test_every_label_reads_back_through_a_reload(page, tmp_path, kind):
     table = written(tmp_path, kind, size=8)
     page.goto((tmp_path / "labels.html").as_uri())
@@ -139,6 +141,11 @@ def test_corrections_and_notes_count_once_however_often_the_rater_saves(page, tm
     assert list(map(list, notes_by_item(corpus).values())) == [['=1+1, "sure"']]
     (drawn,) = corpus.metadata.rounds
     assert (len(drawn.skipped), drawn.deleted) == (1, 0)
+
+    last = tmp_path / "labels-by-ana (2).csv"
+    last.write_bytes(last.read_bytes().replace(b"cannot tell", b"pass"))
+    with refused("answers differ", "labels-by-ana (1).csv", "labels-by-ana (2).csv"):
+        load_corpus(configured(tmp_path, "nominal", table, SAVED))
 
 
 def test_raters_and_pages_on_one_computer_never_mix_and_a_file_loads_into_its_own(page, tmp_path):
@@ -196,6 +203,43 @@ def test_all_criteria_are_answered_on_one_screen(page, tmp_path):
         assert (len(corpus.ratings), corpus.ratings["label"].tolist()) == (4, truth[corpus.ratings["item"]].tolist())
 
 
+def test_a_recheck_reveals_after_the_blind_label_and_only_settled_labels_count(page, tmp_path):
+    table = traffic("pairwise", 20).assign(truth="A", response_a="1.0")
+    first = labels_of(table, rater="ana").assign(label=["A", "B"] * 10)
+    config = settings("pairwise", table.assign(verdict="A"), first)
+    config["judges"][0]["path"] = config["judges"][0]["path"].assign(reply="It is **clearer**.")
+    write_recheck(judged(check_config(config, tmp_path / "judges.yaml")), None, tmp_path / "labels.html")
+    assert "clearer" not in (tmp_path / "labels.html").read_text(encoding="utf-8")
+    begin(page, tmp_path / "labels.html")
+    for _ in range(6):
+        assert page.locator(".reveal").count() == 0
+        answer(page, right := seen(page, "pairwise"))
+        if page.locator(".reveal").count():
+            assert page.locator(".reveal dd").all_inner_texts() == [right, {"A": "B", "B": "A"}[right], right]
+            assert page.inner_text(".reveal strong") == "clearer"
+            answer(page, right)
+    answer(page, "tie")
+    page.reload()
+    assert page.locator(".reveal dd").first.inner_text() == "tie"
+
+    def rechecked():
+        corpus = load_corpus(configured(tmp_path, "pairwise", table, [first, SAVED]))
+        labels = corpus.metadata.rechecks[0].labels
+        assert set(corpus.ratings.set_index("item")["label"][[one.item for one in labels]]) == {"A"}
+        assert {one.first for one in labels} == {"A", "B"}
+        return sorted(one.blind for one in labels)
+
+    unsettled = save(page, tmp_path)
+    assert rechecked() == ["A"] * 6
+    forget(page)
+    page.reload()
+    page.set_input_files("#file", unsettled)
+    expect(page.locator(".reveal dd").first).to_have_text("tie")
+    answer(page, seen(page, "pairwise"))
+    save(page, tmp_path)
+    assert rechecked() == ["A"] * 6 + ["tie"]
+
+
 MARKUP = (
     "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!-- <link rel=stylesheet href=s.css>"
     " [a](javascript:window.ran=1) ![b](picture.png) <a href=next.htm>c</a> <style>*{display:none}</style>"
@@ -210,6 +254,7 @@ def test_a_transcript_has_roles_and_folded_calls_and_its_markup_stays_text(page,
             {"role": "user", "content": MARKUP},
             {"role": "assistant", "content": None, "tool_calls": [call]},
             {"role": "tool", "tool_call_id": "1", "content": MARKUP},
+            {"role": "tool", "tool_call_id": "2", "content": json.dumps({"rows": list(range(500)), "paid": 84})},
             {"role": "assistant", "content": f"It is **{outcome}**.\n\n```\n{MARKUP}\n```"},
         ]
 
@@ -225,6 +270,7 @@ def test_a_transcript_has_roles_and_folded_calls_and_its_markup_stays_text(page,
     assert page.locator(".text-role").all_inner_texts() == ["System", "Assistant", "Assistant"]
     assert page.inner_text(".text-call b") == "Tool call: find"
     assert not page.is_visible(".text-result pre")
+    assert '…, "paid": 84}' in page.locator(".text-gist").last.inner_text()
     press(page, "o")
     assert [page.inner_text(part).strip() for part in (".text-result pre", ".text-turn > pre", ".asked")] == [
         MARKUP

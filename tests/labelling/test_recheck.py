@@ -8,24 +8,14 @@ from harness.config.loading import check_config
 from harness.corpus.holdout import held_out
 from harness.corpus.load import load_corpus
 from harness.labelling.recheck import write_recheck
-from harness.store.folder import open_folder
-from harness.sweep.design import design_run
-from harness.sweep.send import sweep
 from tests.support.files import refused
-from tests.support.production import configured, fill_in, labels_of, settings, traffic
+from tests.support.production import configured, fill_in, judged, labels_of, settings, traffic
 
 
 def with_slips(table, **columns):
     """Labels of which every seventh is that of the item before."""
     labels = labels_of(table, **columns)
     return labels.assign(label=labels["label"].mask(np.arange(len(table)) % 7 == 1, labels["label"].shift()))
-
-
-def judged(config):
-    """Store a run of one criterion, without its analyses and report."""
-    with open_folder(config.run_folder) as folder:
-        folder.save_all(sweep([design_run(config)], folder.calls), {})
-    return config
 
 
 def read(file):

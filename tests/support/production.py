@@ -93,6 +93,13 @@ def fill_in(file, kind, rows=None):
         file.write_text(json.dumps(tasks))
 
 
+def judged(config):
+    """Store a run of one criterion, without its analyses and report."""
+    with open_folder(config.run_folder) as folder:
+        folder.save_all(sweep([design_run(config)], folder.calls), {})
+    return config
+
+
 def analysed(folder, *arguments, analyses=(corrected,), **more):
     """The results of the corrections alone, with no report."""
     with open_folder(folder / "run") as run:

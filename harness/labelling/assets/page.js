@@ -81,6 +81,7 @@ function drawQuestions() {
     onChoose: (label) => choose(row, label),
     onActivate: () => activate(row),
   })));
+  byId("panel").classList.toggle("settling", field === "settled");
   const placeholder = `Your note on ${questionOf(state.row).name || "this item"}. Enter closes it.`;
   Object.assign(byId("note"), { placeholder, value: answers.rows[state.row].note, hidden: !answers.rows[state.row].note });
   const active = byId("questions").querySelector(".active");
@@ -180,10 +181,11 @@ function choose(row, label) {
   addTime();
   undoable.push({ place: state.place, row, fields: { [field]: answers.rows[row][field], time: answers.rows[row].time } });
   answers.change(row, { [field]: label, time: new Date().toISOString() });
-  const told = `Item ${state.place + 1}${questionOf(row).name && `, ${questionOf(row).name}`}: ${label}`;
-  byId("last").textContent = told;
+  let told = `Item ${state.place + 1}${questionOf(row).name && `, ${questionOf(row).name}`}: ${label}`;
   const reveals = field !== answeredField();
   if (reveals) reveal(row);
+  if (reveals && answers.isDone(currentScreen())) told += ", and all agree";
+  byId("last").textContent = told;
   const next = firstOpenRow() ?? (isCorrection ? rows[rows.indexOf(row) + 1] : undefined);
   say(next === undefined ? told : `${told}. ${reveals ? "Now settle" : "Next"}: ${questionOf(next).text}`, false);
   if (next === undefined) return openItem(answers.nextOpen(state.place));
