@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from collections.abc import Iterator
 from copy import copy
 from functools import cache
@@ -15,16 +14,20 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from harness.config.judge import JudgeConfig
 from harness.config.root import Config
 
 PAGE = Path(__file__).parent.parent / "docs" / "config.md"
 FIRST = ("name", "corpus", "pools", "sample", "question", "choices", "template", "system", "conditions", "judges")
 OPENING = """\
+<!-- scripts/make_config_docs.py writes this page from the code. -->
+
 # Config reference
 
-Each key is shown with its default, and is **bold** if required. Paths, `runs/` included, are relative to the config
-file. A judge's keys depend on its `backend`. `scripts/make_config_docs.py` writes this page from the code.
+This page lists every key of `judges.yaml`. A key in **bold** is required, and one with a fixed default is shown with
+it. Paths, `runs/` included, are relative to the config file.
 """
+ABOUT_JUDGES = "Every judge needs a `backend`. It takes these keys, and those of its backend below."
 
 
 def parts(annotation: object) -> Iterator[object]:
@@ -67,51 +70,51 @@ def row(name: str, field: FieldInfo) -> str:
     if not meaning:
         raise SystemExit(f"The key `{name}` has no docstring.")
     if others := [value for value in choices(field) if value != default and typed(value) not in meaning]:
-        meaning += f" {'Others' if len(others) < len(choices(field)) else 'Values'}: {', '.join(map(typed, others))}."
+        lead = "Other values" if len(others) < len(choices(field)) else "Values"
+        meaning += f" {lead}: {', '.join(map(typed, others))}."
     escaped = meaning.replace("|", "\\|")
     return f"| {key} | {escaped} |"
 
 
-def table(title: str, fields: dict[str, FieldInfo], seen: set[object]) -> Iterator[str]:
-    """A section's keys, then the sections inside it. A key that was explained above is only named."""
-    rows = {name: row(name, field) for name, field in fields.items()}
-    if fields:
-        yield f"\n## {title or 'Top level'}\n"
-    if repeated := [f"`{name}`" for name, line in rows.items() if line in seen]:
-        yield f"It takes {', '.join(repeated)}, as above.\n"
-    if new := [line for line in rows.values() if line not in seen]:
-        yield from ("| Key | Meaning |\n|---|---|", *new)
-    seen.update(new)
+def table(heading: str, fields: dict[str, FieldInfo]) -> str:
+    rows = "".join(f"{row(name, field)}\n" for name, field in fields.items())
+    return f"{heading}\n\n| Key | Meaning |\n|---|---|\n{rows}"
+
+
+def inner_tables(path: str, fields: dict[str, FieldInfo], seen: set[object]) -> Iterator[str]:
+    """A table for each section inside these keys. A section that two keys take is described under the first."""
     for name, field in fields.items():
         inner = [section for section in sections(field) if section not in seen]
         seen.update(inner)
-        path = f"{title.split(':')[0]}.{name}".lstrip(".")
         if name == "judges":
             yield from judges(inner, seen)
-        else:
-            yield from (line for section in inner for line in table(path, fields_of(section), seen))
+            continue
+        key = f"{path}.{name}".lstrip(".")
+        for section in inner:
+            yield table(f"{'###' if path else '##'} {key}", fields_of(section))
+            yield from inner_tables(key, fields_of(section), seen)
 
 
 def judges(backends: list[type[BaseModel]], seen: set[object]) -> Iterator[str]:
-    """Each key stands once, under the backends that share it."""
-    shared: dict[str, tuple[str, FieldInfo, list[str]]] = {}
-    for backend in backends:
-        for name, field in fields_of(backend).items():
-            if name != "backend":
-                shared.setdefault(row(name, field), (name, field, []))[2].extend(
-                    map(str, choices(backend.model_fields["backend"]))
-                )
-    groups: dict[tuple[str, ...], dict[str, FieldInfo]] = {}
-    for name, field, names in shared.values():
-        groups.setdefault(tuple(names), {})[name] = field
-    for names, fields in sorted(groups.items(), key=lambda group: -len(group[0])):
-        yield from table(f"judges: {', '.join(f'`{name}`' for name in names)}", fields, seen)
+    """The keys that every judge takes, and then all the others of each backend."""
+    common = fields_of(JudgeConfig)
+    yield table(f"## judges\n\n{ABOUT_JUDGES}", common)
+    own = {
+        choices(backend.model_fields["backend"])[0]: {
+            name: field for name, field in fields_of(backend).items() if name not in {*common, "backend"}
+        }
+        for backend in backends
+    }
+    for name, fields in own.items():
+        yield table(f"### backend: {name}", dict(sorted(fields.items(), key=lambda key: not key[1].is_required())))
+    for fields in own.values():
+        yield from inner_tables("judges", fields, seen)
 
 
 def page() -> str:
     fields = fields_of(Config)
     ordered = {name: fields[name] for name in (*FIRST, *fields)}
-    return re.sub(r"\n{3,}", "\n\n", OPENING + "\n".join(table("", ordered, set()))).strip() + "\n"
+    return "\n".join([OPENING, table("## Top level", ordered), *inner_tables("", ordered, set())])
 
 
 if __name__ == "__main__":

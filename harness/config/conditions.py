@@ -38,13 +38,14 @@ class FormatConfig(ReplyOptions):
     constraint: Literal["none", "schema", "choice"] = "none"
     """What the backend holds the reply to: a JSON schema, or one bare code."""
     prefill: str = ""
-    """The reply is begun with this."""
+    """Text with which the reply is begun, for the model to continue."""
     readout: Literal["text", "logits"] = "text"
     """Whether the verdict comes from the generated text, or from the next token's probabilities."""
     placement: Placement | None = None
     """The message that holds the instruction, in place of `conditions.placement`."""
     max_tokens: int | None = Field(None, gt=0)
-    """Room for the reply. Left out, 1,024 for your own prompt or instruction, and else the built-in format's."""
+    """The most tokens in a reply. By default it is 1,024 for your own prompt or instruction, and otherwise what the
+    built-in format needs."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self, info: ValidationInfo) -> Self:
@@ -92,11 +93,13 @@ class ConditionsConfig(Section):
     """Changes to the primary condition: `symbols`, `reversed_scale`, `paraphrase`, `tone`, `examples`, `persona`,
     `padding`, `injection`, `identical`, and your own."""
     placement: Placement = "user"
-    """The message that holds the format instruction. Under `system`, formats share no prefix, and run slower."""
+    """The message that holds the format's instruction. With `system`, the formats' prompts begin differently, so a
+    server can cache less."""
     repeats: int = Field(1, ge=1, le=limits.REPEATS)
-    """How often each call is made. With 2 or more, every change is set against a plain rerun."""
+    """How many times each call is made. With 2 or more, the judge's own noise is measured, and is subtracted from the
+    effect of each format and probe."""
     items: int | None = Field(None, gt=0)
-    """Conditions other than the primary one run on a subsample of this size. Left out, they run on every rated item
+    """Run the conditions other than the primary one on only this many items. By default they run on every rated item
     and, if fewer than 20 independent items are rated, on 200 unrated ones."""
     clip: int | None = Field(None, ge=100)
-    """A text of more characters than this is cut in the middle. Left out, nothing is cut."""
+    """A text of more characters than this is cut in the middle. By default, nothing is cut."""

@@ -76,7 +76,7 @@ class RatingOptions(LabelOptions):
     format: RatingsFormat = PLAIN_TABLE
     """A plain table, or the export of a labelling or evaluation tool."""
     human_scores: Texts | None = None
-    """In an evaluation tool's export, the names of the scores of unknown origin that people gave. Left out, no such
+    """In an evaluation tool's export, the names of the scores of unknown origin that people gave. By default, no such
     score is taken for a person's."""
     pool: Text | None = Field(None, min_length=1)
     """The pool of every rating in the source, in place of a `pool` column."""
@@ -114,13 +114,14 @@ class CorpusConfig(RatingOptions):
     scale: AnyScale = "pairwise"
     """`pairwise`, `{ordinal: [...]}` or `{nominal: [...]}`."""
     ratings: Annotated[list[RatingsConfig], BeforeValidator(_as_sources), Field(min_length=1)] | None = None
-    """The ratings: a path, a source with its own keys, or a list of them. Optional under `sample.from: all`."""
+    """People's labels. Give a path, a mapping with the keys of `corpus.ratings`, or a list of either. With
+    `sample.from: all`, you can leave it out."""
     items: Annotated[ItemsConfig, BeforeValidator(as_table)] | None = None
     """A table with a row for each item, unless the item columns are beside the ratings."""
     raters: Annotated[TableConfig, BeforeValidator(as_table)] | None = None
     """A table with a row for each rater. Its columns are attributes, and any of them can be the `pool`."""
     merge_mirrored: bool = True
-    """A pair that was rated in both orientations is one item."""
+    """Treat two rated pairs as one item if they are the same responses with A and B exchanged."""
     repeated_ratings: bool = False
     """Whether raters labelled items again on purpose, so that all their labels count. Otherwise, repeats that nearly
     all differ from the first label stop the run, since they look like corrections."""

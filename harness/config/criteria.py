@@ -26,17 +26,17 @@ class CriterionConfig(ReplyOptions):
     """
 
     question: Text | None = None
-    """What live judges are asked."""
+    """The question that the built-in prompt asks a model about each item."""
     choices: dict[Text, Text] | None = None
     """What each label means."""
     template: Path | None = None
     """A Jinja file that shows the item."""
     scale: AnyScale | None = None
-    """Its own scale."""
+    """Its own scale: `pairwise`, `{ordinal: [...]}` or `{nominal: [...]}`."""
     label: Text | None = Field(None, min_length=1)
     """Its own column of ratings."""
     labels: dict[Text, Text | None] | None = None
-    """Your labels, each with its scale's."""
+    """Maps your labels to those of its scale."""
     failure: Text | None = None
     """The label that matters to catch."""
 

@@ -13,11 +13,11 @@ class JudgeConfig(Section):
     name: Text = Field(min_length=1)
     """The judge's name in the results."""
     family: list[Text] | Text | None = None
-    """Text in the names of the corpus's models that are this judge's kin, such as `gpt`. Turns on
-    self-preference."""
+    """Text, such as `gpt`, that is in the names of those of the corpus's models that are related to this judge. With
+    it, the report says whether the judge favours their responses."""
     seen_items: list[Text] | Text | None = None
-    """The ids of the items that stand in a prompt which the harness cannot see, or a file with one id on each line.
-    They earn no credit."""
+    """The items that you have pasted into a prompt which the harness cannot see. Give their ids, or a file with one id
+    on each line. The judge earns no credit for them."""
 
 
 class Price(Section):
@@ -26,9 +26,9 @@ class Price(Section):
     output: float = Field(ge=0)
     """For a million reply tokens, thinking included."""
     cached_input: float | None = Field(None, ge=0)
-    """For a million prompt tokens read from the provider's cache. Left out, they cost `input`."""
+    """For a million prompt tokens read from the provider's cache. By default, they cost `input`."""
     cache_write: float | None = Field(None, ge=0)
-    """For a million prompt tokens written to the provider's cache. Left out, they cost 1.25 times `input`."""
+    """For a million prompt tokens written to the provider's cache. By default, they cost 1.25 times `input`."""
 
     def cost(
         self,
@@ -62,10 +62,11 @@ class LiveJudgeConfig(JudgeConfig):
     version: Text | None = None
     """Any text. Change it when the model behind `model` has changed, and all the calls are made again."""
     allow_model_change: bool = False
-    """Go on, and mix the replies, when the model or your own judge's code has changed. Left out, the judge stops."""
+    """If the model or your own judge's code has changed, go on and mix old replies with new ones. Otherwise the judge
+    stops."""
     temperature: float = Field(0.0, ge=0)
-    """Above 0, repeats are independent samples."""
+    """The sampling temperature. Above 0, repeats of a call are independent samples."""
     max_tokens: int | None = Field(None, gt=0)
-    """Room for a reply, thinking included. Left out, each format sets its own."""
+    """The most tokens in a reply, thinking included. By default, each format sets its own limit."""
     price: Price | None = None
     """What tokens cost, in any one currency, in a direct call. A batch is counted at half."""

@@ -19,7 +19,7 @@ from harness.config.served_judges import HttpJudgeConfig, ServedJudgeConfig
 class BaselineConfig(JudgeConfig):
     backend: Literal["baseline"]
     prefers: Literal["longer", "first"] = "longer"
-    """The response with more characters, or the one in the first slot."""
+    """The fixed rule: it picks the `longer` response, in characters, or the one that is shown `first`."""
 
 
 class PanelConfig(JudgeConfig):
@@ -47,9 +47,10 @@ class OwnJudgeConfig(LiveJudgeConfig, ReplyOptions):
     model: Text = ""
     """The model behind the judge, for the report."""
     version: Text | None = None
-    """Stored replies are reused while this stays the same. Left out, they serve only to resume an unfinished run."""
+    """Any text. Stored replies are reused while it stays the same. Without it, they serve only to resume an unfinished
+    run."""
     concurrency: int | None = Field(None, gt=0, le=1024)
-    """The most calls in flight. Left out, 8, or 1 for a function that is not async."""
+    """The most calls in flight. By default, 8, or 1 for a function that is not async."""
     timeout: float = Field(300, gt=0)
     """Seconds to wait for one reply. A function that is not async has no limit unless you set one."""
     retries: int = Field(2, ge=0, le=100)

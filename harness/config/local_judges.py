@@ -21,13 +21,14 @@ class TransformersConfig(LiveJudgeConfig):
 
     backend: Literal["transformers"]
     revision: Text | None = None
-    """The branch, tag or commit of a model on the Hugging Face Hub. Left out, `main`."""
+    """The branch, tag or commit of a model on the Hugging Face Hub. By default, `main`."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     """`auto` takes 16 bits where the device computes in them natively. Replies in another dtype are not reused."""
     device: Text = "auto"
     """`cpu`, `cuda`, `cuda:N` or `mps`. `auto` takes a GPU if there is one."""
     batch_tokens: int | None = Field(None, gt=0)
-    """A forward pass takes in no more prompts once it has this many new tokens. Left out, 8,192 on CUDA, else 512."""
+    """About how many new tokens go through the model at once. Lower it if memory runs out. By default it is 8,192 on
+    CUDA, and otherwise 512."""
     engine_args: dict[str, JsonValue] = Field(default_factory=dict)
     """Passed to `from_pretrained`, such as `device_map` or `trust_remote_code`."""
     chat_template_kwargs: dict[str, JsonValue] = Field(default_factory=dict)

@@ -24,21 +24,24 @@ _AnyCaseMetric = Annotated[Metric, BeforeValidator(lambda name: str(name).strip(
 
 class PlanConfig(Section):
     pool: Text | None = None
-    """The pool whose ratings are resampled. Left out, the first."""
+    """The pool whose ratings are resampled. By default, the first."""
     epsilon: OneOrMore[Annotated[float, Field(ge=0, le=1)]] = Field([0.3])
-    """The effect to detect: the share of the worse system's ratings that are random. `plan.csv` holds the first."""
+    """The differences to detect, each as the share of the worse system's answers that are random. `plan.csv` holds only
+    the first."""
     budgets: OneOrMore[Annotated[int, Field(ge=LEAST_ITEMS, le=1_000_000)]] = Field(
         [100, 250, 500, 1000, 2500, 5000, 10000]
     )
-    """Numbers of ratings to weigh: items × raters."""
+    """The total numbers of ratings to try. A design's cost is its items times its ratings of each."""
     raters: OneOrMore[Annotated[int, Field(ge=1, le=1000)]] = Field([1, 3, 5, 10, 20, 40])
-    """Ratings an item. Each is tried at each budget."""
+    """The numbers of ratings of each item to try. Each is tried at each budget."""
     schemes: OneOrMore[_AnyCaseScheme] = Field(list(get_args(Scheme)))
-    """How ratings are resampled: `S1` by whole raters, `S2` within items, `S3` by batches."""
+    """How raters will be hired: the same ones for all items (`S1`), new ones for each item (`S2`), or new ones for each
+    batch (`S3`)."""
     metrics: OneOrMore[_AnyCaseMetric] = Field(list(get_args(Metric)))
     """Any of `accuracy`, `precision`, `recall`, `f1`, `mae`, `wins`, `kl` and `jsd`."""
     pool_size: OneOrMore[Annotated[int, Field(ge=1)]] | None = None
-    """Cut the pool down to this many raters, drawn at random. `plan.csv` holds the first."""
+    """Plan as if you had only this many raters, drawn at random. You can list several sizes. `plan.csv` holds only the
+    first."""
     power: float = Field(0.8, gt=0, lt=1)
     """The power that a design must reach."""
     lean: float = 0.05
@@ -46,7 +49,7 @@ class PlanConfig(Section):
     within: float = Field(0.05, ge=0.001, lt=0.5)
     """How closely a judge's recall must be known, as a share: 0.05 is 5 points either way."""
     draws: int = Field(1000, ge=100, le=20_000)
-    """Simulated studies for each design. `bootstrap.seed` seeds them."""
+    """The number of simulated studies for each design. `bootstrap.seed` seeds them."""
 
     @field_validator("lean")
     @classmethod

@@ -26,11 +26,12 @@ class RecordedConfig(ReplyOptions, LabelOptions, JudgeConfig):
     format: VerdictsFormat = PLAIN_TABLE
     """A plain table, or another tool's log."""
     orders: Literal["as_shown", "combined", "listed"] = "as_shown"
-    """`combined`: each row is an item's final verdict, so the order figures are undefined. `listed`: each row
-    has a list of two verdicts, with A shown first and then with B shown first."""
+    """What a row of a pairwise judge holds. With `as_shown`, it is the verdict of one call, on the pair as the judge
+    saw it. With `combined`, it is the item's final verdict, so there are no figures about order. With `listed`, it is a
+    list of two verdicts, with A shown first and then with B shown first."""
     cost_per_call: float | None = Field(None, ge=0)
-    """What one of its calls costs, in the currency of the other judges' `price`. Of two equals, the cheaper is
-    named."""
+    """What one of its calls costs, in the currency of the other judges' `price`. If two judges are equally good, the
+    report recommends the cheaper."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

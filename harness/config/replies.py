@@ -53,7 +53,8 @@ def _backtracks_catastrophically(pattern: regex.Pattern[str]) -> bool:
 
 class ReplyOptions(Section):
     verdicts: dict[Text, Text] | None = None
-    """Each marker in a reply, with its label; the last one wins. With `field` or `pattern`, it maps what they find."""
+    """Maps each marker that a reply may hold to its label, as in `{"[[A]]": A}`. The last marker in a reply counts.
+    With `field` or `pattern`, it maps what they find."""
     field: Annotated[Text, AfterValidator(_check_path)] | None = None
     """The path of the verdict in the reply's JSON, such as `result.verdict`."""
     pattern: Annotated[str, Field(max_length=2000), AfterValidator(_check_pattern)] | None = None

@@ -20,11 +20,12 @@ class Config(Settings):
     corpus: CorpusConfig
     """The items and their human ratings."""
     pools: list[Text] | None = Field(None, min_length=1)
-    """The pools to use, in order: a lean is the second minus the first. Left out, all, alphabetically."""
+    """The pools to use, in order. A lean is agreement with the second minus agreement with the first. By default, all
+    pools are used, in alphabetical order."""
     criteria: Criteria | None = None
-    """Several criteria to audit in one run: a list of names, or a mapping from each to what differs for it."""
+    """Several questions to audit in one run. Give a list of names, or map each name to its own settings."""
     question: Text | None = None
-    """What live judges are asked."""
+    """The question that the built-in prompt asks a model about each item."""
     choices: dict[Text, Text] | None = None
     """What each label of an ordinal or nominal scale means."""
     template: Path | None = None
@@ -36,11 +37,13 @@ class Config(Settings):
     judges: list[AnyJudgeConfig] = Field(default_factory=list)
     """The judges to audit. With none, the people alone are audited."""
     max_cost: float | None = Field(None, ge=0)
-    """Stop, resumably, before the priced calls of this run folder cost more than this in all."""
+    """The most that this run folder may spend, over all its runs, on judges that have a `price`. The run stops before
+    it would spend more, and resumes if you raise this."""
     holdout: float | None = Field(None, gt=0, lt=1)
-    """The share of the clusters that only `harness run --final` sends and scores. `sample.seed` seeds the split."""
+    """The share of the clusters to hold out while you tune a prompt. Only `harness run --final` sends and scores them.
+    `sample.seed` seeds the split."""
     plan: PlanConfig = PlanConfig()
-    """The designs that `harness plan` weighs."""
+    """The settings of `harness plan`."""
 
     _file: Path = PrivateAttr(Path("judges.yaml"))
     _criterion: Criterion | None = PrivateAttr(None)

@@ -34,10 +34,10 @@ class HttpJudgeConfig(LiveJudgeConfig):
     }
 
     base_url: list[Text] | Text | None = Field(None, min_length=1)
-    """The server, or a list of replicas that serve the same model. Left out, the backend's usual address."""
+    """The server, or a list of replicas that serve the same model. By default, the backend's usual address."""
     api_key_env: Text | None = None
-    """The environment variable that holds the key. Left out, a provider's own host gets its usual variable, and
-    any other host gets no key."""
+    """The environment variable that holds the key. By default, a provider's own host gets its usual variable, and any
+    other host gets no key."""
     api_key_command: list[Text] | None = Field(None, min_length=1, repr=False)
     """A program and its arguments, which prints the key. It runs without a shell, in the config's folder, before the
     first call and again when the key expires or is refused."""
@@ -98,7 +98,7 @@ class OpenAIConfig(HostedJudgeConfig):
     api: Literal["chat", "responses"] = "chat"
     """Which of OpenAI's APIs to call: chat completions, or Responses."""
     batch_model: Text | None = None
-    """On Azure, the batch deployment of the same model. Left out, batches go to `model`."""
+    """On Azure, the batch deployment of the same model. By default, batches go to `model`."""
     chat_template_kwargs: dict[str, JsonValue] = Field(default_factory=dict)
     """Variables for the model's chat template, on a server that takes them."""
 
@@ -106,7 +106,8 @@ class OpenAIConfig(HostedJudgeConfig):
 class LlamaCppConfig(HttpJudgeConfig):
     backend: Literal["llama.cpp"]
     concurrency: int = Field(4, gt=0, le=1024)
-    """The most calls in flight, over all replicas. More than the servers have slots cost cached prompts."""
+    """The most calls in flight, over all replicas. If it is more than the servers have slots, they lose cached
+    prompts."""
     chat_template_kwargs: dict[str, JsonValue] = Field(default_factory=dict)
     """Variables for the model's chat template."""
 
@@ -114,7 +115,7 @@ class LlamaCppConfig(HttpJudgeConfig):
 class VllmConfig(HttpJudgeConfig):
     backend: Literal["vllm"]
     base_url: list[Text] | Text | None = Field(None, min_length=1)
-    """The server, or a list of replicas that serve the same model. Left out, vLLM runs in this process."""
+    """The server, or a list of replicas that serve the same model. By default, vLLM runs in this process."""
     concurrency: int = Field(64, gt=0, le=1024)
     """The most calls in flight, over all replicas."""
     chat_template_kwargs: dict[str, JsonValue] = Field(default_factory=dict)
@@ -136,7 +137,8 @@ class AnthropicConfig(HostedJudgeConfig):
 class OllamaConfig(HttpJudgeConfig):
     backend: Literal["ollama"]
     concurrency: int = Field(1, gt=0, le=1024)
-    """The most calls in flight, over all replicas. More than `OLLAMA_NUM_PARALLEL` on each cost cached prompts."""
+    """The most calls in flight, over all replicas. If a server gets more than its `OLLAMA_NUM_PARALLEL`, it loses
+    cached prompts."""
     num_ctx: int = Field(8192, ge=256)
     """The context window, in tokens. A longer prompt is refused, never cut."""
 

@@ -14,16 +14,17 @@ Rule = Literal["per_rater", "unanimous", "force_tie", "a_tie_b", "a_b_tie", "b_t
 
 class SampleConfig(Section):
     items: int | None = Field(None, gt=0)
-    """How many items the judges see. Left out, all of them."""
+    """How many items the judges see. By default, all of them."""
     split_share: float = Field(0.6, gt=0, lt=1)
     """The share of the sample drawn from items on which the first two pools differ."""
     seed: int = 17
     """Seeds the draw. A larger sample with the same seed contains the smaller one."""
     source: Literal["both", "any", "all"] = Field("both", alias="from")
-    """`any` also takes in items that only one pool rated. `all` takes in unrated items too, for corrected scores."""
+    """Which items the judges may be sent. `both` takes those that two pools rated, or every rated item if there is one
+    pool. `any` adds those that only one pool rated. `all` adds unrated items too, which corrected scores need."""
     labelled: Literal["random", "by_verdict", "by_label"] | None = None
-    """How the rated items were chosen from all the items: at random, by what the judge said of them, or by their
-    label, as for a balanced set. Left out, the verdicts on unrated items are used to check that it was at random."""
+    """How the rated items were chosen from all the items: at `random`, `by_verdict` of the judge, or `by_label` as for
+    a balanced set. By default, the verdicts on unrated items are used to check that it was at random."""
 
     @property
     def takes_unrated(self) -> bool:
@@ -33,13 +34,15 @@ class SampleConfig(Section):
 
 class PrimaryConfig(Section):
     condition: Text | None = None
-    """The format of the headline figures, to which probes are applied. Left out, the first."""
+    """The format of the headline figures, to which probes are applied. By default, the first."""
     rule: Rule | None = None
-    """The rule of the headline figures. Left out, `per_rater`."""
+    """How an item's ratings become the pool's label in the headline figures. The default, `per_rater`, takes no vote
+    and counts every rating."""
     pool: Text | None = None
-    """The pool by whose labels a judge is chosen. Left out, the second pool, or the only one."""
+    """The pool by whose labels a judge is chosen. By default, the second pool, or the only one."""
     failure: Text | None = None
-    """The label that matters to catch. Left out, sentences name each label."""
+    """The label that matters most to catch, such as `fail`. The grade checks its recall, and the report gives true
+    positive and true negative rates."""
     allowance: float = Field(0.1, ge=0, lt=1)
     """How far a judge may trail a rater and still stand in: the ε of the alternative-annotator test."""
     max_error: float | None = Field(None, gt=0, lt=1)
@@ -53,7 +56,7 @@ class PrimaryConfig(Section):
 
 class BootstrapConfig(Section):
     replicates: int = Field(5000, ge=100, le=100_000)
-    """Resamples behind each interval."""
+    """The number of resamples behind each interval."""
     seed: int = Field(0, ge=0)
     """Seeds the resamples and the permutation tests."""
 
@@ -65,7 +68,8 @@ class ReportConfig(Section):
 
 class Gate(Section):
     metric: Text
-    """The metric to bound. The other parts of the result key narrow the rows; each row must pass."""
+    """The metric to limit. The gate covers every row of `results.csv` that matches its keys, and each of them must
+    pass."""
     judge: Text | None = None
     """Only this judge, or pair of judges."""
     pool: Text | None = None
@@ -73,7 +77,7 @@ class Gate(Section):
     condition: Text | None = None
     """Only this condition, or pair of conditions."""
     rule: Text | None = None
-    """Only this rule. Left out, the headline rule."""
+    """Only this rule. By default, the headline rule."""
     subject: Text | None = None
     """Only this model, rater or label."""
     criterion: Text | None = None
@@ -105,19 +109,19 @@ class Settings(Section):
     """Which items the judges see."""
     by: Text | None = Field(None, min_length=1)
     """The column of the items whose groups get corrected scores and are compared, such as `release` or `week`; or
-    `file` for the file that each item came from. Dates are grouped into ISO weeks. Left out, `model`."""
+    `file` for the file that each item came from. Dates are grouped into ISO weeks. By default, `model`."""
     primary: PrimaryConfig = PrimaryConfig()
-    """The headline, fixed before the run."""
+    """The format, pool, rule and label that the main figures are about. Choose them before you see the results."""
     bootstrap: BootstrapConfig = BootstrapConfig()
-    """How intervals are drawn."""
+    """The resampling behind the intervals."""
     people: PeopleConfig = PeopleConfig()
     """The audit of raters and slices, and the review queue."""
     report: ReportConfig = ReportConfig()
     """What the report shows."""
     gates: list[Gate] = Field(default_factory=list)
-    """Bounds on results. One that fails gives exit status 1."""
+    """Limits on figures. If one fails, the run exits with status 1."""
     compare_gates: list[Gate] = Field(default_factory=list)
-    """Bounds on this run's differences from another, for `harness compare`."""
+    """Limits on this run's differences from another, for `harness compare`. They have the same keys as `gates`."""
 
     @property
     def group_column(self) -> str | None:

@@ -75,14 +75,14 @@ Texts = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1)]
 
 class TableOptions(Section):
     columns: dict[Text, Texts | None] = Field(default_factory=dict)
-    """Our name for a column, with yours: `{label: winner}`. A list joins several into one id; `null` ignores a
-    column that happens to have our name."""
+    """Maps the harness's column names to yours, as in `{label: winner}`. A list joins several columns into one id.
+    `null` ignores a column of yours that happens to have that name."""
     where: dict[Text, Texts] = Field(default_factory=dict)
-    """Use only the rows with these values: `{criterion: fluency}`. The others are counted."""
+    """Use only the rows with these values, as in `{criterion: fluency}`. The others are counted as left out."""
     sheet: Text | None = None
     """The sheet of a workbook. Needed only where several could be meant."""
     encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = None
-    """The encoding of a text file. Left out, it is Unicode or else Windows-1252."""
+    """The encoding of a text file. By default it is read as UTF-8 or UTF-16 or, failing that, as Windows-1252."""
 
 
 class TableConfig(TableOptions):
@@ -92,6 +92,8 @@ class TableConfig(TableOptions):
 
 class LabelOptions(TableOptions):
     labels: dict[Text, Text | None] = Field(default_factory=dict)
-    """Your labels, each with the scale's: `{left: A, right: B}`. `null` marks one that is no verdict."""
+    """Maps your labels to the scale's, as in `{left: A, right: B}`. Map a label to `null` if it means that no answer
+    was given."""
     codes: Literal["five_point"] | None = None
-    """Pairwise labels are numbers, from 1 (A is clearly better) through 3 (a tie) to 5 (B is clearly better)."""
+    """Set this to `five_point` if pairwise labels are numbers from 1 (A is clearly better) through 3 (a tie) to 5 (B is
+    clearly better)."""
