@@ -220,7 +220,7 @@ TERMS = (
         "Order",
         "Which response of a pair is shown first, in the first slot. Each pair is judged in both orders, `ab` "
         "and `ba`, "
-        "because many judges favour a slot.",
+        "because many judges favour a slot. That is called position bias.",
         "both orders, one order, with order, with the order, change places, slot",
     ),
     Term(
