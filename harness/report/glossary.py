@@ -41,14 +41,20 @@ TERMS = (
         "agreement, agree",
     ),
     Term(
+        "Allowance",
+        "How far a judge may trail a rater in the alternative-annotator test, and still pass it.",
+        "an allowance of",
+    ),
+    Term(
         "Alpha",
         "Krippendorff's measure of how well the raters of a pool agree with each other. It is 1 if they always agree, "
         "and 0 if they agree only as often as chance would make them.",
+        "alpha, α, krippendorff",
     ),
     Term(
         "Alternative-annotator test",
-        "A test of whether a judge matches the other raters about as well as one of the raters does. A good judge that "
-        "passes it can stand in for a rater.",
+        "A test of whether a judge matches the other raters about as well as one of the raters does. A good judge "
+        "that passes it can stand in for a rater.",
         "alternative-annotator, stand in",
     ),
     Term(
@@ -56,6 +62,7 @@ TERMS = (
         "The area under the ROC curve: the probability that a judge scores a random good item above a random bad one. "
         "Guessing gives 0.5.",
     ),
+    Term("Backend", "The way in which the harness gets a judge's verdicts, such as from an API or a recorded file."),
     Term(
         "Baseline",
         "A fixed rule that needs no model, such as “the longer response wins”. A judge should do better than it.",
@@ -84,14 +91,15 @@ TERMS = (
     ),
     Term(
         "Claim",
-        "A sentence of the report that asserts or denies an effect. Each rests on a statistical test, and says "
-        "that the "
-        "effect is found, that it is too small to matter, or that the data cannot tell.",
+        "A sentence of the report that asserts or denies an effect. Each rests on a statistical test, and says that "
+        "the effect is found, that it is too small to matter, or that the data cannot tell. In that last case the "
+        "question is not settled, and the effect is not ruled out.",
+        "claim, cannot tell, not settled, settle it, ruled out",
     ),
     Term(
         "Cluster",
-        "A group of items that are not independent, such as all the responses to one prompt. Intervals count clusters, "
-        "so “20 independent items” means 20 clusters.",
+        "A group of items that are not independent, such as all the responses to one prompt. Intervals count "
+        "clusters, so “20 independent items” means 20 clusters.",
         "cluster, clustered, independent item",
     ),
     Term(
@@ -118,6 +126,7 @@ TERMS = (
         "other items can explain. They make a pool look more reliable than it is.",
         "copied, suspect",
     ),
+    Term("Corpus", "All the items of an audit, with people's ratings of them."),
     Term(
         "Corrected score",
         "An estimate of the score that people would give to all the items. It takes the judge's verdicts on all of "
@@ -136,6 +145,11 @@ TERMS = (
         "Cross-validation",
         "Scoring each item with a fit that was made without it, so that the fit cannot flatter itself.",
         "cross-validated",
+    ),
+    Term(
+        "Doubt",
+        "How unsure a judge is of a verdict: 1 minus its confidence or, without that, whether it changes with the "
+        "order.",
     ),
     Term("Drift", "A change over time in how a rater, a pool or a judge labels the items.", "drift, drifted"),
     Term(
@@ -157,8 +171,7 @@ TERMS = (
     Term(
         "Gate",
         "A limit on a figure. If it is broken, the run exits with status 1. A judge is fit to gate on if it is "
-        "reliable "
-        "enough for its verdicts to block a release.",
+        "reliable enough for its verdicts to block a release.",
     ),
     Term(
         "Grade",
@@ -167,8 +180,8 @@ TERMS = (
     ),
     Term(
         "Headline",
-        "The condition, pool and rule of the main figures, also called primary. The config fixes them under `primary`, "
-        "so that they are not chosen after seeing the results.",
+        "The condition, pool and rule of the main figures, also called primary. The config fixes them under "
+        "`primary`, so that they are not chosen after seeing the results.",
         "headline, primary",
     ),
     Term(
@@ -186,7 +199,8 @@ TERMS = (
     Term(
         "Interval",
         "The range of true values that fit the data. A 95% interval is made so that it holds the true value in 95 "
-        "audits of 100. It allows for other items like these and, where ratings name their raters, for other raters.",
+        "audits of 100. It allows for other items like these. One “over raters and items” also allows for other "
+        "raters like these, and so is wider.",
     ),
     Term("Item", "One thing that is judged: a response to a prompt, or a pair of responses."),
     Term("Judge", "The model or program that is audited. It labels the same items as the people do."),
@@ -211,6 +225,7 @@ TERMS = (
         "How much closer a judge is to one pool than to another: its agreement with the second pool minus its "
         "agreement with the first, on the same items.",
     ),
+    Term("Majority vote", "The label that more of a pool's raters gave to an item than any other.", "majority"),
     Term(
         "Margin",
         "The largest effect that would not matter. An effect is called absent only if its whole interval is smaller.",
@@ -218,16 +233,14 @@ TERMS = (
     Term("Miss", "An item on which the judge's verdict goes against most of the raters.", "miss, misses, missed"),
     Term(
         "Order",
-        "Which response of a pair is shown first, in the first slot. Each pair is judged in both orders, `ab` "
-        "and `ba`, "
-        "because many judges favour a slot. That is called position bias.",
+        "Which response of a pair is shown first, in the first slot. Each pair is judged in both orders, `ab` and "
+        "`ba`, because many judges favour a slot. That is called position bias.",
         "both orders, one order, with order, with the order, change places, slot",
     ),
     Term(
         "p-value",
-        "The probability of a result at least this extreme if there were no effect. An adjusted p-value also "
-        "allows for "
-        "how many tests were made.",
+        "The probability of a result at least this extreme if there were no effect. An adjusted p-value also allows "
+        "for how many tests were made.",
         "p-value, p_adjusted",
     ),
     Term("Panel", "A judge whose verdict is the vote or the mean of other judges' verdicts."),
@@ -241,8 +254,8 @@ TERMS = (
     Term("Pool", "A group of people who rated the items, such as crowd workers or experts."),
     Term(
         "Pool effect",
-        "Two pools show a pool effect if raters from different pools disagree more often than raters from one pool do. "
-        "The difference is the pool gap.",
+        "Two pools show a pool effect if raters from different pools disagree more often than raters from one pool "
+        "do. The difference is the pool gap.",
         "pool effect, pool gap, rater noise",
     ),
     Term("Precision", "Of the items to which the judge gave a label, the share to which people gave it too."),
@@ -256,15 +269,14 @@ TERMS = (
     Term(
         "Recall",
         "Of the items to which people gave a label, the share to which the judge gave it too. The recall of the "
-        "failure "
-        "is the true positive rate, and that of the other of two labels is the true negative rate.",
+        "failure is the true positive rate, and that of the other of two labels is the true negative rate.",
         "recall, true positive, true negative",
     ),
+    Term("Reply", "The raw text that a judge returns, from which its verdict is read.", "reply, replies"),
     Term(
         "Rerun noise",
-        "How often a judge changes its verdict when the same call is simply repeated. The excess of a change is "
-        "what it "
-        "adds to that.",
+        "How often a judge changes its verdict when the same call is simply repeated. The excess of a change is what "
+        "it adds to that.",
         "rerun",
     ),
     Term(
@@ -277,6 +289,7 @@ TERMS = (
         "How several ratings of one item become the pool's label, for example by majority vote. By default no vote is "
         "taken, and every rating counts.",
     ),
+    Term("Sample", "The items that the judges see. Its figures are weighted so that they describe the whole corpus."),
     Term(
         "Scale",
         "The set of labels. It is pairwise (A, tie or B), ordinal (ratings with an order, such as 1 to 5) or nominal "
@@ -294,6 +307,12 @@ TERMS = (
         "correlation.",
     ),
     Term("Slice", "The items or ratings that share one value of a column, such as `category=Coding`."),
+    Term(
+        "Split item",
+        "An item on which people disagree. Raters split if they give it different labels, and two pools split if "
+        "their majorities do.",
+        "raters split, pools split, people split",
+    ),
     Term(
         "Steadiness",
         "How often a judge gives the same verdict in both orders, beyond what chance would give.",
@@ -324,6 +343,7 @@ TERMS = (
         "has none.",
     ),
     Term("Verdict", "The label that a judge gives to an item."),
+    Term("Win rate", "The share of its comparisons that a model wins. A tie counts as half a win."),
     Term(
         "Withheld figure",
         "A figure that is not given, because the labelled items were chosen in a way that would make it misleading.",

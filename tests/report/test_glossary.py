@@ -22,6 +22,10 @@ def test_a_term_is_found_by_its_words_and_phrases_in_any_case():
     ]
 
 
+def test_a_term_is_found_by_the_reports_other_words_for_it():
+    assert names("<th>Krippendorff's α</th>", "<p>These data cannot tell.</p>") == ["Alpha", "Claim"]
+
+
 def test_markup_scripts_and_parts_of_words_use_no_term():
     assert names('<p class="pool">Cleanly</p><script type="application/json">"a kappa"</script><p>recalled</p>') == []
 
