@@ -70,15 +70,21 @@ def _by_columns(export: Export, paired: Mapping[str, tuple[str, list[str]]]) -> 
     del guesses.columns["label"]
     guesses.columns |= {table.header(column): None for _, (_, theirs) in others for column in theirs}
     for judge in guesses.judges:
+        if confidence := judge["columns"].get("confidence"):
+            pattern = _with_placeholder(confidence, first)
+            is_complete = all(pattern.replace(PLACEHOLDER, name) in table for name in paired)
+            judge["columns"]["confidence"] = pattern if is_complete else None
         for ours in judge["columns"].keys() & {"label", "reply", "score"}:
             if theirs := judge["columns"][ours]:
-                judge["columns"][ours] = re.sub(
-                    rf"(?<![^_]){re.escape(first)}(?![^_])", PLACEHOLDER, column_key(theirs)
-                )
+                judge["columns"][ours] = _with_placeholder(theirs, first)
                 judge["name"] = judge_name(judge["columns"][ours].replace(PLACEHOLDER, ""))
     guesses.criteria = {name: {"label": table.header(own)} for name, (own, _) in paired.items()}
     _own_scales(guesses, table, {name: table[own] for name, (own, _) in paired.items()})
     return guesses
+
+
+def _with_placeholder(header: str, criterion: str) -> str:
+    return re.sub(rf"(?<![^_]){re.escape(criterion)}(?![^_])", PLACEHOLDER, column_key(header))
 
 
 def _own_scales(guesses: Guesses, table: Table, labels: Mapping[str, Column]) -> None:

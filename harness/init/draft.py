@@ -20,6 +20,7 @@ from harness.init.verdicts import JudgeKeys
 from harness.init.writing import as_a_glob, comment, opening_lines, relative
 from harness.judges.judge import RecordedVerdicts
 from harness.sweep.design import Design, design_runs
+from harness.trials.parsing.confidence import CONFIDENCE
 
 _NO_JUDGES = """
 # With no judges, the people alone are audited. Live judges on an ordinal or nominal scale need a question.
@@ -152,7 +153,14 @@ def _summary(design: Design) -> str:
     )
     verdicts = f"; and verdicts by {judges}" if judges else ""
     first = f"For {design.config.criterion.name}, the first criterion" if design.config.criterion else "With them"
-    return f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
+    summary = f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
+    sure = [name for name, one in design.judges.items() if isinstance(one, RecordedVerdicts) and CONFIDENCE in one.rows]
+    if sure:
+        summary += (
+            f"\nA confidence is read with the verdicts of {listed(sure)}. To learn which items need no person, set "
+            "`primary.max_error` to the highest error rate that you accept."
+        )
+    return summary
 
 
 def _open_questions(draft: _Draft) -> Iterator[str]:

@@ -18,7 +18,7 @@ from harness.corpus.tables.messages import parse_chat
 from harness.errors import InputError
 from harness.init import names
 from harness.init.labels import BOTH_SIDES, Keys, guess_failure, guess_scale, header_polarity, polarity
-from harness.init.verdicts import JudgeKeys, judge_name, judges_in, likely_judge_columns
+from harness.init.verdicts import JudgeKeys, confidence_columns, judge_name, judges_in, likely_judge_columns
 from harness.spelling import column_key, text_key
 
 _MOST_POOLS = 6
@@ -78,8 +78,9 @@ def _instead_of_a_constant(export: Export, table: Table, guesses: Guesses, with_
 
 def _guess_beside_judges(export: Export, table: Table, with_judges: bool) -> Guesses:
     aside = [column for column in likely_judge_columns(table) if column not in export.answers] if with_judges else []
+    confidences = [column for column in confidence_columns(table) if aside and column not in export.answers]
     try:
-        guesses = _guess(export, table, aside)
+        guesses = _guess(export, table, [*aside, *confidences])
     except InputError:
         # With no other labels, columns such as `Judge 1` and `Judge 2` are people's.
         headers = [table.header(column) for column in aside]
@@ -89,7 +90,8 @@ def _guess_beside_judges(export: Export, table: Table, with_judges: bool) -> Gue
         return _guess(export, table, [])
     # Such a name may be that of the raters' ids, or of the text that a model wrote.
     mistaken = [c for c in aside if table.header(c) in guesses.unread and not _names_an_answer(table.header(c))]
-    return _guess(export, table, [column for column in aside if column not in mistaken]) if mistaken else guesses
+    rest = [column for column in (*aside, *confidences) if column not in mistaken]
+    return _guess(export, table, rest) if mistaken else guesses
 
 
 def _names_an_answer(header: str) -> bool:
@@ -223,6 +225,7 @@ def _guess_judges(whole: Table, table: Table, aside: Sequence[str], guesses: Gue
         column
         for column in aside
         if judge_name(whole.header(column)) in named
+        or column in confidence_columns(whole)
         or any(column == one or column.startswith(f"{one}_") for one in used)
     ]
     guesses.unread = [whole.header(column) for column in aside if column not in spare]

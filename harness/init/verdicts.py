@@ -13,6 +13,7 @@ from harness.init.labels import header_polarity, is_neutral, pair_meaning, polar
 from harness.spelling import label_key
 from harness.trials.exchange import Reply
 from harness.trials.parsing import ReplyParser
+from harness.trials.parsing.confidence import word_rank
 from harness.trials.parsing.proposals import propose
 
 JudgeKeys = dict[str, Any]
@@ -25,6 +26,7 @@ _NOT_SCORES = {"time", "duration", "elapsed", "temperature", "price", "usd", "th
 _FAILED_CALL = re.compile(r"error|exception|time(d )?out|refus|unpars|parse|failed to")
 _THINKING = re.compile(r"(?:^|_)(?:reasoning_(?:content|details)|thoughts?$|thinking(?:_blocks)?$)")
 _TEXT_WORDS = {"reply", "output", "response", "answer", "raw", "text", "completion"}
+_CONFIDENCE_WORDS = {"confidence", "conf", "certainty"}
 _NOT_VERDICTS = {"id", "name", "confidence", "latency", "seconds", "ms", "tokens", "cost", "version", "prompt"}
 
 
@@ -43,12 +45,28 @@ def likely_judge_columns(table: Table) -> list[str]:
     return found
 
 
+def confidence_columns(table: Table) -> list[str]:
+    """The columns that may hold a judge's confidence."""
+    return [column for column in table.frame.columns if _is_a_confidence(table, column)]
+
+
+def _is_a_confidence(table: Table, column: str) -> bool:
+    """Whether a column is named as a confidence, not a person's, and holds mostly numbers or words like `high`."""
+    words = names.words(table.header(column))
+    if not words & _CONFIDENCE_WORDS or words & names.HUMAN_WORDS:
+        return False
+    cells = table[column][table[column] != ""].head(_REPLIES_TRIED).tolist()
+    return 2 * sum(bool(re.match(_NUMBER, cell)) or word_rank(cell) > 0 for cell in cells) > len(cells)
+
+
 def _may_hold_verdicts(table: Table, column: str) -> bool:
     """Whether a column's name and values allow it to hold verdicts.
 
     `judge_prompt` holds none, but `judge_prompt_b` does if it is full of `pass` and `fail`.
     """
     header = table.header(column)
+    if _is_a_confidence(table, column):
+        return False
     if not names.words(header) & _NOT_VERDICTS and not names.holds_ids_times_or_counts(header, table[column]):
         return True
     return {polarity(value) for value in names.keys(table[column]) if not value.isdigit()} >= {True, False}
@@ -65,7 +83,8 @@ def _holds_human_labels(table: Table, column: str) -> bool:
 def judges_in(table: Table, columns: Sequence[str], scale: Scale, header: str) -> Iterator[JudgeKeys]:
     """Yield the config of each judge whose column can be read on the scale. `header` names the people's labels."""
     by_name: dict[str, list[str]] = {}
-    for column in columns:
+    confidences = confidence_columns(table)
+    for column in (column for column in columns if column not in confidences):
         by_name.setdefault(judge_name(table.header(column)), []).append(column)
     for name, group in by_name.items():
         notes = [column for column in group if names.words(table.header(column)) & names.NOTE_WORDS]
@@ -77,12 +96,19 @@ def judges_in(table: Table, columns: Sequence[str], scale: Scale, header: str) -
             if texts := texts or list(map(table.header, notes)):
                 labelled[0]["columns"]["reply"] = texts[0]
         for keys in (labelled or found)[:1]:
+            own = [column for column in confidences if judge_name(table.header(column)) == name]
+            if not own and len(by_name) == len(confidences) == 1:
+                own = confidences
+            if own and not keys.get("scores"):
+                keys["columns"]["confidence"] = table.header(own[0])
+            elif "confidence" in table:
+                keys["columns"]["confidence"] = None
             yield {"name": name, **keys}
 
 
 def judge_name(header: str) -> str:
     """A judge's name from its column's header, without words such as `verdict` or `score`."""
-    spare = names.LABEL_WORDS | names.NOTE_WORDS | _TEXT_WORDS
+    spare = names.LABEL_WORDS | names.NOTE_WORDS | _TEXT_WORDS | _CONFIDENCE_WORDS
     stem = re.sub(r"^(\w*reply|\w*output|\w*response)\..*", r"\1", header)
     parts = [part for part in re.split(r"[\s_]+|\.(?!\d)", stem) if not names.words(part) <= spare]
     return "-".join(parts).replace(" vs ", "-") or "judge"
