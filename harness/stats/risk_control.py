@@ -75,6 +75,11 @@ class Labelled(NamedTuple):
     """From 0 to 1: the share of the item's labels that differ from the verdict."""
     weight: Floats
     cluster: Ints
+    unseen_weight: float = 0
+    """What an error could weigh that the labels do not show, if that is more than their own weights suggest."""
+
+    def where(self, kept: Bools) -> "Labelled":
+        return Labelled(self.confidence[kept], self.error[kept], self.weight[kept], self.cluster[kept])
 
 
 class Candidate(NamedTuple):
@@ -128,7 +133,8 @@ def error_bound(chosen: Candidate, among: int, max_error: float, level: float = 
 
 def _rate(items: Labelled, taken: Bools, values: Floats) -> Rate:
     # A threshold also takes items of the rarely drawn kinds, even if none of the labelled ones is among them.
-    return weighted_rate(values[taken], items.weight[taken], items.cluster[taken], _heavy_weight(items.weight))
+    unseen_weight = max(_heavy_weight(items.weight), items.unseen_weight)
+    return weighted_rate(values[taken], items.weight[taken], items.cluster[taken], unseen_weight)
 
 
 def _candidates(items: Labelled) -> tuple[Floats, Floats]:

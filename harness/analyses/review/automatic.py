@@ -14,7 +14,8 @@ AUTO_THRESHOLD = Metric("auto_threshold", "score").means(
 )
 AUTO_ERROR = Metric("auto_error", "share", better="lower").means(
     "The share of the automatic decisions that differ from people's labels. `high` is its upper bound. The variant "
-    "`constant` is the error rate of giving every item the same verdict."
+    "`constant` is the error rate of giving every item the same verdict, and `over_limit` marks a group that errs too "
+    "often, whose items all go to a person."
 )
 AUTO_MISSED = Metric("auto_missed", "share", better="lower").means(
     "Of the items to which people gave this label, the share that automatically get another. For the failure, these "
@@ -22,8 +23,10 @@ AUTO_MISSED = Metric("auto_missed", "share", better="lower").means(
 )
 AUTO_CURVE = TableKind("auto_curve", "The error rate among the verdicts with at least each confidence, and its test.")
 ROUTES = TableKind("routes", "Whether each unrated item is decided automatically or goes to a person.")
-BEST_OF_JUDGES, CONSTANT = "best_of_judges", "constant"
-"""The variants. The first is the stricter threshold that holds for all of a run's judges at once."""
+BEST_OF_JUDGES = "best_of_judges"
+"""The variant for the stricter threshold that holds for all of a run's judges at once."""
+CONSTANT, OVER_LIMIT = "constant", "over_limit"
+"""Variants of `AUTO_ERROR`."""
 
 
 def analyse(study: Study) -> Outputs:

@@ -19,7 +19,7 @@ from harness.verdicts.orders import order_index
 
 _DECIMALS = 12
 """Computed confidences are rounded to so many, so that those which should be equal are."""
-_EVERY_VERDICT = "accept every verdict"
+_EVERY_VERDICT = "accept every usable verdict"
 
 
 class Confidence(NamedTuple):
@@ -127,9 +127,14 @@ def _stated(study: Study, verdicts: Verdicts) -> Confidence | None:
         return None
 
     def rule(threshold: float) -> str:
-        if not in_words:
-            return _at_least(where, threshold)
-        return f"accept its verdict {where} “{WORDS[int(threshold) - 1]}” or higher"
+        if in_words:
+            word = WORDS[int(threshold) - 1]
+            return f"accept its verdict {where} “{word}”{'' if word == WORDS[-1] else ' or higher'}"
+        # A percentage or a fraction is quoted as the judge wrote it.
+        lowest = str(texts.iloc[int(np.where(numbers >= threshold, numbers, np.inf).argmin())])
+        if "%" in lowest or "/" in lowest:
+            return f"accept its verdict {where} {lowest} or more"
+        return _at_least(where, threshold)
 
     return _by_rank(
         "stated confidence", values, decisions_of(study).of(verdicts.label), rule, "states a low confidence"

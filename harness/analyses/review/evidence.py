@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analyses.figure import Undefined
+from harness.analyses.review.by_group import in_labelled_groups
 from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
 from harness.analyses.review.decisions import decisions_of
 from harness.analyses.review.score_rules import cuts_fitted_to, decided_by
@@ -16,16 +17,13 @@ from harness.analyses.selection.selection import DRAW_A_SHEET
 from harness.analyses.study import Study
 from harness.analyses.trust.leaks import why_flattered
 from harness.corpus import rules
-from harness.memo import memoised
-from harness.stats.arrays import MISSING, Bools, Floats
+from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.risk_control import Labelled, fewest_labels
 from harness.verdicts.by_item import Verdicts
 
 _ONE_IN = 4
 """One cluster in so many has its labels set aside, to place the cuts in a judge's own scores."""
 _RANDOMNESS_LEVEL = 0.001
-_SURELY_DRAWN = 7
-"""A model that should have had so many labels has none by chance about once in a thousand draws."""
 _NO_SIGN = Undefined(
     "it shows no sign of confidence, so nothing tells its safe verdicts from the rest; record a `confidence` or a "
     "score with each verdict, read its logits, repeat its calls with `conditions.repeats`, or put it on a panel"
@@ -42,6 +40,8 @@ class Evidence:
     confidence: Confidence
     tested: Labelled
     """Only the items on which thresholds are tested. Those whose label or verdict is not known count as errors."""
+    group: Ints
+    """For each of the `tested` items, its group of `by`, or `MISSING`."""
     labels: Floats
     """Items × decisions: the pool's shares, or zeros."""
     weight: Floats
@@ -66,7 +66,7 @@ def evidence_for(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Unde
         return _too_few(study, 0)
     if reason := _obstacle(study, verdicts, pool):
         return Undefined(reason)
-    selection, covered = study.selections[pool], _covered(study, pool)
+    selection, covered = study.selections[pool], in_labelled_groups(study, pool)
     weight = _weights(study, pool, judged, selection.weight)
     if (clusters := len(np.unique(study.corpus.clusters[(weight > 0) & selection.draws.rated]))) < FEW_CLUSTERS:
         return _too_few(study, clusters)
@@ -75,19 +75,26 @@ def evidence_for(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Unde
     stands_for = weight
     if _reaches_unrated(study, verdicts, judged, confidence):
         stands_for = np.bincount(judged.rows, judged.stands_for, len(weight)).astype(float)
-        if _picked(study, verdicts, pool, confidence, selection.weight):
+        if _picked(study, verdicts, pool, confidence, selection.first_weight):
             # Once a rule is deployed, people label what it sends them. Only labels with a recorded chance are safe.
-            recorded = selection.weight * selection.draws.recorded
+            recorded = selection.first_weight * selection.draws.recorded
             if np.count_nonzero(recorded) < FEW_CLUSTERS or _picked(study, verdicts, pool, confidence, recorded):
                 return _PICKED_BY_CONFIDENCE
-            weight = _weights(study, pool, judged, recorded)
+            weight = _weights(study, pool, judged, selection.weight * selection.draws.recorded)
     notes, contrary, testing = [], -np.inf, weight
     if has_fitted_cuts(verdicts):
         confidence, testing, contrary = _with_labels_set_aside(study, verdicts, pool, weight)
         notes.append("a quarter of the labels placed the cut between its scores, and the rest tested the rule")
     labels = _labels(study, pool)
     tested, assumed = _tested(study, verdicts, pool, confidence, labels, testing)
-    return Evidence(confidence, tested, labels, weight, stands_for, covered, contrary, (*notes, *assumed))
+    if recheck := selection.second_phase:
+        rescaled = weight.sum() / selection.weight[weight > 0].sum()
+        tested = tested._replace(unseen_weight=recheck.heaviest * rescaled)
+        notes.append("the bound allows for errors among the labels that were not re-checked")
+    group = np.full(len(tested.error), MISSING)
+    if groups := groups_of(study):
+        group[: np.count_nonzero(testing)] = groups.of_item[testing > 0]
+    return Evidence(confidence, tested, group, labels, weight, stands_for, covered, contrary, (*notes, *assumed))
 
 
 def _too_few(study: Study, clusters: int) -> Undefined:
@@ -126,23 +133,6 @@ def latest_version(study: Study, verdicts: Verdicts) -> int:
     return max(record.version for record in study.manifest.judges if record.name in names)
 
 
-@memoised
-def _covered(study: Study, pool: str) -> Bools:
-    """The items of the groups of `by` that have labels.
-
-    Without `by`, all items but those of a model that has no label although a random draw would have reached it.
-    """
-    labelled = study.selections[pool].draws.rated & study.selections[pool].by_chance
-    if study.settings.sample.takes_unrated and (groups := groups_of(study)):
-        return np.isin(groups.of_item, groups.of_item[labelled])
-    names, models = study.corpus.models
-    sizes, labels = (np.bincount(of.ravel() - MISSING, minlength=len(names) + 1) for of in (models, models[labelled]))
-    missed = (labels == 0) & (sizes * labelled.mean() >= _SURELY_DRAWN)
-    missed[0] = False  # These items name no model.
-    covered: Bools = ~missed[models - MISSING].any(axis=1)
-    return covered
-
-
 def _weights(study: Study, pool: str, judged: JudgedItems, weight: Floats) -> Floats:
     """The weights of the pool's labelled and skipped items. Those that the judge saw stand for their whole stratum."""
     selection, seen = study.selections[pool], np.bincount(judged.rows, minlength=len(weight)) > 0
@@ -166,7 +156,7 @@ def _picked(study: Study, verdicts: Verdicts, pool: str, confidence: Confidence,
     if has_fitted_cuts(verdicts):
         return False  # The selection has tested the scores themselves.
     judged = judges_of_all_items(study)[verdicts]
-    kept = _covered(study, pool)[judged.rows] & ~verdicts.leaked[judged.rows]
+    kept = in_labelled_groups(study, pool)[judged.rows] & ~verdicts.leaked[judged.rows]
     rows = judged.rows[kept]
     judged = JudgedItems(
         rows, judged.stands_for[kept], confidence.values[rows, None], judged.shares[kept], False, judged.left_out[kept]
@@ -208,6 +198,8 @@ def _tested(
     study: Study, verdicts: Verdicts, pool: str, confidence: Confidence, labels: Floats, weight: Floats
 ) -> tuple[Labelled, list[str]]:
     """The items that have a weight, with the worst assumed of whatever is not known, and a clause for each such kind.
+
+    They keep their order, and are followed by the skipped rows whose items are not known.
 
     A skipped item is an error. One whose confidence is not known either is an error at every threshold, and so is an
     item in the judge's prompt, unless another version judged it rightly.

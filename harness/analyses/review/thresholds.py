@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.figure import Figure, Measured, Outputs, Table, Undefined
+from harness.analyses.keys import Slice
 from harness.analyses.review.automatic import (
     AUTO_CURVE,
     AUTO_ERROR,
@@ -17,11 +18,15 @@ from harness.analyses.review.automatic import (
     AUTO_THRESHOLD,
     BEST_OF_JUDGES,
     CONSTANT,
+    OVER_LIMIT,
     ROUTES,
 )
+from harness.analyses.review.by_group import GroupErrors, errors_by_group
 from harness.analyses.review.decisions import decisions_of
 from harness.analyses.review.evidence import Evidence, evidence_for, latest_version
+from harness.analyses.review.routes import routes_by_threshold, routes_to_people
 from harness.analyses.review.routing import reviewed_judges
+from harness.analyses.selection.by_group import groups_of
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools, Floats
@@ -60,7 +65,7 @@ def automatic_decisions(study: Study) -> Outputs:
                     stricter = _Search(study, verdicts, evidence, SIGNIFICANCE_LEVEL / len(judges))
                     outputs += stricter.figures(key | {"variant": BEST_OF_JUDGES})
             if pool == study.graded_pool and not study.corpus.rated.all():
-                routes.append(_routes(study, verdicts, search))
+                routes.append(search.routes() if search else routes_to_people(study, verdicts))
     if curves:
         outputs.append(Table(AUTO_CURVE, pd.DataFrame(curves)))
     if routes:
@@ -92,30 +97,72 @@ class _Search:
         return assess_thresholds(self.evidence.tested, self.max_error, self.level)
 
     @cached_property
-    def chosen(self) -> Candidate | None:
+    def widest(self) -> Candidate | None:
         """The safe candidate that takes the most items. All the safe ones hold at once, so any may be chosen."""
         safe = [one for one in self.candidates if one.safe and one.threshold > self.evidence.contrary]
         return safe[-1] if safe else None
 
+    @cached_property
+    def by_group(self) -> list[GroupErrors]:
+        groups, tested = groups_of(self.study), self.evidence.tested
+        if not (groups and self.widest):
+            return []
+        taken = tested.confidence >= self.widest.threshold
+        return errors_by_group(groups, self.evidence.group[taken], tested.where(taken), self.max_error)
+
+    @cached_property
+    def over_limit(self) -> list[GroupErrors]:
+        return [one for one in self.by_group if one.over_limit]
+
+    @cached_property
+    def chosen(self) -> Candidate | None:
+        """The threshold to deploy. There is none if it fails in the latest periods, since new items resemble those."""
+        groups = groups_of(self.study)
+        return None if groups and groups.periods and self.over_limit else self.widest
+
+    @cached_property
+    def excepted(self) -> Bools:
+        """The items of the groups whose errors are over the limit."""
+        if not (self.chosen and (groups := groups_of(self.study))):
+            return np.zeros(len(self.study.corpus), dtype=bool)
+        return np.isin(groups.of_item, [one.group for one in self.over_limit])
+
     def taken(self, candidate: Candidate) -> Bools:
-        return (self.evidence.confidence.values >= candidate.threshold) & self.evidence.covered
+        return (self.evidence.confidence.values >= candidate.threshold) & self.evidence.covered & ~self.excepted
+
+    def error(self, candidate: Candidate) -> Measured:
+        """The error rate on the labelled items that a candidate takes. Its interval ends at the bound."""
+        tested, excepted = self.evidence.tested, [one.group for one in self.over_limit if self.chosen]
+        taken = tested.where((tested.confidence >= candidate.threshold) & ~np.isin(self.evidence.group, excepted))
+        sample = taken.error, taken.weight, taken.cluster
+        high = error_bound(candidate, len(self.candidates), self.max_error, self.level)
+        return Measured(weighted_rate(*sample).estimate, len(taken.error), Interval(rate_interval(*sample)[0], high))
 
     def figures(self, key: dict[str, Any]) -> Iterator[Figure]:
         chosen, evidence = self.chosen, self.evidence
         if chosen is None:
             yield from _no_threshold(". ".join((self._why_none(), *map(str.capitalize, evidence.notes))), key)
             return
-        tested, confidence = evidence.tested, evidence.confidence
-        among = tested.confidence >= chosen.threshold
-        low = rate_interval(tested.error[among], tested.weight[among], tested.cluster[among])[0]
-        bounds = Interval(low, error_bound(chosen, len(self.candidates), self.max_error, self.level))
-        error = Measured(chosen.error.estimate, int(among.sum()), bounds)
+        rule = evidence.confidence.rule(chosen.threshold)
         yield Figure(AUTO_SHARE, self._mean(1.0 * self.taken(chosen), evidence.stands_for), **key)
-        yield Figure(AUTO_THRESHOLD, Measured(chosen.threshold), note=confidence.rule(chosen.threshold), **key)
-        yield Figure(AUTO_ERROR, error, note="; ".join((*evidence.notes, *self._limits())), **key)
+        yield Figure(AUTO_THRESHOLD, Measured(chosen.threshold), note=rule, **key)
+        yield Figure(AUTO_ERROR, self.error(chosen), note="; ".join((*evidence.notes, *self._limits())), **key)
         yield from self._missed(chosen, key)
-        if "variant" not in key:
-            yield Figure(AUTO_ERROR, self._constant_error(), variant=CONSTANT, **key)
+        if "variant" in key:
+            return
+        yield Figure(AUTO_ERROR, self._constant_error(), variant=CONSTANT, **key)
+        if (groups := groups_of(self.study)) and not groups.periods:
+            for one in self.by_group:
+                part = Slice([(groups.column, groups.names[one.group])])
+                yield Figure(AUTO_ERROR, one.error, slice=part, variant=OVER_LIMIT if one.over_limit else "", **key)
+
+    def routes(self) -> pd.DataFrame:
+        if self.chosen is None:
+            return routes_to_people(self.study, self.verdicts)
+        exceptions = {"its group has no labels": ~self.evidence.covered, "its group errs too often": self.excepted}
+        return routes_by_threshold(
+            self.study, self.verdicts, self.evidence.confidence, self.chosen.threshold, exceptions
+        )
 
     def curve(self) -> Iterator[dict[str, Any]]:
         for one in self.candidates:
@@ -123,7 +170,7 @@ class _Search:
                 "source": self.evidence.confidence.source,
                 "threshold": one.threshold,
                 "share": float(np.average(self.taken(one), weights=self.evidence.stands_for)),
-                "error": one.error.estimate,
+                "error": self.error(one).estimate if self.excepted.any() else one.error.estimate,
                 "upper_bound": one.error.upper_bound(one.level) if one.level else np.nan,
                 "safe": one.safe,
             }
@@ -138,8 +185,7 @@ class _Search:
         decisions, evidence = decisions_of(self.study), self.evidence
         skipped = ~evidence.labels.any(axis=1)
         for one in range(len(decisions.words)) if decisions.failure == MISSING else [decisions.failure]:
-            missed = self.taken(chosen) & (evidence.confidence.decision != one)
-            missed = missed | (self.verdicts.leaked & (evidence.confidence.decision != one))
+            missed = (self.taken(chosen) | self.verdicts.leaked) & (evidence.confidence.decision != one)
             weights = evidence.weight * evidence.labels[:, one]
             found: Measured | Undefined = Undefined("no labelled item has that label")
             if weights.any():
@@ -160,6 +206,8 @@ class _Search:
 
     def _limits(self) -> Iterator[str]:
         """Clauses on what the bound does not cover."""
+        if (groups := groups_of(self.study)) and len(groups.names) > 1:
+            yield f"the bound is for all the {'periods' if groups.periods else 'groups'} together, and not for each"
         if uncovered := int((~self.evidence.covered).sum()):
             yield f"it does not cover the {uncovered:,} items of groups that have no labels, which go to a person"
         if (version := latest_version(self.study, self.verdicts)) > 1 and not self.study.manifest.final:
@@ -167,10 +215,15 @@ class _Search:
 
     def _why_none(self) -> str:
         """Why no candidate is safe, and how many labels would settle it where more would help."""
-        limit, labels = (
-            f"{100 * self.max_error:g}%",
-            int((self.evidence.weight * self.evidence.labels.any(1) > 0).sum()),
-        )
+        limit, labels = f"{100 * self.max_error:g}%", int(self.evidence.labels[self.evidence.weight > 0].any(1).sum())
+        if self.over_limit:
+            recent = self.over_limit[-1]
+            periods = int(self.evidence.group.max()) + 1 - recent.group
+            return (
+                f"in the latest {'period' if periods == 1 else f'{periods} periods'} with labels it errs on "
+                f"{recent.error.estimate:.0%} of the items that it would decide, so the earlier labels no longer speak "
+                "for it; repair the judge, and test it on labels from after the repair"
+            )
         starts = [one for one in self.candidates if one.starting_level]
         if not starts:
             return "too few of the labelled items have a confidence; record one with every verdict"
@@ -186,37 +239,3 @@ class _Search:
                 f"about {needed:,} labels in all would show it"
             )
         return f"even {seen}, so more labels are unlikely to help; improve the judge, or accept a higher `max_error`"
-
-
-def _routes(study: Study, verdicts: Verdicts, search: _Search | None) -> pd.DataFrame:
-    """A row for each unrated item. One that goes to a person has the reason, and no verdict to sway them."""
-    rows = np.flatnonzero(~study.corpus.rated)
-    values, verdict = np.full(len(rows), np.nan), np.full(len(rows), MISSING)
-    reasons = {"no safe threshold": np.ones(len(rows), dtype=bool)}
-    if search and search.chosen:
-        confidence = search.evidence.confidence
-        values, verdict = confidence.values[rows], confidence.decision[rows]
-        reasons = {
-            "not judged": verdicts.replies()[rows] == 0,
-            "no usable verdict": verdict == MISSING,
-            "its group has no labels": ~search.evidence.covered[rows],
-            "no confidence": np.isnan(values),
-            "below the threshold": values < search.chosen.threshold,
-        }
-    reason = np.select(list(reasons.values()), list(range(len(reasons))), MISSING)
-    automatic = reason == MISSING
-    names = [words.replace("“", "").replace("”", "") for words in decisions_of(study).words]
-
-    def spelt(words: list[str], index: np.ndarray) -> "pd.api.extensions.ExtensionArray":
-        return pd.array([*words, ""], dtype="str").take(index)
-
-    return pd.DataFrame(
-        {
-            "judge": verdicts.judge,
-            "item": study.corpus.items["item"].array.take(rows),
-            "route": spelt(["person", "automatic"], automatic.astype(int)),
-            "verdict": spelt(names, np.where(automatic, verdict, MISSING)),
-            "confidence": values,
-            "reason": spelt(list(reasons), reason),
-        }
-    )

@@ -1,5 +1,6 @@
 """Which items can a judge decide alone?"""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from harness.analyses.review.automatic import (
     AUTO_THRESHOLD,
     BEST_OF_JUDGES,
     CONSTANT,
+    OVER_LIMIT,
     ROUTES,
 )
 from harness.analyses.rows import Row
@@ -22,7 +24,7 @@ from harness.report.charts.style import MUTED, OTHERS
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.subsection import Subsection, share_axis
-from harness.report.units import FINE_PERCENT, PERCENT
+from harness.report.units import FINE_PERCENT, PERCENT, Unit
 from harness.report.wording import RULES, count, joined, people, sentence
 
 _MOST_JUDGES = 3
@@ -74,13 +76,14 @@ def _claim(context: ReportContext, share: Row, max_error: float, judges: int) ->
     missed = _worst_missed(context, key)
     constant = context.index.row(AUTO_ERROR, **key, variant=CONSTANT)
     headline, warning = _headline(context, share, missed, constant, max_error)
-    bound = limit if error.high >= max_error else FINE_PERCENT(error.high)
+    bound = limit if error.high >= max_error else _rounded_up(FINE_PERCENT, error.high)
     under = f" under “{share.condition}”" if len(context.formats(str(judge))) > 1 else ""
     detail = joined(
         warning,
         f"The rule{under}: {threshold.note}, and send the rest to a person.",
-        f"With 95% confidence, at most {bound} of those decisions are wrong; of {count(error.n, 'labelled one')}, "
-        f"{FINE_PERCENT(error.estimate)} were.",
+        _excepted(context, key),
+        f"With 95% confidence, at most {bound} of those decisions are wrong; on the "
+        f"{count(error.n, 'labelled item')} that the rule takes, {FINE_PERCENT(error.estimate)} were.",
         _missed_in_words(context, missed),
         _what_is_an_error(context, key),
         sentence(error.note),
@@ -116,10 +119,25 @@ def _headline(context: ReportContext, share: Row, missed: Row, constant: Row, ma
             f"Left alone, {judge} {lets_through}, though its errors stay within {limit} on {items}.",
             "Lower `primary.max_error` if that is too many.",
         )
-    most = PERCENT(missed.high) if missed.defined else ""
+    most = _rounded_up(PERCENT, missed.high) if missed.defined else ""
     if not missed.high < _MANY_FAILURES:
         return f"{judge} can decide {items} alone, but could {verb} up to {most or 'all'} of {failures}.", ""
     return f"{judge} can decide {items} alone, and would {verb} at most {most} of {failures}.", ""
+
+
+def _rounded_up(unit: Unit, bound: float) -> str:
+    steps = unit.factor * 10**unit.digits
+    return unit(math.ceil(round(bound * steps, 6)) / steps)
+
+
+def _excepted(context: ReportContext, key: dict[str, Any]) -> str:
+    """The groups to which the rule does not apply."""
+    rows = context.index.all(AUTO_ERROR, **key, slice=None, variant=OVER_LIMIT)
+    if not rows:
+        return ""
+    worst = max(rows, key=lambda row: row.estimate)
+    others = f" So do those of {count(len(rows) - 1, 'other group')}, listed in results.csv." if len(rows) > 1 else ""
+    return f"All the items of {worst.slice} go to a person, since it errs on {PERCENT.figure(worst)} there.{others}"
 
 
 def _missed_in_words(context: ReportContext, missed: Row) -> str:
@@ -159,7 +177,8 @@ def _among_judges(context: ReportContext, threshold: Row, judges: int) -> str:
 
 
 def _routed(context: ReportContext, judge: str) -> Iterator[str]:
-    if len(routes := context.index.table(ROUTES)):
+    routes = context.index.table(ROUTES)
+    if len(routes) and not context.results.manifest.final:  # A final run lists no items.
         routes = routes[routes["judge"] == judge]
         automatic = int((routes["route"] == "automatic").sum())
         yield f"`tables/routes.csv` routes {count(len(routes), 'unrated item')}, {automatic:,} of them automatically."

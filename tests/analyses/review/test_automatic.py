@@ -11,7 +11,7 @@ from harness.analyses.study import Study
 from harness.corpus.scale import Scale
 from harness.errors import InputError
 from harness.verdicts.leaks import IN_PROMPT
-from tests.support import production
+from tests.support import production, rechecks
 from tests.support.automation import claims, decided, recorded, traffic
 from tests.support.projects import command, read_results
 from tests.support.studies import Found, corpus_of, figure, snapshot_of, study_of, verdict_rows
@@ -138,6 +138,44 @@ def test_a_group_without_labels_goes_to_people(tmp_path):
     assert "does not cover the 300 items of groups that have no labels" in claims(results)[0].detail
 
 
+def erring_in(table, items):
+    """The table with a quarter of these items' verdicts wrong, however sure the judge is."""
+    wrong = np.where(table["truth"] == "pass", "fail", "pass")
+    return table.assign(verdict=np.where(items & (table.index % 4 == 0), wrong, table["truth"]))
+
+
+def test_a_group_that_errs_too_often_goes_to_people_though_the_whole_is_safe(tmp_path):
+    table = TABLE.assign(release=np.where(TABLE.index % 5 == 0, "new", "old"))
+    results = decided(tmp_path, erring_in(table, table["release"] == "new"), 700, by="release")
+    routes = results.tables["routes"].merge(table, on="item")
+    assert set(zip(routes["release"], routes["reason"], strict=True)) == {
+        ("old", ""),
+        ("new", "its group errs too often"),
+    }
+    assert figure(results.figures, "auto_share")["estimate"] == pytest.approx(0.8)
+    assert figure(results.figures, "auto_error")["estimate"] == 0
+    assert "All the items of release=new go to a person, since it errs on 25% (95%" in claims(results)[0].detail
+
+
+@pytest.mark.parametrize(("week", "safe"), [(1, True), (5, False)])
+def test_a_judge_that_errs_too_often_in_the_latest_period_has_no_threshold(tmp_path, week, safe):
+    table = TABLE.assign(week=TABLE.index % 5 + 1)
+    (claim,) = claims(decided(tmp_path, erring_in(table, table["week"] == week), 700, by="week"))
+    assert claim.found is safe
+    assert ("all the periods together" if safe else "latest period with labels it errs on 25%") in claim.detail
+
+
+def test_a_recheck_leaves_room_for_the_shared_errors_that_it_did_not_reach():
+    table = rechecks.SharedErrors(subtle=0, slips=0.03, recall=1, false_alarms=0).items(300)
+    first = rechecks.corpus_of(table, table)
+    shares = []
+    for corpus in (first, rechecks.rechecked(first, rechecks.settled_sheet(first, table, 30))):
+        snapshot, rows = rechecks.study_of(corpus, table, primary={"failure": "fail", "max_error": 0.07})
+        rows = rows.query("order == 'ab'").assign(confidence=(np.arange(300) % 2).astype(str))
+        shares.append(Found(Study(snapshot, rows), automatic)("auto_share")["estimate"])
+    assert shares == [1, 0]
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_rule_on_scores_is_in_the_judges_units_and_gives_the_routes(tmp_path, sign):
     table = TABLE.assign(score=TABLE["score"] if sign > 0 else 11 - TABLE["score"])
@@ -203,17 +241,28 @@ def test_a_panel_goes_by_its_votes_and_picking_a_judge_is_paid_for(tmp_path):
     assert "If you pick among the 5 judges by these labels, it takes a stricter rule" in claims(results)[-1].detail
 
 
-@pytest.mark.parametrize("spell", [lambda x: f"{100 * x:.0f} %", lambda x: f"{x}".replace(".", ","), "{0:.0%}".format])
-def test_confidences_are_read_as_people_write_them(tmp_path, spell):
+@pytest.mark.parametrize(
+    ("spell", "quoted"),
+    [(lambda x: f"{x} %", "{}%"), (lambda x: f"0,{x}" if x < 100 else "1", "0.{}"), ("{}/100".format, "{}/100")],
+)
+def test_confidences_are_read_and_quoted_as_the_judge_wrote_them(tmp_path, spell, quoted):
     clean = found_in(*in_memory())("auto_threshold")["estimate"]
-    table = TABLE[:400].assign(confidence=TABLE["confidence"].map(spell))
-    assert figure(decided(tmp_path, table).figures, "auto_threshold")["estimate"] == clean
+    table = TABLE[:400].assign(confidence=(100 * TABLE["confidence"]).round().astype(int).map(spell))
+    threshold = figure(decided(tmp_path, table).figures, "auto_threshold")
+    assert threshold["estimate"] == clean
+    assert threshold["note"].endswith(f" is {quoted.format(round(100 * clean))} or more")
+
+
+def test_a_raters_confidence_is_not_taken_for_the_judges(tmp_path):
+    sheet = TABLE.assign(label=TABLE["truth"][:400], confidence=TABLE["confidence"][:400])
+    judge = {"name": "j", "backend": "recorded", "path": sheet, "columns": {"label": "verdict"}}
+    assert "no sign of confidence" in claims(decided(tmp_path, TABLE, sheet, [judge]))[0].detail
 
 
 def test_words_are_ranked_and_others_stop_only_a_run_that_needs_them(tmp_path):
     words = pd.cut(TABLE["confidence"], [0, 0.7, 0.9, 1], labels=["LOW", "Medium", "very_high"]).astype("str")
     table = TABLE.assign(confidence=words)
-    assert figure(decided(tmp_path, table).figures, "auto_threshold")["note"].endswith("is “very high” or higher")
+    assert figure(decided(tmp_path, table).figures, "auto_threshold")["note"].endswith("is “very high”")
     for odd, problem in (("so-so", "cannot be read"), ("0.5", "mix words and numbers")):
         table.loc[3, "confidence"] = odd
         with pytest.raises(InputError, match=problem):

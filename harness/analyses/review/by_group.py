@@ -1,0 +1,61 @@
+"""The groups and periods to which a threshold does not apply. Its bound is for all the items together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.analyses.figure import Measured
+from harness.analyses.selection.by_group import groups_of
+from harness.analyses.study import Study
+from harness.corpus.groups import Groups
+from harness.memo import memoised
+from harness.stats.arrays import MISSING, Bools, Ints
+from harness.stats.risk_control import SIGNIFICANCE_LEVEL, Labelled, rate_interval, weighted_rate
+from harness.stats.statistic import Interval
+
+_SURELY_DRAWN = 7
+"""A model that should have had so many labels has none by chance about once in a thousand draws."""
+_RECENT_PERIODS = (1, 2, 4, 8, 16)
+
+
+@memoised
+def in_labelled_groups(study: Study, pool: str) -> Bools:
+    """The items of the groups of `by` that have labels.
+
+    Without `by`, all items but those of a model that has no label although a random draw would have reached it.
+    """
+    labelled = study.selections[pool].draws.rated & study.selections[pool].by_chance
+    if study.settings.sample.takes_unrated and (groups := groups_of(study)):
+        return np.isin(groups.of_item, groups.of_item[labelled])
+    names, models = study.corpus.models
+    sizes, labels = (np.bincount(of.ravel() - MISSING, minlength=len(names) + 1) for of in (models, models[labelled]))
+    missed = (labels == 0) & (sizes * labelled.mean() >= _SURELY_DRAWN)
+    missed[0] = False  # These items name no model.
+    covered: Bools = ~missed[models - MISSING].any(axis=1)
+    return covered
+
+
+class GroupErrors(NamedTuple):
+    """The error rate among the automatic decisions of one group, or of the periods from this one on."""
+
+    group: int
+    error: Measured
+    over_limit: bool
+    """Whether it is shown to be above the limit, after Bonferroni's adjustment for the groups."""
+
+
+def errors_by_group(groups: Groups, group: Ints, taken: Labelled, max_error: float) -> list[GroupErrors]:
+    """Test each group, or else each span of the latest periods. `group` has an entry for each of the `taken` items."""
+    if groups.periods:
+        latest = int(group.max(initial=MISSING))
+        members = {latest + 1 - span: group > latest - span for span in _RECENT_PERIODS if span <= latest}
+    else:
+        members = {int(one): group == one for one in np.unique(group[group != MISSING])}
+    found = []
+    for one, own in members.items():
+        _, error, weight, cluster, _ = taken.where(own)
+        interval = Interval(*rate_interval(error, weight, cluster))
+        measured = Measured(weighted_rate(error, weight, cluster).estimate, len(error), interval)
+        at_least = 1 - weighted_rate(1 - error, weight, cluster).upper_bound(SIGNIFICANCE_LEVEL / len(members))
+        found.append(GroupErrors(one, measured, at_least > max_error))
+    return found
