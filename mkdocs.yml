@@ -65,3 +65,4 @@ nav:
           - methods/planning.md
       - benchmarks.md
       - architecture.md
+      - extending.md

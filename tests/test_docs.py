@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import textwrap
 from types import ModuleType
 
 import pytest
@@ -141,13 +140,12 @@ def test_each_method_has_the_same_parts_and_is_in_the_list_of_methods(file):
 
 
 def test_the_worked_example_adds_a_metric_with_its_sentence_and_chart(tmp_path, monkeypatch):
-    text, modules = (ROOT / "docs/architecture.md").read_text(), {}
-    for side, name in (("analysis", "harness.analyses.bias.ties"), ("topic", "harness.report.topics.ties")):
-        modules[side] = ModuleType(name)
-        exec(textwrap.dedent(re.search(rf"<!-- {side} -->\n((?:\n|    .*\n)+)", text)[1]), vars(modules[side]))
-        monkeypatch.setitem(sys.modules, name, modules[side])
-    monkeypatch.setattr(results, "ANALYSES", [*results.ANALYSES, modules["analysis"]])
-    monkeypatch.setattr(summary, "SECTIONS", [topics.ReportSection("Ties", [modules["topic"].subsections])])
+    analysis, topic = ModuleType("harness.analyses.bias.ties"), ModuleType("harness.report.topics.ties")
+    for module, code in zip((analysis, topic), manual.fences(read(DOCS / "extending.md"), "py"), strict=False):
+        exec(code, vars(module))
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setattr(results, "ANALYSES", [*results.ANALYSES, analysis])
+    monkeypatch.setattr(summary, "SECTIONS", [topics.ReportSection("Ties", [topic.subsections])])
     monkeypatch.chdir(tmp_path)
     config = {"judges": [{"name": "slot", "backend": "baseline", "prefers": "first"}], "bootstrap": {"replicates": 100}}
     audit = harness.run(MINIMAL | config | {"gates": [{"metric": "tie_share", "max": 0.5}]})

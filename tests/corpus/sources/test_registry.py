@@ -1,11 +1,9 @@
-"""The registry of sources, and the worked example of a new source in docs/architecture.md."""
+"""The registry of sources, and the worked example of a new source in docs/extending.md."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
-import textwrap
 
 import pytest
 
@@ -13,6 +11,7 @@ from harness.config.sources import SOURCES
 from harness.corpus.sources import load_source
 from harness.corpus.sources.source import gives_nothing
 from tests.conftest import ROOT
+from tests.support import manual
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -71,13 +70,11 @@ def trace(name, by_person, by_judge):
 
 
 def test_the_worked_example_adds_a_source_with_one_file_and_one_line(tmp_path):
-    text = (ROOT / "docs/architecture.md").read_text()
-    module = textwrap.dedent(re.search(r"<!-- source -->\n((?:\n|    .*\n)+)", text)[1])
-    line = re.search(r'`("trace-log": .*?)`', text)[1]
+    module, line = manual.fences(manual.read(manual.DOCS / "extending.md"), "py")[-2:]
     package = shutil.copytree(ROOT / "harness", tmp_path / "harness")
     (package / "corpus/sources/trace_log.py").write_text(module)
     registry = package / "config/sources.py"
-    registry.write_text(registry.read_text().replace('    "demo":', f'    {line}\n    "demo":'))
+    registry.write_text(registry.read_text().replace('    "demo":', f'    {line}    "demo":'))
     (tmp_path / "traces.jsonl").write_text("\n".join([trace("t1", "pass", "fail"), trace("t2", "fail", "pass")]))
     assert python(USE_THE_SOURCE, tmp_path) == {
         "format": "trace-log",
