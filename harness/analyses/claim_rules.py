@@ -43,8 +43,9 @@ class ClaimRule:
     """
     margin: float = 0
     """The largest effect that would not matter. At 0, nothing is ever called absent."""
-    screen: Literal["judges", "people", "both", ""] = ""
-    """The first screen whose allowance it draws on: that of a run with judges, or of one without."""
+    screen: Literal["judges", "people", "both", "periods", ""] = ""
+    """The first screen whose allowance it draws on: that of a run with judges, or of one without. The alarms for
+    `periods` share one allowance over all the first screens of a year."""
     screen_level: float = 0
     """The stricter significance level at which a kind reaches the first screen, if that mentions it only when found."""
     fewest_clusters: int = FEW_CLUSTERS
@@ -84,6 +85,9 @@ RATER_GROUP        = ClaimRule("label_shift",          0.01,  SLICE_MARGIN,   "p
 POOL_DRIFT         = ClaimRule("label_drift",          0.01,  VERDICT_MARGIN, "people", 0.001, if_copied=False)
 # The comparison that the user asked for with `by`. Like that of two runs, it has 5% of its own.
 GROUP_GAP          = ClaimRule("group_gap",            0.05,  AGREEMENT_MARGIN)
+# The alarms for periods. Their levels are for a year of weekly looks, and have an allowance of their own.
+QUALITY_ALARM      = ClaimRule("quality_change",       0.05,  0,              "periods")
+JUDGE_ALARM        = ClaimRule("judge_change",         0.05,  0,              "periods")
 # It takes a pool effect too, and so adds no false first screen.
 POOL_DECIDES       = ClaimRule("leaderboard",          0.01,  CORRELATION_MARGIN)
 # It can only take a grade away.
@@ -135,6 +139,7 @@ LABELS_DIFFER      = ClaimRule("labels_differ",        0)
 RELIABILITY        = ClaimRule("reliability",          0)
 JUDGE_BOARD        = ClaimRule("judge_leaderboard",    0)
 UNCOMPARED         = ClaimRule("uncompared_models",    0)
+OWN_SHIFT          = ClaimRule("unexplained_shift",    0)
 COPIED             = ClaimRule("copied",               0)
 # Between two runs. The levels add up to 5%, once for "worse" and once for "better".
 FAILURE_CHANGE     = ClaimRule("failure_change",       0.025, VERDICT_MARGIN, fewest_clusters=5)

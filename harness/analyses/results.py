@@ -25,6 +25,7 @@ from harness.analyses.inference import rows_of
 from harness.analyses.item_traits import item_traits
 from harness.analyses.keys import UNRATED_ITEMS, Metric, Pair, TableKind, spelt
 from harness.analyses.leaderboards import rankings
+from harness.analyses.periods import alarms
 from harness.analyses.pools import coefficients, divergence, gap, label_gaps, systematic, within
 from harness.analyses.raters import drift, flags, identical, speed, without_flagged
 from harness.analyses.replies import coverage, losses, parsing, unusable, usage
@@ -74,7 +75,7 @@ ANALYSES: list[Analysis] = [
     *(order, repeats, unusable, losses, parsing, usage),
     *(probes, success, factors, preferences, kinds, probabilities, steadiness, confidence, drivers),
     *(flags, without_flagged, identical, speed, drift, coefficients, systematic, differences, hotspots, routing, queue),
-    *(corrected, recalls, recheck_tables, automatic),
+    *(corrected, recalls, alarms, recheck_tables, automatic),
     *(chance, totals, choice, errors, alternative, skill, baselines, expected, weak_slices, standing, leaks),
 ]
 """Every analysis, in the order of results.csv."""
@@ -136,7 +137,7 @@ def analyse_study(whole: Study) -> Results:
     """Run the analyses on the study of all a run's items."""
     study, manifest = whole.rated, whole.manifest
     study.weights.find_patterns(item_traits(study))
-    analyses: list[Analysis] = ANALYSES if len(study.corpus) else [corrected, automatic]
+    analyses: list[Analysis] = ANALYSES if len(study.corpus) else [corrected, alarms, automatic]
     outputs: list[Table | Caveat] = []
     with working("Analysing") as tell:
         rows = withhold(study, [widened(study, row) for row in rows_of(_figures(study, analyses, outputs, tell))])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from harness.analyses.rows import FEW_CLUSTERS, Row
 from harness.analyses.selection.withholding import reason_not_to_gate
 from harness.config.settings import Gate
+from harness.gates.alarms import doubt_over_time, out_of_date, why_it_rings
 from harness.gates.checks import limit_problem, value_range
 from harness.gates.selection import Gated, key_of, selected, unmatched
 from harness.gates.wording import Wording, gate_title
@@ -110,7 +111,9 @@ def _failure(gate: Gate, audit: Gated, row: Row) -> str:
         )
     if limit := _broken_limit(gate, value):
         failure = words.gated_value + public(f" is {words.number(value)}, and must be {words.requirement(limit)}.")
-        return spaced(failure, *map(public, words.recall_notes()))
+        return spaced(failure, why_it_rings(audit, row), *map(public, words.recall_notes()))
+    if reason := out_of_date(audit, row):
+        return words.gated_value + reason
     for possible in _with_missing_verdicts(gate, audit, row):
         if row.metric.value_names and possible > 0:
             continue  # A few wrong verdicts can cost a grade by biasing its totals. That is only a doubt.
@@ -139,6 +142,8 @@ def _warning(gate: Gate, audit: Gated, row: Row) -> str:
     least, most = value_range(gate, row.metric, audit.scale, audit.differences)
     if not (_broken_limit(gate, least) or _broken_limit(gate, most)):
         return public(f"A gate passes, but no value could fail it: {gate.metric} runs from {least:g} to {most:g}.")
+    if doubt := doubt_over_time(audit, row):
+        return doubt
     words = Wording(gate, audit, row)
     passes = words.figure + public(f" passes its gate at {words.number(row.estimate)}")
     for possible in _with_missing_verdicts(gate, audit, row):

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from harness.analyses.correction import recalls
 from harness.analyses.correction.corrected import CORRECTED_SCORE
 from harness.analyses.figure import Figure, declared
 from harness.analyses.inference import rows_of
 from harness.analyses.keys import Metric
+from harness.analyses.periods.alarms import ALARMS
+from harness.analyses.periods.findings import Finding, findings
 from harness.analyses.raters.flags import RATER_FLAG
 from harness.analyses.replies.missing import counted_wrong, without_verdict
 from harness.analyses.results import ANALYSES, Results
@@ -38,6 +41,8 @@ class Gated(NamedTuple):
     """By `key_of`, what a row would be if each item with no verdict had been judged wrongly."""
     selections: Mapping[str, Selection] = {}
     """How each pool's items were chosen."""
+    alarms: Sequence[Finding] = ()
+    """What the alarms for periods found."""
 
 
 def gated(results: Results, snapshot: Snapshot) -> Gated:
@@ -50,6 +55,8 @@ def gated(results: Results, snapshot: Snapshot) -> Gated:
     }
     audit = Gated(manifest.criterion, results.corpus.scale, results.rows, results.rule, judges_left_out=left_out)
     audit = audit._replace(selections=results.selections)
+    if ALARMS in results.typed_tables:
+        audit = audit._replace(alarms=findings(results.typed_tables[ALARMS]))
     rows = [row for gate in manifest.settings.gates for row in selected(gate, audit) if _depends_on_being_right(row)]
     return audit._replace(if_wrong=_if_wrong(Study(snapshot, results.all_verdicts).rated, rows) if rows else {})
 
@@ -71,7 +78,7 @@ def _if_wrong(study: Study, rows: Sequence[Row]) -> dict[tuple[object, ...], Row
         metrics = {row.metric for row in rows if not row.slice}
         analyses = [analysis for analysis in ANALYSES if metrics & set(declared([analysis], Metric))]
         if any(row.slice for row in rows):
-            analyses.append(slices)
+            analyses += [slices, recalls]
         outputs = (output for analysis in analyses for output in analysis.analyse(filled))
         figures = (output for output in outputs if isinstance(output, Figure) and _without_variant(output) in wanted)
         found |= {key_of(row): row for row in withhold(study, rows_of(figures))}

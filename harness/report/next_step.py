@@ -11,7 +11,7 @@ from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.links import Link
 from harness.report.lost_verdicts import lost_verdicts_advice
-from harness.report.questions import Question
+from harness.report.questions import OVER_TIME, Question
 from harness.report.topics.trust.grade import MOST_TO_SETTLE
 from harness.report.topics.trust.ranking import Candidate, grounds_of, headline_of, name_of
 from harness.report.topics.trust.remedies import remedy
@@ -36,13 +36,21 @@ def next_step(context: ReportContext, questions: Sequence[Question], chosen: Can
     if stopped := [judge.name for judge in context.records.values() if judge.stopped]:
         return f"Finish the run, since calls to {listed(stopped)} are still to be made: the warning says how."
     if not context.has_ratings:
-        return _without_labels(context, claims)
+        return next(_advice(claims, rules.OWN_SHIFT), "") or _without_labels(context, claims)
+    if step := step_for_alarms(questions):
+        return step
     steps = _for_a_judge(context, claims, chosen) if chosen else _for_people(context, claims)
     step = next(filter(None, steps))
     manifest = context.results.manifest
     if chosen and manifest.config.get("holdout") and not manifest.final and step.startswith(_READY_FOR_USE):
         return f"{_NO_MORE_TUNING} Score the held-out items with `harness run --final`, and decide on those figures."
     return step
+
+
+def step_for_alarms(questions: Sequence[Question]) -> str:
+    """Return what the alarms for periods call for, which comes before any step about all periods, or ""."""
+    answers = (answer for question in questions if question.title == OVER_TIME for answer in question.answers)
+    return next((answer.claim.advice for answer in answers if answer.claim.advice), "")
 
 
 def with_gates(step: str, gates: Sequence[GateOutcome]) -> str:

@@ -10,9 +10,11 @@ from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.links import Link
 from harness.report.topics.groups.answer import GROUPS
+from harness.report.topics.periods import alarms
 from harness.report.topics.trust.choice import recommendation
 from harness.report.topics.trust.ranking import Candidate, candidates, grounds_of
 
+OVER_TIME = "Has quality changed, or has the judge?"
 TRUST = "Can I trust it?"
 SHIP = "Which should I ship?"
 TRUE_SCORE = "What is the true score?"
@@ -23,7 +25,7 @@ RATERS_AGREE = "Do the raters agree with each other?"
 POOLS_DIFFER = "Do the pools differ?"
 STANDS_OUT = "Does any rater or slice stand out?"
 NEXT = "What should I do next?"
-IN_ORDER = (GROUPS, TRUST, SHIP, TRUE_SCORE, ALONE, LEAN, MOVES, RATERS_AGREE, POOLS_DIFFER, STANDS_OUT)
+IN_ORDER = (OVER_TIME, GROUPS, TRUST, SHIP, TRUE_SCORE, ALONE, LEAN, MOVES, RATERS_AGREE, POOLS_DIFFER, STANDS_OUT)
 FIRST_SCREEN_PAIRS = 3
 """The most pools, or pairs of pools, that an answer or the scorecard covers."""
 
@@ -60,6 +62,15 @@ def answered(context: ReportContext, answers: Sequence[Answer], chosen: Candidat
     if of_groups := [one for one in answers if one.claim.kind is rules.GROUP_GAP]:
         # One score for two releases together describes neither.
         questions = [Question(GROUPS, of_groups), *(one for one in questions if one.title != TRUE_SCORE)]
+    of_alarms = [one for one in answers if one.claim.kind in alarms.KINDS]
+    shown = alarms.on_first_screen([one.claim for one in of_alarms], chosen.judge if chosen else None)
+    # Numbered releases are periods too. Their comparison is the answer, unless an alarm rings.
+    shown = [claim for claim in shown if claim.leads or not of_groups]
+    if over_time := [one for claim in shown for one in of_alarms if one.claim is claim]:
+        questions.insert(0, Question(OVER_TIME, over_time))
+    if any(claim.found and claim.kind is rules.QUALITY_ALARM for claim in shown):
+        # Nor does one score describe the periods before a change and after it.
+        return [one for one in questions if one.title != TRUE_SCORE]
     return questions
 
 

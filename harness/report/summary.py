@@ -170,7 +170,7 @@ def further_failures(gate: GateOutcome, most: int = 12) -> str:
 
 
 def gate_warnings(gates: Sequence[GateOutcome]) -> list[str]:
-    return [warning for gate in gates for warning in gate.warnings]
+    return list(dict.fromkeys(warning for gate in gates for warning in gate.warnings))
 
 
 def _scope(context: ReportContext) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analyses.figure import Undefined
+from harness.analyses.periods.monitoring import monitorings_of
 from harness.analyses.review.by_group import in_labelled_groups
 from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
 from harness.analyses.review.decisions import decisions_of
@@ -64,6 +65,8 @@ def evidence_for(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Unde
         return _NO_SIGN if verdicts.scored.any() else Undefined("it has no usable verdict")
     if not pool or judged is None:
         return _too_few(study, 0)
+    if any(one.judge_changed or one.monitor.judge_in_doubt for one in monitorings_of(study, verdicts, pool)):
+        return Undefined("it may have changed for the worse, so its earlier periods cannot vouch for a threshold")
     if reason := _obstacle(study, verdicts, pool):
         return Undefined(reason)
     selection, covered = study.selections[pool], in_labelled_groups(study, pool)

@@ -38,8 +38,8 @@ OF_SHARED_ITEMS = {"ceiling", "human_agreement", "score", "rank", "judge_tau"}
 """Figures of one pool that rest on the items which it shares with another."""
 CORRECTED = {"corrected_score", "corrected_share", "label_worth"}
 """These go by `Selection.no_score`."""
-NEVER_WITHHELD = {"standings"}
-"""It says why a judge has no grade."""
+NEVER_WITHHELD = {"standings", "quality_change", "judge_change", "alarms", "periods"}
+"""These go by how the labels were chosen themselves, and say why a judge has no grade or an alarm no value."""
 
 
 def outputs_of(study: Study, analysis: Analysis) -> Outputs:
@@ -160,6 +160,8 @@ def reason_not_to_gate(selections: Mapping[str, Selection], row: Row) -> str:
     It is empty for any other figure, such as one of a model whose items were all there from the start.
     """
     if row.as_drawn or row.variant == "judge_alone" or not (row.judge or row.metric.name in OF_THE_MIX):
+        return ""
+    if row.metric.name in NEVER_WITHHELD:
         return ""
     of_a_model = "model" in dict(row.slice) or (row.metric.name in ("corrected_score", "score") and bool(row.subject))
     for selection in (selections[pool] for pool in _members(row.pool) if pool in selections):

@@ -10,6 +10,7 @@ from harness.analyses.agreement.labels import groups_to_catch
 from harness.analyses.claim_rules import BETTER_THAN_CHANCE, Hypothesis, Outcome, run_test
 from harness.analyses.figure import Figure
 from harness.analyses.inference import row_of
+from harness.analyses.periods.monitoring import monitorings_of
 from harness.analyses.replies.missing import counted_wrong, without_verdict
 from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.selection.selection import Withheld
@@ -36,6 +37,12 @@ class UngradedCause(StrEnum):
     PRECISION = "wide_interval"
     NONRANDOM_LABELS = "labels_not_random"
     LEAKS = "items_in_prompt"
+    CHANGED = "judge_changed"
+    MAY_HAVE_CHANGED = "judge_may_have_changed"
+
+
+OUT_OF_DATE = (UngradedCause.CHANGED, UngradedCause.MAY_HAVE_CHANGED)
+"""The causes for which a judge's figures over all periods may not describe it as it is now."""
 
 
 class Ungraded(NamedTuple):
@@ -51,7 +58,13 @@ def grade_inputs(study: Study, verdicts: Verdicts, pool: str) -> GradeInputs | U
 
     Leaked items that are left out may be its misses, so there is no grade if counting them as such would change it.
     """
+    over_time = monitorings_of(study, verdicts, pool)
+    if any(one.judge_changed for one in over_time):
+        return Ungraded(UngradedCause.CHANGED, "it has changed for the worse, so its earlier periods flatter it")
     inputs = _grade_inputs(study, verdicts, pool)
+    if _outcome(inputs) is not Grade.POOR and any(one.monitor.judge_in_doubt for one in over_time):
+        reason = "its own figure has moved, and the labels since then cannot rule out that it has got much worse"
+        return Ungraded(UngradedCause.MAY_HAVE_CHANGED, reason)
     left_out = verdicts.left_out & study.labelled(pool, "per_rater")
     if not left_out.any():
         return inputs

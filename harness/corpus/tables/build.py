@@ -17,6 +17,7 @@ from harness.corpus.corpus import (
     assemble,
 )
 from harness.corpus.files.table import Table, is_in, listed
+from harness.corpus.first_period import check_baseline
 from harness.corpus.groups import checked_groups
 from harness.corpus.scale import ORDERS
 from harness.corpus.tables.columns import ITEM_COLUMNS, require_filled
@@ -108,6 +109,7 @@ def build_corpus(inputs: Inputs, config: Config) -> Corpus:
     metadata = replace(inputs.metadata, pools=pools, accounts=accounts, warnings=tuple(dict.fromkeys(warnings)))
     corpus = assemble(metadata, items, ratings)
     groups = checked_groups(corpus, config)
+    check_baseline(groups, config)
     rounds = rounds_of(inputs.responses, tables, corpus, None if aliases is None else aliases["item"], groups)
     corpus = replace(corpus, metadata=replace(corpus.metadata, rounds=rounds))
     if inputs.rechecks:

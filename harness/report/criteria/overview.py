@@ -13,7 +13,7 @@ from harness.report.criteria import disagreement
 from harness.report.criteria.choice import choose, other_grades, worst_first
 from harness.report.criteria.grid import anchor, grid
 from harness.report.links import Link
-from harness.report.next_step import MEND, NOTHING, link_for, next_step, with_gates
+from harness.report.next_step import MEND, NOTHING, link_for, next_step, step_for_alarms, with_gates
 from harness.report.questions import Answer, Question
 from harness.report.scorecard import Scorecard
 from harness.report.spending import spending
@@ -46,12 +46,13 @@ def overview(
     screen, repeated = [], []
     for title in questions.IN_ORDER:
         merged = list(_merged(audits, {name: some.get(title, ()) for name, some in asked.items()}, chosen))
-        if title == GROUPS:
+        if title in (questions.OVER_TIME, GROUPS):
             merged.sort(key=lambda one: (not one[0].leads, not one[0].found))
         repeated += [original for original, _ in merged]
         if answers := [*opening.get(title, ()), *(answer for _, answer in merged)]:
             screen.append(Question(title, answers))
-    step, link = (advice.advice, None) if advice and advice.advice else _next_step(audits, asked, chosen)
+    urgent = step_for_alarms(screen) or (advice.advice if advice else "")
+    step, link = (urgent, None) if urgent else _next_step(audits, asked, chosen)
     warnings = across_criteria({name: summary.warnings for name, summary in summaries.items()})
     first = next(iter(audits.values()))
     first_screen = Summary(

@@ -8,6 +8,7 @@ from harness.report.subsection import Subsection
 from harness.report.topics import automatic, bias, correction, history, leaderboards, pools, raters, review, slices
 from harness.report.topics.agreement import labels, lean, levels, scores
 from harness.report.topics.groups import answer as groups
+from harness.report.topics.periods import alarms
 from harness.report.topics.replies import losses, parsing
 from harness.report.topics.stability import advice, drivers, factors, flips, opinions, probes
 from harness.report.topics.trust import choice, cost, errors, standing, without_labels
@@ -22,6 +23,7 @@ class ReportSection(NamedTuple):
 
 SECTIONS = [
     ReportSection("Versions", [history.subsections]),
+    ReportSection("Over time", [alarms.subsections]),
     ReportSection("Groups", [groups.subsections]),
     ReportSection("True score", [correction.subsections]),
     ReportSection("Further steps", [advice.subsections]),
@@ -48,7 +50,7 @@ SECTIONS = [
     ReportSection("Replies", [losses.subsections, parsing.subsections]),
 ]
 NEED_NO_LABELS = {
-    groups.subsections,
+    *(alarms.subsections, groups.subsections),
     *(correction.subsections, advice.subsections, without_labels.subsections, automatic.subsections),
     *(drivers.subsections, flips.subsections, factors.subsections, probes.subsections),
     *(losses.subsections, parsing.subsections),

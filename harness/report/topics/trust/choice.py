@@ -9,7 +9,7 @@ from typing import NamedTuple
 from harness.analyses.claim_rules import BASELINE_AHEAD, BEST, PANEL, RECOMMENDATION, TRADE_OFF, Outcome
 from harness.analyses.trust.choice import RECALL_CHANGE
 from harness.analyses.trust.grades import Grade, Limit
-from harness.analyses.trust.grading import UngradedCause
+from harness.analyses.trust.grading import OUT_OF_DATE, UngradedCause
 from harness.memo import memoised
 from harness.report.charts.canvas import Series
 from harness.report.charts.forest import Forest, Line
@@ -134,7 +134,7 @@ def _none_fit(context: ReportContext, ranked: list[Candidate]) -> Claim:
     grounds = [grounds_of(context, one) for one in ranked]
     rows = [standing_row(context, one) for one in ranked]
     group = f"{len(ranked)} {noun_for(ranked)}"
-    if grounds[0].grade is None:
+    if grounds[0].grade is None and grounds[0].lack not in OUT_OF_DATE:
         lack = (
             "These labels cannot"
             if grounds[0].lack is UngradedCause.NONRANDOM_LABELS

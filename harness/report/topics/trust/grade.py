@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from harness.analyses.agreement.labels import PRECISION, RECALL
 from harness.analyses.agreement.levels import AGREEMENT
 from harness.analyses.claim_rules import GRADE, Outcome
+from harness.analyses.periods.alarms import PERIODS
 from harness.analyses.rows import Row
 from harness.analyses.selection.selection import Withheld
 from harness.analyses.stability.order import ORDER_REVERSAL
@@ -14,7 +15,7 @@ from harness.analyses.trust.baselines import BASELINE_SKILL, LONGER, MODEL
 from harness.analyses.trust.chance import CONSTANT_AGREEMENT
 from harness.analyses.trust.expected import EXPECTED
 from harness.analyses.trust.grades import FAIR_SKILL, GOOD_RECALL, Grade, Limit, good_skill
-from harness.analyses.trust.grading import UngradedCause
+from harness.analyses.trust.grading import OUT_OF_DATE, UngradedCause
 from harness.analyses.trust.skill import ADJUSTED_SKILL
 from harness.analyses.trust.standing import STANDING, GradeDetails
 from harness.report.claims import Claim
@@ -95,8 +96,8 @@ def grade_claim(context: ReportContext, candidate: Candidate) -> Claim:
     detail = joined(
         sentence(standing.note) if grounds.grade is None and not withheld.problem else "",
         sentence(withheld.problem) if grounds.lack is UngradedCause.NONRANDOM_LABELS else "",
-        rates_in_words(context, candidate),
-        recheck_in_words(context, *candidate),
+        "" if grounds.lack in OUT_OF_DATE else rates_in_words(context, candidate),
+        "" if grounds.lack in OUT_OF_DATE else recheck_in_words(context, *candidate),
         _skill_in_words(context, candidate, expected) if quoted else "",
         "Its verdict never varies." if context.only_label(*candidate) else "",
         _near_baseline(context, candidate, grounds) if quoted else "",
@@ -158,8 +159,14 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     grade = grade_in_words(grounds)
     if grounds.grade is None:
         against = f" against the {context.pool} pool" if context.pairs else ""
+        if grounds.lack is UngradedCause.CHANGED:
+            return f"{who} has no grade{against}, so do not rely on it."
         return f"These data cannot grade {who}{against}, so do not rely on it yet."
     against = f"Against the {context.pool} pool, " if context.pairs else ""
+    periods = context.index.table(PERIODS, **candidate.key, pool=context.pool)
+    if grounds.grade >= Grade.GOOD and len(periods) and not periods["labels"].iloc[-1]:
+        grade = grade.replace("can stand in", "able to stand in")
+        return f"{against}{who} was {grade} in the periods that have labels, but the latest has none."
     corrected = ", once its biased totals are corrected" if grounds.biased else ""
     if grounds.grade is Grade.STANDS_IN:
         can = "can probably" if grounds.lowest != grounds.highest else "can"

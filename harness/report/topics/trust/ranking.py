@@ -121,14 +121,11 @@ def candidates(context: ReportContext) -> list[Candidate]:
 def contenders(context: ReportContext) -> list[Candidate]:
     """Return the candidates whose figures can be compared.
 
-    That leaves out any whose figures rest on too few items, on the items that it chose to answer, or on picked ones.
+    That leaves out any whose figures rest on too few items, on the items that it chose to answer, on picked ones, or
+    on periods before it changed.
     """
-    return [
-        one
-        for one in candidates(context)
-        if grounds_of(context, one).lack
-        not in (UngradedCause.ITEMS, UngradedCause.VERDICTS, UngradedCause.NONRANDOM_LABELS, UngradedCause.LEAKS)
-    ]
+    comparable = (UngradedCause.NONE, UngradedCause.LABELS, UngradedCause.PRECISION)
+    return [one for one in candidates(context) if grounds_of(context, one).lack in comparable]
 
 
 @memoised

@@ -32,6 +32,8 @@ _WITHOUT_A_GRADE = {
         "To grade {judge}, run it once without the rated items in its prompt, under the same name. They then keep "
         "those verdicts."
     ),
+    UngradedCause.CHANGED: "To grade {judge} as it is now, audit only the periods since it changed.",
+    UngradedCause.MAY_HAVE_CHANGED: "Label more items of the latest periods, to grade {judge}.",
     UngradedCause.PRECISION: "Label more items to grade {judge}: four times as many would halve the interval.",
 }
 

@@ -1,0 +1,1 @@
+"""Did quality change in the latest period, or did the judge?"""

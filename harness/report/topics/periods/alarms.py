@@ -1,0 +1,219 @@
+"""What each alarm says of the latest period, and what to do about it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from harness.analyses.claim_rules import JUDGE_ALARM, OWN_SHIFT, QUALITY_ALARM, ClaimRule, Outcome
+from harness.analyses.keys import Metric, Slice
+from harness.analyses.periods.alarms import ALARMS, JUDGE_CHANGE, PERIODS, QUALITY_CHANGE
+from harness.analyses.periods.findings import Finding, State, change, findings, in_ratings, movement
+from harness.analyses.rows import Row
+from harness.report.claims import Claim
+from harness.report.context import Numbered, ReportContext
+from harness.report.subsection import Subsection
+from harness.report.topics.periods.chart import GUIDE, period_names, timeline
+from harness.report.topics.trust.choice import recommendation
+from harness.report.units import SIGNED_NUMBER, Unit
+from harness.report.wording import count, joined, sentence
+
+KINDS = (JUDGE_ALARM, QUALITY_ALARM, OWN_SHIFT)
+_LABELS_A_PERIOD = 30
+_POINTS = Unit(100, 0, signed=True)
+
+
+def subsections(context: ReportContext) -> Iterator[Subsection]:
+    """Yield each judge's chart and claims, starting with the judge that the first screen speaks of."""
+    if not (found := findings(context.index.table(ALARMS))):
+        return
+    advised = recommendation(context) if context.has_ratings else None
+    judges = list(dict.fromkeys((one.judge, one.condition) for one in found))
+    judges.sort(key=lambda one: not advised or one != advised.chosen)
+    for number, (judge, condition) in enumerate(judges, 1):
+        own, *others = (
+            _Alarms(context, findings(context.index.table(ALARMS, judge=judge, condition=condition, pool=pool)))
+            for pool in dict.fromkeys((context.pool, *context.pools))
+        )
+        yield Subsection(
+            Numbered("periods", number) if number > 1 else "periods",
+            f"Has quality changed, or has {own.who}?",
+            timeline(context, own.periods, own.found),
+            GUIDE,
+            claims=[*own.claims(), *(claim for other in others for claim in other.claims() if claim.leads)],
+        )
+
+
+def on_first_screen(claims: list[Claim], judge: str | None) -> list[Claim]:
+    """Pick this judge's claims (or the first one's), every other judge that changed, and one change of quality.
+
+    Those that call for action come first. While a move in a judge's own figure is unexplained, no claim says that
+    nothing was found.
+    """
+    if not claims:
+        return []
+    first = next((claim for claim in claims if claim.judge == judge), claims[0])
+    own = [one for one in claims if (one.judge, one.rows[0].condition) == (first.judge, first.rows[0].condition)]
+    others = [claim for claim in claims if claim.leads and claim not in own]
+    shown = own + [claim for claim in others if claim.kind is JUDGE_ALARM]
+    if not any(claim.leads and claim.kind is QUALITY_ALARM for claim in own):
+        shown += [claim for claim in others if claim.kind is QUALITY_ALARM][:1]
+    if any(claim.kind is OWN_SHIFT for claim in own):
+        shown = [claim for claim in shown if claim.found or not claim.rows[0].defined]
+    if any(claim.kind is QUALITY_ALARM and claim.found for claim in shown):
+        shown = [claim for claim in shown if claim.found or claim.kind is not QUALITY_ALARM]
+    return sorted(shown, key=lambda claim: not claim.leads)
+
+
+@dataclass(frozen=True)
+class _Alarms:
+    """One judge's findings against one pool."""
+
+    context: ReportContext
+    found: list[Finding]
+
+    @property
+    def who(self) -> str:
+        judge, condition = self.found[0].judge, self.found[0].condition
+        is_headline = condition == self.context.results.primary.get(judge, condition)
+        return judge if is_headline else f"{judge} with “{condition}”"
+
+    @property
+    def periods(self) -> pd.DataFrame:
+        return self.context.index.table(PERIODS, **self.found[0].key)
+
+    @property
+    def latest(self) -> str:
+        return self._name(self.periods["slice"].iloc[-1])
+
+    def claims(self) -> Iterator[Claim]:
+        quality, judge = self._claim(QUALITY_ALARM, QUALITY_CHANGE), self._claim(JUDGE_ALARM, JUDGE_CHANGE)
+        yield from (self._unexplained(one) for one in self.found if one.state is State.UNEXPLAINED)
+        rows = (*quality.rows, *judge.rows)
+        if quality.detail == judge.detail and not any(row.defined for row in rows):
+            headline = f"The alarms cannot say whether quality or {self.who} has changed{self._by_pool}."
+            yield replace(judge, rows=rows, headline=headline)
+        else:
+            yield from (quality, judge)
+
+    @property
+    def _by_pool(self) -> str:
+        return f", by the {self.found[0].pool} pool" if self.context.pairs else ""
+
+    def _row(self, metric: Metric) -> Row:
+        return self.context.index.row(metric, **self.found[0].key)
+
+    def _claim(self, kind: ClaimRule, metric: Metric) -> Claim:
+        row = self._row(metric)
+        lead, *rest = (one for one in self.found if one.alarm == metric.name and one.state is not State.UNEXPLAINED)
+        subject = "quality" if metric is QUALITY_CHANGE else self.who
+        history = joined(*map(self._also, rest))
+        claim = Claim(kind, Outcome.CANNOT_TELL, (row,), "", judge=lead.judge)
+        lacks = "" if row.defined else sentence(row.note)
+        if lead.state is State.QUIET or (lacks and lead.state is State.BETTER):
+            if lacks:
+                headline = f"The alarm cannot say whether {subject} has changed{self._by_pool}."
+                return replace(claim, headline=headline, detail=joined(lacks, history), advice=self._to_label())
+            headline = f"No change in {subject} is found as of {self.latest}{self._by_pool}."
+            return replace(claim, headline=headline, detail=joined(self._could_have_missed(lead), history))
+        verb = {State.WORSE: "has got worse", State.BETTER: "has improved", State.CHANGED: "has changed"}[lead.state]
+        who = "Quality" if metric is QUALITY_CHANGE else self.who
+        headline = f"{who} {verb} since {self._name(lead.slice)}{self._by_pool}: {change(lead, self.context.scale)}."
+        detail = joined(self._basis(lead), history, "" if lead.state is State.CHANGED else lacks)
+        if lead.state is State.BETTER:
+            return replace(claim, outcome=Outcome.FOUND, headline=headline, detail=detail, sign=1)
+        return replace(
+            claim,
+            outcome=Outcome.FOUND,
+            headline=headline,
+            detail=detail,
+            advice=self._advice(lead),
+            sign=-1 if lead.state is State.WORSE else 0,
+            leads=True,
+        )
+
+    def _basis(self, found: Finding) -> str:
+        """The size of a change, and what it rests on."""
+        rated = in_ratings(found, self.context.scale)
+        unit = SIGNED_NUMBER if rated else _POINTS
+        size = f"{unit(found.after - found.before)}{'' if rated else ' percentage points'}"
+        periods = f"over {count(found.periods, 'period')}, against {found.baseline_periods:,} before"
+        source = ""
+        if found.alarm == QUALITY_CHANGE.name:
+            source = f"The figures are corrected with labels, so a change in {self.who} does not explain it."
+            if rated and self.context.failure is None:
+                source += " Higher ratings are taken to be better; if they are not, set `primary.failure`."
+        return joined(f"That is {size} (95% interval {unit(found.low)} to {unit(found.high)}) {periods}.", source)
+
+    def _also(self, found: Finding) -> str:
+        """A sentence on a finding other than the one that the alarm reports first."""
+        what = change(found, self.context.scale)
+        if found.state is State.RECOVERED:
+            when = f"for {count(found.periods, 'period')} from {self._name(found.slice)}"
+            return f"An earlier alarm has stopped: {when}, {what}."
+        if found.state is State.ACCEPTED:
+            return f"The baseline was moved past a change that lasts: since {self._name(found.slice)}, {what}."
+        return f"Also, since {self._name(found.slice)}, {what}."
+
+    def _could_have_missed(self, found: Finding) -> str:
+        def amount(size: float) -> str:
+            if math.isinf(size):
+                return "any size"
+            return f"up to {size:.2f}" if in_ratings(found, self.context.scale) else f"up to {100 * size:.0f} points"
+
+        sizes = f"{amount(found.detectable_latest)} in that period alone"
+        if found.periods > 1:
+            sizes += f", or of {amount(found.detectable_recently)} over the last {found.periods}"
+        return f"The alarm could have missed a change in {found.figure} of {sizes}."
+
+    def _advice(self, found: Finding) -> str:
+        period = self._name(found.slice)
+        value = str(found.slice[0][1])
+        accept = f"To accept the change, set `baseline_from` to {value if value in period else 'that period'}."
+        if found.state is State.CHANGED:
+            # Where pairs name their models, a label says only which side won.
+            if self.context.failure or (self.context.scale.paired and self.context.corpus.models[0]):
+                return f"Decide whether the change around {period} is for the worse. {accept}"
+            return f"Set `primary.failure`, so that the alarm can tell whether quality got worse. {accept}"
+        if found.alarm == QUALITY_CHANGE.name:
+            return f"Find what changed in the product or its traffic around {period}. {accept}"
+        return (
+            f"Stop relying on the verdicts of {self.who}, and find what changed around {period}: its model or prompt, "
+            "the kind of items, or how people label them."
+        )
+
+    def _to_label(self) -> str:
+        """The step for a latest period that has too few labels, or ""."""
+        latest = self.periods.iloc[-1]
+        if latest["labels"] >= _LABELS_A_PERIOD / 2 or math.isnan(latest["judge_alone"]):
+            return ""
+        command = f"harness label --group newest --items {_LABELS_A_PERIOD} --out FILE"
+        return f"Have people label {_LABELS_A_PERIOD} random items of {self.latest}: `{command}` writes the sheet."
+
+    def _unexplained(self, found: Finding) -> Claim:
+        period = self._name(found.slice)
+        headline = (
+            f"By the verdicts of {self.who}, {found.figure} has moved {movement(found, self.context.scale)} since "
+            f"{period}, and the labels cannot yet say whether quality or the judge changed{self._by_pool}."
+        )
+        labels = f"{found.more_labels:,} more random labels from {period} on"
+        if found.more_baseline_labels:
+            labels += f" and {found.more_baseline_labels:,} from before"
+        command = f"harness label --group newest --items {found.more_labels} --out FILE"
+        return Claim(
+            OWN_SHIFT,
+            Outcome.FOUND,
+            (self._row(QUALITY_CHANGE),),
+            headline,
+            f"That is more than periods vary by chance. About {labels} should tell.",
+            found.judge,
+            advice=f"Get about {labels}, to learn whether quality or {self.who} changed. `{command}` draws from the "
+            "latest period.",
+            leads=True,
+        )
+
+    def _name(self, period: Slice) -> str:
+        """A period's name, after that of its column if it is a bare number."""
+        name = period_names(self.periods)[period]
+        return f"{period[0][0]} {name}" if name.lstrip("-").replace(".", "").isdigit() else name

@@ -1,0 +1,173 @@
+"""What the first screen and the gates say of periods."""
+
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.analyses import results
+from harness.analyses.agreement import labels
+from harness.analyses.correction import corrected
+from harness.analyses.periods import alarms
+from harness.analyses.periods.findings import State, findings
+from harness.config.loading import check_config
+from harness.errors import InputError
+from harness.gates import apply_gates
+from harness.gates.selection import gated
+from harness.report.context import ReportContext
+from harness.report.topics.periods.alarms import subsections
+from harness.store.folder import open_folder
+from harness.sweep.design import design_run
+from harness.sweep.send import sweep
+from harness.verdicts.table import read_verdicts
+from tests.support import rechecks
+from tests.support.weeks import Weeks
+
+ANALYSES = [labels, corrected, alarms]
+GATES = [{"metric": "quality_change", "max": 0}, {"metric": "judge_change", "max": 0}]
+USUAL = Weeks(8, items=200, labels=80)
+WORSE_QUALITY, WORSE_JUDGE = USUAL.changed(4, failures=0.5), USUAL.changed(4, recall=0.2)
+
+
+@pytest.fixture
+def watch(tmp_path, monkeypatch):
+    """The alarms' claims and the gates' outcomes for a world, without the other analyses or a report."""
+    monkeypatch.setattr("harness.report.topics.periods.alarms.recommendation", lambda _: None)
+
+    def run(world, gates=GATES, **more):
+        config = check_config(world.settings(gates=gates, **more), tmp_path / "judges.yaml")
+        with open_folder(tmp_path / "run") as folder, mock.patch.object(results, "ANALYSES", ANALYSES):
+            snapshot = sweep([design_run(config)], folder.calls)[0]
+            found = results.analyse(snapshot, read_verdicts(snapshot, folder.calls))
+        (subsection,) = subsections(ReportContext(found))
+        return subsection.claims, apply_gates(config.gates, [gated(found, snapshot)]), found
+
+    return run
+
+
+def passed(gates):
+    return [gate.passed for gate in gates]
+
+
+def test_quiet_alarms_say_what_they_could_have_missed(watch):
+    (quality, judge), gates, _ = watch(USUAL)
+    assert passed(gates) == [True, True] and not (quality.found or judge.found)
+    assert quality.headline == "No change in quality is found as of 2026-W08."
+    assert judge.detail.startswith("The alarm could have missed a change in its recall of “fail” of up to ")
+
+
+def test_worse_quality_fails_its_gate_with_the_figures_of_the_statistics_alone(watch):
+    pooled = {"metric": "corrected_share", "subject": "fail", "max": 0.45}
+    (quality, _), gates, found = watch(WORSE_QUALITY, [*GATES, pooled])
+    assert passed(gates) == [False, True, True] and "pools periods before and after" in gates[2].warnings[0]
+    assert quality.headline.startswith("Quality has got worse since 2026-W05: the share of “fail” rose from")
+    assert quality.advice.endswith("set `baseline_from` to 2026-W05.")
+    (direct,) = WORSE_QUALITY.monitor(WORSE_QUALITY.draw(np.random.default_rng(0))).quality
+    expected, finding = direct.estimate(direct.ringing.baseline, 4, 8), findings(found.typed_tables[alarms.ALARMS])[0]
+    assert (finding.before, finding.after) == pytest.approx(expected[:2], abs=1e-3)
+    assert finding.low < 0.3 < finding.high
+
+
+@pytest.mark.parametrize("typed", ["2026-w5", "2026-01-28"])
+def test_moving_the_baseline_accepts_a_change(watch, typed):
+    assert passed(watch(WORSE_QUALITY, baseline_from=typed)[1]) == [True, True]
+
+
+@pytest.mark.parametrize(("more", "message"), [({}, "none of the periods"), ({"by": None}, "needs periods")])
+def test_a_baseline_that_is_no_period_is_refused(watch, more, message):
+    with pytest.raises(InputError, match=message):
+        watch(USUAL, baseline_from="2026-W40", **more)
+
+
+def test_an_improvement_is_reported_and_fails_no_gate(watch):
+    (quality, _), gates, _ = watch(replace(USUAL, failures=0.5).changed(4, failures=0.2))
+    assert passed(gates) == [True, True] and quality.headline.startswith("Quality has improved since 2026-W05")
+
+
+def test_a_pooled_recall_passes_no_gate_once_the_judge_has_changed_even_if_that_is_accepted(watch):
+    recall = {"metric": "recall", "subject": "fail", "min": 0.3}
+    (_, judge), gates, _ = watch(WORSE_JUDGE, [*GATES, recall], baseline_from="2026-W05")
+    assert passed(gates) == [True, True, False] and "pools periods before and after" in gates[2].failures[0]
+    assert "The baseline was moved past a change that lasts" in judge.detail
+
+
+def test_without_a_failure_a_change_has_no_direction_and_passes_no_gate(watch):
+    (quality, _), gates, _ = watch(WORSE_QUALITY, primary={})
+    assert passed(gates) == [False, True] and quality.advice.startswith("Set `primary.failure`")
+
+
+@pytest.mark.parametrize(
+    ("world", "reason"),
+    [
+        (USUAL.changed(7, labels=0), "the latest period has no labels"),
+        (replace(USUAL, labels=0), "no period has labels"),
+        (replace(USUAL, weeks=2), "too few periods: it takes 3 with labels, and there are 2"),
+        (replace(USUAL, labels=4), "too few labels"),
+    ],
+)
+def test_too_little_data_gives_a_reason_and_passes_no_gate(watch, world, reason):
+    (claim,), gates, _ = watch(world)
+    assert claim.headline == "The alarms cannot say whether quality or j has changed."
+    assert reason in claim.detail.lower() and all(reason in gate.failures[0] for gate in gates)
+
+
+def test_dates_with_missing_and_unlabelled_weeks_on_a_rating_scale(watch):
+    days = tuple(str(day.date()) for day in pd.date_range("2025-12-01", periods=8, freq="14D"))
+    world = replace(WORSE_QUALITY, kind="ordinal", names=days).changed(2, 3, labels=0)
+    (quality, _), gates, found = watch(world)
+    assert quality.headline.startswith("Quality has got worse since 2026-W05: the mean rating fell from 3.")
+    assert passed(gates) == [False, True] and list(found.tables["periods"]["corrected"].isna()).index(True) == 2
+
+
+def test_the_alarms_go_by_the_labels_as_first_given_since_a_recheck_mends_only_some_periods():
+    table = USUAL.table(USUAL.draw(np.random.default_rng(0)))
+    careless = (np.arange(len(table)) % 3 == 0) & (table["truth"] == "pass")
+    table = table.assign(first=table["truth"].mask(careless, "fail"), release=table["week"])
+    corpus = rechecks.corpus_of(table, table[table["chance"] > 0])
+    sheet = rechecks.settled_sheet(corpus, table, by="release")
+    before, after = (
+        rechecks.analysed(one, table, [alarms], by="release").typed_tables[alarms.ALARMS]
+        for one in (corpus, rechecks.rechecked(corpus, sheet))
+    )
+    assert set(after["state"]) == {State.QUIET} and list(after["before"]) == pytest.approx(list(before["before"]))
+
+
+def test_a_judge_whose_own_figure_fell_has_no_grade_until_labels_say_why(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world = Weeks(5, items=400, failures=0.4).changed(4, recall=0.3, labels=0)
+    config = world.settings(primary={"failure": "fail", "max_error": 0.3})
+    config["judges"][0]["path"]["confidence"] = np.arange(2000) % 7
+    audit = harness.run(config)
+    assert "may have changed" in audit.results.query("metric == 'auto_threshold'")["note"].item()
+    assert "the labels cannot yet say whether quality or the judge changed" in audit.findings[0]
+    assert "These data cannot grade j" in " ".join(audit.findings)
+    assert "more random labels from 2026-W05 on" in audit.findings[-1]
+
+
+def test_with_criteria_and_two_judges_the_change_leads_and_private_period_names_stay_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = tuple(f"acme-2026-W{week:02}" for week in range(1, 9))
+    steady, fallen = (
+        world.table(world.draw(np.random.default_rng(0))).rename(columns={"week": "customer"})
+        for world in (replace(USUAL, names=names, items=100), replace(WORSE_JUDGE, names=names, items=100))
+    )
+
+    def long(column, **tables):
+        parts = [table[["item"]].assign(criterion=name, label=table[column]) for name, table in tables.items()]
+        return pd.concat(parts, ignore_index=True)
+
+    labelled = steady[steady["chance"] > 0]
+    config = USUAL.settings(by="customer", criteria=["tone", "facts"], gates=GATES)
+    config["corpus"] |= {"items": steady[["item", "customer"]], "ratings": long("truth", tone=labelled, facts=labelled)}
+    config["judges"] = [
+        {"name": name, "backend": "recorded", "path": long("verdict", tone=steady, facts=facts)}
+        for name, facts in {"j": fallen, "k": steady}.items()
+    ]
+    audit = harness.run(config)
+    assert audit.findings[0].startswith("facts: j has got worse since acme-2026-W05") and len(audit.failed_gates) == 1
+    assert audit.findings[-1].startswith("Stop relying on the verdicts of j") and "Use k" in " ".join(audit.findings)
+    summary = (audit.folder / "summary.md").read_text()
+    assert "has got worse since period 5" in summary and "acme" not in summary
