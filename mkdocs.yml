@@ -42,6 +42,7 @@ nav:
       - model-changes.md
   - Get good labels:
       - labels.md
+      - rechecking.md
       - people.md
       - slices.md
       - planning.md

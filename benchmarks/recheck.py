@@ -1,6 +1,6 @@
 """Bias and coverage after a re-check, where a simulated rater slips and shares some errors with the judge.
 
-    python -m benchmarks.recheck [--runs 200] [--only WORD]
+    python -m benchmarks.recheck [--runs 100] [--only WORD]
 
 Each run simulates new traffic, draws a re-check sheet as `harness label --recheck` does, settles every row on the
 truth, and reads the sheet back. The truth is the simulation's own value. A cell gives the bias in points, how often the
@@ -63,11 +63,13 @@ class Scenario(NamedTuple):
     stated: str = "random"
     by: bool = False
     baseline: bool = False
+    times: int = 1
+    """It gets this many times the usual number of runs."""
 
 
 SCENARIOS = {
-    "The usual sheet": Scenario(baseline=True),
-    "60 rows, and few shared errors": Scenario(SharedErrors(subtle=0.08), size=60, baseline=True),
+    "The usual sheet": Scenario(baseline=True, times=4),
+    "60 rows, and few shared errors": Scenario(SharedErrors(subtle=0.08), size=60, baseline=True, times=2),
     "The rater stops at row 50": Scenario(stop=50),
     "Releases, under `by`": Scenario(by=True),
     "Two raters": Scenario(pick=by_two_raters),
@@ -126,13 +128,13 @@ def cell(truth: float, estimate: Any, low: Any, high: Any) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="The scenarios with a baseline get twice as many.")
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--only", default="", help="Only the scenarios whose name holds this.")
     options = parser.parse_args()
     print(f"| Scenario | Method | {' | '.join(COLUMNS)} |\n|{'---|' * (2 + len(COLUMNS))}")
     for name, scenario in SCENARIOS.items():
         if options.only in name:
-            for cells in measure(scenario, options.runs * (2 if scenario.baseline else 1)):
+            for cells in measure(scenario, options.runs * scenario.times):
                 print(f"| {' | '.join([name, *cells])} |", flush=True)
 
 

@@ -12,6 +12,7 @@ from harness.analyses.figure import Caveat
 from harness.analyses.inference import rows_of
 from harness.analyses.results import Results
 from harness.analyses.rows import KEY, Row
+from harness.analyses.selection.widening import widened_change
 from harness.analyses.selection.withholding import reason_to_withhold
 from harness.analyses.study import Study
 from harness.comparison import pairing
@@ -76,6 +77,7 @@ def measure(earlier: Study, later: Study) -> Compared:
     asked = pairing.in_both_samples(earlier, later)
     headlines = _headlines(earlier, later, pairs)
     found: list[tuple[Difference, McNemarResult | None]] = []
+    compared: list[pairing.VerdictPair] = []
     for pair in pairs:
         own_differences = list(differences(study, pair))
         if pair in headlines:
@@ -83,6 +85,7 @@ def measure(earlier: Study, later: Study) -> Compared:
         for difference in own_differences:
             searched = pair in headlines and is_searched(study, difference.figure, pool)
             found.append((difference, paired_test(study, pair, difference.figure, asked) if searched else None))
+        compared += [pair] * len(own_differences)
     for pair in headlines:
         found += probe_differences(study, earlier, later, pair)
     wrong = {key_of(row): row for pair in pairs for row in rows_of(if_wrong(study, pair, asked))}
@@ -100,7 +103,11 @@ def measure(earlier: Study, later: Study) -> Compared:
     rows = list[Row]()
     own = list[tuple[float | None, float | None]]()
     tests = list[McNemarResult | None]()
-    for row, (difference, test) in zip(rows_of(one.figure for one, _ in found), found, strict=True):
+    estimated = list(rows_of(one.figure for one, _ in found))
+    estimated[: len(compared)] = (
+        widened_change(study, row, *pair) for row, pair in zip(estimated, compared, strict=False)
+    )
+    for row, (difference, test) in zip(estimated, found, strict=True):
         if reason := _why_withheld(later, row):
             rows.append(Row(**{part: getattr(row, part) for part in KEY}, note=f"withheld: {reason}", withheld=True))
             if test and row.metric is RECALL:

@@ -267,6 +267,13 @@ TERMS = (
     ),
     Term("Rater", "A person who labelled items. One rater's label of one item is a rating.", "rater, rating"),
     Term(
+        "Re-check",
+        "A second look at the labels that a judge disagrees with, and at a random sample of the others. The label that "
+        "the rater settles on takes the place of the first, and the errors found stand for those in the labels that "
+        "were not drawn.",
+        "re-check",
+    ),
+    Term(
         "Recall",
         "Of the items to which people gave a label, the share to which the judge gave it too. The recall of the "
         "failure is the true positive rate, and that of the other of two labels is the true negative rate.",

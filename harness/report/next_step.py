@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.analyses import claim_rules as rules
+from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.trust.grades import Grade, Limit
 from harness.analyses.trust.standing import STANDING
 from harness.gates import GateOutcome
@@ -130,6 +131,8 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
         yield f"Have the skipped rows labelled too, which would narrow the intervals behind the grade of {who}."
     could_be_good = grounds.lowest != grounds.highest and (grounds.highest or 0) >= Grade.GOOD
     if could_be_good and grounds.items_to_settle and grounds.items_to_settle <= MOST_TO_SETTLE:
+        if (rechecked := context.selection.second_phase) and rechecked.unchecked + rechecked.outside >= FEW_CLUSTERS:
+            yield f"Re-check more labels, with `harness label --recheck`, to narrow the grade of {who}."
         yield f"Label more items, about {grounds.items_to_settle:,} in all, to settle the grade of {who}."
     if grounds.grade is Grade.FAIR:
         yield remedy(context, chosen)

@@ -20,14 +20,15 @@ def recheck_in_words(context: ReportContext, judge: str, condition: str) -> str:
     found = []
     if misses:
         whose = f"{own:,} {'was' if own == 1 else 'were'}" if own else "none was"
-        whose += f" the rater's own{_when_changed(own, blind)}"
-        found.append(f"of {count(misses, 're-checked miss', 're-checked misses')}, {whose}")
+        whose += f" the rater's own {'mistakes' if own > 1 else 'mistake'}{_when_changed(own, blind)}"
+        found.append(f"of {count(misses, 're-checked disagreement')}, {whose}")
     if agreements:
         errors = f"{shared:,} {'was an error' if shared == 1 else 'were errors'}" if shared else "none was an error"
         found.append(f"of {count(agreements, 're-checked agreement')}, {errors} that rater and judge shared")
     if not found:
         return ""
-    rest = f"The figures allow for the {count(second_phase.unchecked, 'label')} not re-checked."
+    unchecked = count(second_phase.unchecked, "label")
+    rest = f"The figures allow for the {unchecked} not re-checked, which widens their intervals."
     outside = f"Newer labels and those of other raters, {second_phase.outside:,} in all, count as first given."
     return joined(
         sentence("; ".join(found)),

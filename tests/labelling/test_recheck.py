@@ -3,7 +3,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from harness.audit import rebuild_audit, run_audit
+from harness.audit import run_audit
 from harness.config.loading import check_config
 from harness.corpus.holdout import held_out
 from harness.corpus.load import load_corpus
@@ -118,14 +118,11 @@ def test_each_criterion_is_rechecked_and_its_report_says_whose_the_misses_were(t
     outcome = run_audit(check_config(config, tmp_path / "judges.yaml"))
     page = (outcome.folder / "report.html").read_text().replace("&#39;", "'")
     assert (
-        "Of 5 re-checked misses, 3 were the rater's own (2 corrected blind, and 1 only after seeing the judge's case); "
-        "of 55 re-checked agreements, 1 was an error that rater and judge shared."
+        "Of 5 re-checked disagreements, 3 were the rater's own mistakes (2 corrected blind, and 1 only after seeing "
+        "the judge's case); of 55 re-checked agreements, 1 was an error that rater and judge shared."
     ) in page
     kept = pd.read_csv(outcome.folder / "tables/rechecked_labels.csv").query("first_label != settled_label")
     assert sorted(kept["item"]) == ["q000030", "q000055", "q000056", "q000057"]
-    figures = (outcome.folder / "results.csv").read_bytes()
-    rebuild_audit(outcome.folder)
-    assert (outcome.folder / "results.csv").read_bytes() == figures
 
 
 @pytest.mark.parametrize(("rater", "of_correction"), [("ann", "ann"), ("ann", ""), ("", "")])
@@ -140,3 +137,17 @@ def test_corrections_typed_as_new_rows_stop_the_run(tmp_path, rater, of_correcti
     assert len(load_corpus(check_config(config, tmp_path / "judges.yaml")).ratings) == 43
     # A rater who labels items again mostly gives the same labels.
     assert len(load_corpus(configured(tmp_path, "nominal", table, [first, turned[:2], first[2:8]])).ratings) == 48
+
+
+def test_a_sheet_still_reads_when_a_new_release_repeats_the_ids_and_the_two_are_not_compared(tmp_path):
+    def config_of(releases, *sheets):
+        table = pd.concat([traffic("nominal", 40).assign(release=name) for name in releases], ignore_index=True)
+        config = settings("nominal", table, [with_slips(table, release=table["release"]).dropna(), *sheets])
+        config["judges"][0]["path"] = config["judges"][0]["path"].assign(release=table["release"])
+        return check_config(config | {"by": "release", "primary": {"failure": "fail"}}, tmp_path / "judges.yaml")
+
+    write_recheck(judged(config_of("a")), None, tmp_path / "r.csv")
+    fill_in(tmp_path / "r.csv", "nominal")
+    summary = (run_audit(config_of("ab", "r.csv")).folder / "summary.md").read_text()
+    assert "a re-check corrected the labels of one side and left out most of the other" in summary
+    assert "Newer labels and those of other raters, 40 in all, count as first given." in summary

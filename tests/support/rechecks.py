@@ -20,6 +20,7 @@ from tests.support.designs import SCALE
 from tests.support.studies import snapshot_of, verdict_rows
 
 LABELS = np.array(SCALE.labels)
+GUIDE_SEED = 1
 
 
 @dataclass(frozen=True)
@@ -91,3 +92,17 @@ def rechecked(corpus, *sheets):
     return with_rechecks(
         corpus, [read_answers(Table("recheck.csv", one), RatingOptions(), SCALE, {}) for one in sheets]
     )
+
+
+def first_labels():
+    """For the guide: 300 simulated items with a rater's labels and a judge's verdicts, in the current folder."""
+    table = SharedErrors().items(300, seed=GUIDE_SEED)
+    table[["item", "response"]].assign(rater="ann", label=table["first"]).to_csv("labels.csv", index=False)
+    table[["item"]].assign(label=table["verdict"]).to_csv("verdicts.csv", index=False)
+
+
+def fill_in():
+    """For the guide: the simulated rater gives every row its true label."""
+    truth = SharedErrors().items(300, seed=GUIDE_SEED).set_index("item")["truth"]
+    sheet = pd.read_excel("recheck.xlsx", engine="openpyxl")
+    sheet.assign(label=sheet["item"].map(truth), rater="ann").to_excel("recheck.xlsx", index=False)

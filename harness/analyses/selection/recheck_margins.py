@@ -16,8 +16,9 @@ from harness.analyses.selection.confusion_tables import figure_of_table, judge_t
 from harness.analyses.selection.selection import FoundErrors, UncheckedStratum
 from harness.analyses.study import Study
 from harness.memo import memoised
-from harness.stats.arrays import Floats, Ints, one_hot, row_shares
+from harness.stats.arrays import MISSING, Floats, Ints, one_hot, row_shares
 from harness.stats.statistic import Z_95
+from harness.verdicts.by_item import Verdicts
 
 _MEAN_CREDIT = "corrected_score"
 _SCORES = (_MEAN_CREDIT, "corrected_share", "label_share")
@@ -80,8 +81,7 @@ def margins_after_recheck(study: Study, row: Row) -> Margins | None:
 @memoised
 def _of_all_items(study: Study, key: tuple[Any, ...]) -> Margins | None:
     row = Row(*key)
-    pool, selection = str(row.pool), study.selections[str(row.pool)]
-    ratings = study.population.aggregated_labels(pool, row.rule or "per_rater", (pool,))
+    selection, ratings = study.selections[str(row.pool)], _ratings(study, row)
     judges, is_score = judge_tables(study, row), row.metric.name in _SCORES
     if is_score:
         table, calls = (selection.weight @ ratings)[:, None], np.ones((len(ratings), 1))
@@ -93,15 +93,41 @@ def _of_all_items(study: Study, key: tuple[Any, ...]) -> Margins | None:
         figure = resampled = _TableFigure(found, [one.table for one in judges], [one.calls for one in judges])
     else:
         return None
+    # The interval of a score from items that were picked by their label rests on the true shares, and not on the items.
+    return _margins(study, row, figure, None if is_score and selection.true_shares else resampled)
+
+
+def margins_of_change(study: Study, row: Row, before: Verdicts, after: Verdicts) -> Margins | None:
+    """The margins of a row that is the difference of two runs' figures. The verdicts follow `study.corpus`."""
+    selection = study.selections.get(str(row.pool))
+    if not (selection and selection.second_phase and row.interval):
+        return None
+    if (of_table := figure_of_table(study, row._replace(judge="", condition=""))) is None:
+        return None
+    ratings, whole = _ratings(study, row), study.population.corpus
+    calls = np.zeros((2, *ratings.shape))
+    for own, verdicts in zip(calls, (before, after), strict=True):
+        label = np.where(before.scored & after.scored, verdicts.label, MISSING)
+        own[whole.positions(study.corpus.items["item"])] = one_hot(label, ratings.shape[1])
+    tables = [(ratings.T * selection.weight) @ own for own in calls]
+    tables = [table * (selection.weight @ ratings).sum() / max(table.sum(), 1e-12) for table in tables]
+    figure = _TableFigure(of_table, tables, list(calls))
+    return _margins(study, row, figure, figure)
+
+
+def _ratings(study: Study, row: Row) -> Floats:
+    return study.population.aggregated_labels(str(row.pool), row.rule or "per_rater", (str(row.pool),))
+
+
+def _margins(study: Study, row: Row, figure: _TableFigure, resampled: _TableFigure | None) -> Margins:
+    selection, ratings = study.selections[str(row.pool)], _ratings(study, row)
     assert selection.second_phase
     labels = one_hot(np.array(labels_to_try(study, row)), ratings.shape[1])
     skipped, unseen = np.zeros(2), np.zeros(2)
     for stratum in selection.second_phase.strata:
         skipped += _worst_moves(figure, stratum, stratum.skipped, ratings, labels)
         unseen = np.maximum(unseen, np.abs(_worst_moves(figure, stratum, stratum.unseen, ratings, labels)))
-    # The interval of a score from items that were picked by their label rests on the true shares, and not on the items.
-    by_items = None if is_score and selection.true_shares else resampled
-    variance = _missing_variance(figure, by_items, selection.second_phase.found, ratings.shape[1])
+    variance = _missing_variance(figure, resampled, selection.second_phase.found, ratings.shape[1])
     with np.errstate(divide="ignore", invalid="ignore"):
         as_it_is = float(figure.of_table(figure.tables[0]))
     return Margins(as_it_is, skipped, np.hypot(unseen, Z_95 * math.sqrt(variance)) * [-1, 1])

@@ -31,7 +31,6 @@ def analyse(study: Study) -> Outputs:
     if not rows:
         return
     labels = pd.DataFrame(rows)
-    # Only the column `rater` is redacted, so the table does not name the other person.
     by_another = (labels["settled_by"] != "") & (labels["rater"] != "")
     by_another &= labels["settled_by"].str.casefold() != labels["rater"].str.casefold()
     labels = labels.assign(by_another_rater=by_another, disagreement=labels["stratum"] == DISAGREEMENTS)

@@ -19,12 +19,13 @@ from harness.analyses.selection.confusion_tables import (
     labels_to_try,
     weighted_labels,
 )
-from harness.analyses.selection.recheck_margins import margins_after_recheck
+from harness.analyses.selection.recheck_margins import margins_after_recheck, margins_of_change
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import Floats, one_hot
 from harness.stats.correction import Widening, stretched, unequal, weight_classes
 from harness.stats.statistic import Z_95, Interval
+from harness.verdicts.by_item import Verdicts
 
 _UNSEEN_ITEMS = 2.5
 """How many items with an error a sample could be expected to hold, and still show none (Jeffreys's upper bound)."""
@@ -38,6 +39,12 @@ def widened(study: Study, row: Row) -> Row:
     row = row if row.slice else _allowing_for_unlabelled(study, row)
     margins = margins_after_recheck(study, row)
     return _stretched(study, row, *margins, skips=0) if margins else row
+
+
+def widened_change(study: Study, row: Row, before: Verdicts, after: Verdicts) -> Row:
+    """The difference of two runs' figures, with intervals that allow for the labels that were not re-checked."""
+    margins = margins_of_change(study, row, before, after)
+    return _stretched(study, row, *margins, skips=0, is_change=True) if margins else row
 
 
 def _allowing_for_unlabelled(study: Study, row: Row) -> Row:
@@ -62,7 +69,9 @@ def _allowing_for_unlabelled(study: Study, row: Row) -> Row:
     return _stretched(study, row, as_it_is, shifts, errors, skips)
 
 
-def _stretched(study: Study, row: Row, as_it_is: float, shifts: Floats, errors: Floats, skips: int) -> Row:
+def _stretched(
+    study: Study, row: Row, as_it_is: float, shifts: Floats, errors: Floats, skips: int, is_change: bool = False
+) -> Row:
     """The row with intervals that reach the worst of the `shifts` on each side, and take the worst of the `errors` as a
     further margin. `as_it_is` is the figure of the table from which they were worked out."""
     if row.metric.name in ADJUSTED and min(as_it_is, row.estimate) > 0:
@@ -72,7 +81,7 @@ def _stretched(study: Study, row: Row, as_it_is: float, shifts: Floats, errors: 
         for shift, error in ((max((sign * shifts).max(), 0), max((sign * errors).max(), 0)) for sign in (-1, 1))
     )
     least, most = row.metric.span(study.scale)
-    span = (least - most, most - least) if row.sides else (least, most)
+    span = (least - most, most - least) if row.sides or is_change else (least, most)
     wider = partial(stretched, estimate=row.estimate, below=below, above=above, span=span)
     low, high = wider(Interval(row.low, row.high))
     rater_low, rater_high = wider(row.interval) if row.interval and row.covers_raters else (math.nan, math.nan)

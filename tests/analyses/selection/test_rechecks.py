@@ -4,8 +4,10 @@ import pytest
 
 from harness.analyses.agreement import labels
 from harness.analyses.correction import corrected
+from harness.analyses.study import Study
+from harness.comparison.measure import measure
 from tests.support.designs import figure_of
-from tests.support.rechecks import analysed, corpus_of, rechecked, settled_sheet
+from tests.support.rechecks import analysed, corpus_of, rechecked, settled_sheet, study_of
 
 ANALYSES = (labels, corrected)
 KINDS = {
@@ -146,3 +148,16 @@ def test_a_later_judges_precision_allows_for_how_few_shared_errors_speak_for_it(
     precision = figure_of(analysed(rechecked(first, sheet), later, ANALYSES, "later"), "precision")
     # Its 18 flags that nobody re-checked could all be false alarms.
     assert precision.low < 52 / 70 < precision.estimate
+
+
+def test_a_comparison_allows_for_new_flags_being_shared_errors_that_nobody_rechecked(table, first, sheet):
+    unseen = table["item"][(table["first"] == "pass") & ~table["item"].isin(sheet["item"])][:12]
+    later = table.assign(later=table["verdict"].mask(table["item"].isin(unseen), "fail"))
+
+    def change(corpus):
+        runs = (Study(*study_of(corpus, later, judge)).rated for judge in ("verdict", "later"))
+        return figure_of(measure(*runs).results, "agreement")
+
+    replaced, ours = change(corpus_of(table, table, "truth")), change(rechecked(first, sheet))
+    assert ours.estimate == pytest.approx(-12 / 400) == replaced.estimate
+    assert replaced.high < 0 < ours.high

@@ -64,6 +64,11 @@ def _claims(comparison: Comparison) -> Iterator[Claim]:
     yield from sorted(claims, key=lambda claim: not claim.leads)
     if comparison.lacking:
         yield _lack(comparison)
+    scored = (pair for pair in comparison.pairs if not set(pair) & set(comparison.lacking))
+    if withheld := [pair for pair in scored if comparison.score(pair).corrected.withheld]:
+        row = comparison.score(withheld[-1]).corrected
+        headline = f"These data cannot tell {open_question(comparison, withheld[-1])}."
+        yield Claim(GROUP_GAP, Outcome.CANNOT_TELL, (row,), headline, sentence(row.note), comparison.judge)
 
 
 def _overview(comparison: Comparison, claims: list[Claim]) -> Claim:
