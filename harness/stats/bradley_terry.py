@@ -11,6 +11,7 @@ _MOST_STEPS = 100
 _LONGEST_STEP = 1.0
 # Newton's method squares the error, so after a step this short the next would not show in six decimals.
 _TOLERANCE = 1e-3
+_CHEAP_STEPS, _FURTHEST_GUESS = 4, 3.0
 _CELLS_A_CHUNK = 1_000_000
 _FEW_PLAYERS = 12
 """Up to here, eliminating in all replicates at once is faster than calling LAPACK for each."""
@@ -63,6 +64,8 @@ def _newton(first: Ints, second: Ints, wins: Floats, games: Floats, start: Float
     plays = abs(signs).T
     layout: Literal["C", "F"] = "F" if len(start) > _FEW_PLAYERS else "C"  # LAPACK reads one matrix at a time.
     fitted, moving = np.tile(start[:, None], wins.shape[1]), np.arange(wins.shape[1])
+    if len(start) > _FEW_PLAYERS:
+        fitted = _nearer(first, second, wins, games, fitted)
     for _ in range(_MOST_STEPS):
         probability = 0.5 + 0.5 * np.tanh(signs @ (fitted.take(moving, axis=1) / 2))  # The logistic function.
         expected = games.take(moving, axis=1) * probability
@@ -79,6 +82,24 @@ def _newton(first: Ints, second: Ints, wins: Floats, games: Floats, start: Float
             break
     fitted[:, moving] = np.nan
     return fitted.T
+
+
+def _nearer(first: Ints, second: Ints, wins: Floats, games: Floats, start: Floats) -> Floats:
+    """Improve a guess by Newman's (2023) iteration, whose steps are far cheaper than Newton's with many players."""
+    ones, pairs, shape = np.ones(len(first), np.float32), np.arange(len(first) + 1), (len(start), len(first))
+    as_first, as_second = (sparse.csc_array((ones, side, pairs), shape) for side in (first, second))
+    won, lost = (np.ascontiguousarray(part, np.float32) for part in (wins, games - wins))
+    with np.errstate(all="ignore"):
+        odds = np.exp(start, dtype=np.float32)
+        for _ in range(_CHEAP_STEPS):
+            of_first, of_second = odds.take(first, axis=0), odds.take(second, axis=0)
+            both = of_first + of_second
+            up, down = won / both, lost / both
+            odds = (as_first @ (up * of_second) + as_second @ (down * of_first)) / (as_first @ down + as_second @ up)
+        guess = np.log(odds, dtype=float)
+        guess -= guess.mean(axis=0)
+    # Where few pairs met, the iteration can swing, and Newton's method does better alone.
+    return np.where(np.abs(guess - start).max(axis=0) < _FURTHEST_GUESS, guess, start)
 
 
 def _solve(matrices: Floats, values: Floats) -> Floats:

@@ -25,7 +25,8 @@ def cluster_by_direction(
     points = left * sizes
     # Rounded, or equal rows would be parted by their last digits.
     points = (points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-6)).round(6)
-    nearest = k_means(points, min(count, len(np.unique(points, axis=0))), generator)
+    varied = len(np.unique(points[:, 0])) >= count  # Sorting whole rows is slow.
+    nearest = k_means(points, count if varied else min(count, len(np.unique(points, axis=0))), generator)
     return nearest, one_hot(nearest, count).T @ unit
 
 

@@ -86,13 +86,14 @@ def compare(first: Floats, second: Floats, tolerance: float = 0.0) -> RankingCom
     """Compare two rankings in each replicate: Kendall's (1945) τ-b, and which pairs they order differently."""
     things, replicates = first.shape
     swapped = np.zeros((things, things, -(-replicates // 8)), dtype=np.uint8)
-    products, pairs = np.zeros((3, replicates)), np.nonzero(np.tri(things, k=-1))
-    for start in range(0, len(pairs[0]), _PAIRS_A_CHUNK):
-        later, earlier = (side[start : start + _PAIRS_A_CHUNK] for side in pairs)
-        one, other = (_sign(scores[later] - scores[earlier], tolerance) for scores in (first, second))
-        products += [part.sum(axis=0, dtype=np.int8) for part in (one * other, one * one, other * other)]
-        swapped[later, earlier] = swapped[earlier, later] = np.packbits(one != other, axis=1)
-    untied = np.sqrt(products[1] * products[2])
+    products = np.zeros((3, replicates), dtype=np.int32)
+    for start in range(0, things, _PAIRS_A_CHUNK):
+        for later in range(start + 1, things):
+            earlier = slice(start, min(start + _PAIRS_A_CHUNK, later))
+            one, other = (_order(scores[later], scores[earlier], tolerance) for scores in (first, second))
+            products += [part.sum(axis=0, dtype=np.int8) for part in (one * other, one * one, other * other)]
+            swapped[later, earlier] = swapped[earlier, later] = np.packbits(one != other, axis=1)
+    untied = np.sqrt(products[1].astype(float) * products[2])
     return RankingComparison(products[0] / np.where(untied > 0, untied, np.nan), swapped)
 
 
@@ -132,5 +133,6 @@ def chance_of_any_swap(things: int, span: float, shift: float) -> float:
     return max(0.0, 1 - kept * factor**left)
 
 
-def _sign(differences: Floats, tolerance: float) -> NDArray[np.int8]:
-    return (differences > tolerance).view(np.int8) - (differences < -tolerance).view(np.int8)
+def _order(one: Floats, others: Floats, tolerance: float) -> NDArray[np.int8]:
+    """1 where `one` is above each of the others, -1 where it is below, and 0 for a tie."""
+    return (others < one - tolerance).view(np.int8) - (others > one + tolerance).view(np.int8)

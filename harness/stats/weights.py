@@ -12,8 +12,9 @@ from scipy import sparse
 from harness.stats.arrays import Floats, Ints, Numbers
 
 _REPLICATES_A_CHUNK = 500
-_BYTES_IN_MEMORY, _BYTES_ON_DISK = 128_000_000, 2_000_000_000
-_MOST_PATTERNS, _CLUSTERS_A_BLOCK = 3000, 4000
+_BYTES_IN_MEMORY, _BYTES_ON_DISK = 500_000_000, 2_000_000_000
+_BYTES_WITHOUT_PATTERNS = 100_000_000
+_MOST_PATTERNS, _CLUSTERS_A_BLOCK = 3000, 2000
 
 
 class ClusterWeights:
@@ -36,11 +37,11 @@ class ClusterWeights:
         """Each cluster's pattern, where `find_patterns` found few."""
 
     def find_patterns(self, traits: Iterable[Numbers]) -> None:
-        """Group the clusters whose items have the same traits, if the weights would not fit in memory.
+        """Group the clusters whose items have the same traits, if the weights are many.
 
         It makes `totals_by_pattern` possible, and changes no weight. Each trait has an entry for each item.
         """
-        if self.patterns is not None or self.count * self.replicates * 4 <= _BYTES_IN_MEMORY:
+        if self.patterns is not None or self.count * self.replicates * 4 <= _BYTES_WITHOUT_PATTERNS:
             return
         of_items = np.zeros(len(self.clusters), dtype=np.int64)
         for trait in traits:

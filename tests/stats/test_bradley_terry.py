@@ -20,10 +20,11 @@ def test_strengths_agree_with_a_logistic_regression(players, seed):
         assert ours == pytest.approx(theirs - theirs.mean(), abs=1e-5)
 
 
-def test_lopsided_results_along_a_chain_still_settle():
-    first, games = np.arange(4), np.full((1, 4), 10_000.0)
-    fitted = strengths(first, first + 1, games - 1, games, np.zeros(5))[0]
-    assert -np.diff(fitted) == pytest.approx([np.log(9999)] * 4, abs=1e-5)
+@pytest.mark.parametrize("links", [4, 14])
+def test_lopsided_results_along_a_chain_still_settle(links):
+    first, games = np.arange(links), np.full((1, links), 10_000.0)
+    fitted = strengths(first, first + 1, games - 1, games, np.zeros(links + 1))[0]
+    assert -np.diff(fitted) == pytest.approx([np.log(9999)] * links, abs=1e-5)
 
 
 def test_a_player_who_only_lost_only_won_or_never_played_is_not_comparable():

@@ -38,6 +38,12 @@ def test_swaps_are_those_found_pair_by_pair(boards):
     assert found.any_swapped_by_size(np.random.default_rng(0)) == pytest.approx(by_size)
 
 
+def test_tau_of_a_board_that_takes_several_chunks_agrees_with_scipy():
+    first, second = np.random.default_rng(0).integers(20, size=(2, 47, 3)).astype(float)
+    expected = [stats.kendalltau(one, other).statistic for one, other in zip(first.T, second.T, strict=True)]
+    assert compare(first, second).tau == pytest.approx(expected)
+
+
 def test_random_subsets_of_a_large_board_come_close_to_all_subsets():
     rng = np.random.default_rng(0)
     first, second = np.arange(9)[:, None] + rng.normal(0, 0.5, (2, 9, 200))
