@@ -7,14 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 _NUMBER = re.compile(r"([+-]?)0*(\d+)(?:[.,](\d*?)0*)?", re.ASCII)
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
-_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
+_INVISIBLE, _NO_BREAK_SPACES = "\ufeff\u200b\u200e\u200f\u2060", "\u00a0\u2007\u202f"
 
 
 def name_key(name: str) -> str:
     """A name normalised for comparison: without letter case, stray spaces or differences in how accents are
     composed."""
-    plain = name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_INVISIBLE)
+    plain = name if name.isascii() else _replace_each(unicodedata.normalize("NFKC", name), _INVISIBLE, "")
     return " ".join(plain.casefold().split())
 
 
@@ -50,4 +49,12 @@ def text_key(text: str) -> str:
     """A text as it looks: without outer spaces and invisible marks, and with ordinary spaces for no-break ones."""
     if text.isascii():
         return text.strip()
-    return unicodedata.normalize("NFC", _NO_BREAK_SPACE.sub(" ", text.translate(_INVISIBLE))).strip()
+    return unicodedata.normalize(
+        "NFC", _replace_each(_replace_each(text, _INVISIBLE, ""), _NO_BREAK_SPACES, " ")
+    ).strip()
+
+
+def _replace_each(text: str, characters: str, replacement: str) -> str:
+    for character in characters:
+        text = text.replace(character, replacement)
+    return text

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from json.encoder import encode_basestring_ascii
 
 import numpy as np
 import pandas as pd
@@ -215,6 +216,12 @@ class Corpus:
     def rated(self) -> Bools:
         """For each item, whether any pool rated it."""
         return np.bincount(self.item_of_rating, minlength=len(self)) > 0
+
+    @cached_property
+    def json_texts(self) -> list[str]:
+        """Each item's texts as the inside of a JSON list, from which the store makes its digests."""
+        columns = [map(encode_basestring_ascii, self.items[name].tolist()) for name in TEXT_COLUMNS if self.has(name)]
+        return list(map(", ".join, zip(*columns, strict=True))) if columns else [""] * len(self)
 
     @cached_property
     def item_of_rating(self) -> Ints:

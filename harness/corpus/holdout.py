@@ -25,7 +25,7 @@ def split_keys(corpus: Corpus) -> list[str]:
     """
     items = corpus.items.reindex(columns=["item", "cluster", "prompt"], fill_value="")
     # `assemble` gives these names to the clusters of the items whose own is blank.
-    inferred = set(("item " + items["item"]).tolist())
+    inferred = set(("item " + items["item"]).tolist()) if corpus.metadata.declares_clusters else set()
     keys = []
     for item, cluster, prompt in zip(*(column.tolist() for _, column in items.items()), strict=True):
         if corpus.metadata.declares_clusters and cluster not in inferred:

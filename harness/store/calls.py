@@ -97,7 +97,12 @@ _as_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 def digest(value: object) -> str:
     """A hash of anything that JSON can hold."""
-    return hashlib.sha256(_as_json(value).encode()).hexdigest()[:32]
+    return digest_of_json(_as_json(value))
+
+
+def digest_of_json(text: str) -> str:
+    """The `digest` of a value that is already written as JSON."""
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def call_key(judge: str, request: Request) -> str:

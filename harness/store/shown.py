@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from json.encoder import encode_basestring_ascii as as_json
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,8 @@ from harness.corpus.corpus import Corpus
 from harness.corpus.holdout import split_keys
 from harness.errors import InputError
 from harness.stats.arrays import Bools
-from harness.store.calls import CallLog, digest
+from harness.store.calls import CallLog, digest_of_json
 from harness.store.folder import CALL_LOG, RunFolder, criterion_folder, last_table, read_manifest
-from harness.store.versions import item_texts
 
 _NOTE = "shown"
 
@@ -36,7 +36,9 @@ def already_shown(folder: Path, corpus: Corpus) -> Bools:
 
 def _marks(corpus: Corpus) -> tuple[list[str], list[str]]:
     """Digests of each item's key for the split, and of its id and texts, which hold if the clusters change."""
-    return [digest(key)[:12] for key in split_keys(corpus)], [digest(row)[:12] for row in item_texts(corpus)]
+    rows = zip(map(as_json, corpus.items["item"].tolist()), corpus.json_texts, strict=True)
+    own = [digest_of_json(f"[{item}, {texts}]" if texts else f"[{item}]")[:12] for item, texts in rows]
+    return [digest_of_json(as_json(key))[:12] for key in split_keys(corpus)], own
 
 
 def _marks_of_shown(corpus: Corpus) -> set[str]:

@@ -1,14 +1,15 @@
 """The versions of each judge that a run folder has seen, kept in calls.sqlite."""
 
 import io
+import json
 from dataclasses import dataclass, replace
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from harness.corpus.corpus import TEXT_COLUMNS, Corpus
+from harness.corpus.corpus import Corpus
 from harness.errors import InputError
-from harness.store.calls import CallLog, digest
+from harness.store.calls import CallLog, digest_of_json
 from harness.store.manifest import JudgeRecord
 
 CONTENT = "content"
@@ -57,17 +58,10 @@ class _Details:
 _DETAILS = TypeAdapter(_Details)
 
 
-def item_texts(corpus: Corpus) -> list[tuple[str, ...]]:
-    """Each item's id, followed by its texts."""
-    return list(
-        zip(*(corpus.items[name].tolist() for name in ("item", *TEXT_COLUMNS) if corpus.has(name)), strict=True)
-    )
-
-
 def item_contents(corpus: Corpus) -> dict[str, str]:
     """A digest of each item's texts and of the scale, by id. A verdict is about the item only while this stays."""
-    labels = list(corpus.scale.labels)
-    return {row[0]: digest([labels, row[1:]])[:12] for row in item_texts(corpus)}
+    labels, rows = json.dumps(corpus.scale.labels), zip(corpus.items["item"].tolist(), corpus.json_texts, strict=True)
+    return {item: digest_of_json(f"[{labels}, [{texts}]]")[:12] for item, texts in rows}
 
 
 def versions_of(calls: CallLog, criterion: str, judge: str) -> list[Version]:

@@ -27,6 +27,8 @@ UNANSWERED = "unanswered"
 """The `cause` of a trial that has no reply yet. It is missing, but it is not an unusable reply."""
 
 _TRIAL = ["judge", "condition", "item", "order", "repeat", "clipped", "altered"]
+_DECIDING = ["judge", "condition", "order", "key", "code", "reply"]
+"""The columns of a trial on which its parsed reply depends."""
 _REPLY_COLUMNS = {
     "code": "Int16",
     "cause": "str",
@@ -122,14 +124,18 @@ def read_replies(
 ) -> pd.DataFrame:
     """Parse each trial's own reply, with the parser for its judge and condition. Scores are not yet made verdicts."""
     types = _REPLY_COLUMNS | dict.fromkeys(probability_columns(scale), "float") | _PARSE_COLUMNS
+    # A recorded judge gives the same few replies over and over.
+    kind = trials.groupby(_DECIDING, sort=False, dropna=False).ngroup().to_numpy()
+    distinct = trials.iloc[np.unique(kind, return_index=True)[1]]
     # `astype` leaves each column apart, and pandas warns of a hundred such. `copy` joins them.
     parts = [
-        pd.DataFrame(_rows(trials.iloc[start : start + _ROWS_AT_ONCE], parsers, calls, scale), columns=list(types))
+        pd.DataFrame(_rows(distinct.iloc[start : start + _ROWS_AT_ONCE], parsers, calls, scale), columns=list(types))
         .astype(types)
         .copy()
-        for start in range(0, max(len(trials), 1), _ROWS_AT_ONCE)
+        for start in range(0, max(len(distinct), 1), _ROWS_AT_ONCE)
     ]
-    return with_fractions_divided(pd.concat([trials[_TRIAL], pd.concat(parts, ignore_index=True)], axis=1))
+    parsed = pd.concat(parts).take(kind).reset_index(drop=True)
+    return with_fractions_divided(pd.concat([trials[_TRIAL], parsed], axis=1))
 
 
 def _rows(
@@ -139,7 +145,7 @@ def _rows(
     stored = calls.replies(key for key in trials["key"].tolist() if key) if calls else iter(())
     unknown = (None,) * scale.codes
     nothing = Reply()
-    columns = (trials[name].tolist() for name in ("judge", "condition", "order", "key", "code", "reply"))
+    columns = (trials[name].tolist() for name in _DECIDING)
     for judge, condition, order, key, code, text in zip(*columns, strict=True):
         if key:
             reply = next(stored)

@@ -224,6 +224,6 @@ def check_cells(table: Table) -> Table:
         if (long := cells.str.len() > limits.TEXT_CHARACTERS).any():
             problem = f"a cell is past the limit of {limits.TEXT_CHARACTERS:,} characters."
             raise table.error(problem, long, "Shorten it.", [column])
-        if cells.str.contains("\r", regex=False).any():
+        if cells.str.contains(r"\r").any():
             changed[column] = cells.str.replace(r"\r\n?", "\n", regex=True)
     return table.assign(**changed)

@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import pickle
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -103,9 +104,14 @@ def table_of_frame(name: str, frame: pd.DataFrame, unit: str = "row") -> Table:
 
 
 def _column_text(cells: "pd.Series[Any]") -> Any:
-    if cells.dtype == object or (isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type in (list, dict)):
-        values = cells.tolist() if cells.dtype == object else pa.array(cells).to_pylist()
-        return pd.array([cell_text(value) for value in values], dtype="str")
+    if cells.dtype == object:
+        return pd.array([cell_text(value) for value in cells.tolist()], dtype="str")
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type in (list, dict):
+        # A conversation is repeated for each vote on it, and pickling tells equal ones far sooner than JSON does.
+        nested = pa.array(cells).to_pylist()
+        codes = pd.factorize(np.array([pickle.dumps(value) for value in nested], dtype=object))[0]
+        distinct = np.unique(codes, return_index=True)[1]
+        return pd.array([cell_text(nested[row]) for row in distinct], dtype="str").take(codes)
     if cells.dtype.kind == "M" or pd.api.types.is_string_dtype(cells.dtype):
         return cells.astype("str").where(cells.notna(), "").array
     codes, values = pd.factorize(cells)

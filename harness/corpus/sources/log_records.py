@@ -34,7 +34,7 @@ Time = Annotated[datetime, AfterValidator(_in_utc)]
 class LogRecord(BaseModel):
     """The fields that we read of a tool's record. Other fields are ignored, and a null is the same as no field."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,7 +1,6 @@
 """MT-Bench: votes on pairs of two-turn conversations, by its authors and by graduate students."""
 
 import json
-from functools import cache
 
 import pandas as pd
 
@@ -23,7 +22,8 @@ _DATASET = ("lmsys/mt_bench_human_judgments", "f7d2896d2cc5d80f8b55c2bbc72261355
 HUMAN = HubFile(*_DATASET, "data/human-00000-of-00001-25f4910818759289.parquet")
 GPT4_PAIR = HubFile(*_DATASET, "data/gpt4_pair-00000-of-00001-c0b431264a82ddc0.parquet")
 
-_PUBLISHED = ("question_id", "turn", "model_a", "model_b", "winner", "judge", "conversation_a", "conversation_b")
+_SIDES = ("conversation_a", "conversation_b")
+_PUBLISHED = ("question_id", "turn", "model_a", "model_b", "winner", "judge", *_SIDES)
 _COLUMNS = {"cluster": ["question_id"], "label": ["winner"]}
 _LABELS = {"model_a": "A", "model_b": "B", "tie (inconsistent)": "tie"}
 _CATEGORIES = ("writing", "roleplay", "reasoning", "math", "coding", "extraction", "stem", "humanities")
@@ -46,12 +46,12 @@ def _votes(table: Table, merge: bool) -> Table:
     if (odd := ~table["turn"].isin(["1", "2"])).any():
         raise table.error("a turn is 1 or 2.", odd, "Use the published file.", ["turn"])
     table = check_ratings(table.assign(item=table["cluster"], shown="ab"), RatingOptions(), PAIRWISE, _LABELS)
-    votes = swap_sides(table.frame, out_of_order(table.frame) & merge)
-    up_to = cache(_up_to)
-    sides = {
-        side: pd.array(list(map(up_to, votes[side].tolist(), votes["turn"].tolist())), dtype="str")
-        for side in ("conversation_a", "conversation_b")
-    }
+    # Thousands of votes share a few hundred conversations, so numbers stand for them while the sides are swapped.
+    codes, conversations = pd.factorize(pd.concat([table[side] for side in _SIDES]))
+    numbered = table.frame.assign(**dict(zip(_SIDES, codes.reshape(2, -1), strict=True)))
+    votes = swap_sides(numbered, out_of_order(numbered) & merge)
+    cut = pd.array([text for whole in conversations for text in _up_to_each_turn(whole)], dtype="str")
+    sides = {side: cut.take(2 * votes[side].to_numpy() + (votes["turn"] == "2").to_numpy()) for side in _SIDES}
     return table.with_frame(votes).assign(
         item=votes["cluster"].str.cat(votes[["turn", "model_a", "model_b"]], sep="|"),
         pool=votes["rater"].str.replace("_.*", "", regex=True),
@@ -60,10 +60,10 @@ def _votes(table: Table, merge: bool) -> Table:
     )
 
 
-def _up_to(conversation: str, turn: str) -> str:
-    """A conversation up to the end of the given turn, since a vote on the first turn was made without the second."""
-    messages = parse_chat(conversation)[: 2 * int(turn)]
-    return json.dumps([{"role": role, "content": text} for role, text in messages]) if messages else conversation
+def _up_to_each_turn(conversation: str) -> list[str]:
+    """A conversation up to the end of turns 1 and 2, since a vote on the first turn was made without the second."""
+    messages = [{"role": role, "content": text} for role, text in parse_chat(conversation)]
+    return [json.dumps(messages[: 2 * turn]) if messages else conversation for turn in (1, 2)]
 
 
 SOURCE = Source(

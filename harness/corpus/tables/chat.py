@@ -63,7 +63,8 @@ def _content_as_messages(cells: Column) -> Column:
 
     Typed objects may be a model's answer. A signature or a citation shows that they are a provider's blocks.
     """
-    if not any(map(is_annotated_content, cells[cells.str.contains(r"signature|encrypted_|citations")])):
+    listed = cells[cells.str.match(OPENING)]
+    if not any(map(is_annotated_content, listed[listed.str.contains(r"signature|encrypted_|citations")])):
         return cells
 
     def as_message(cell: str) -> str:

@@ -42,19 +42,34 @@ def gather_items(listed: Sequence[Table], ratings: Sequence[Table], scale: Scale
         _check_sides(table, parts[-1].columns, scale)
     origins = pd.concat(parts, keys=range(len(parts))).index
     frame = _same_models(_same_histories(pd.concat(parts, ignore_index=True).fillna("")), scale)
-    flipped = _against_the_fullest(frame) if scale.paired else np.zeros(len(frame), dtype=bool)
+    item_of_row, ids = pd.factorize(frame["item"])
+    flipped = np.zeros(len(frame), dtype=bool)
+    if scale.paired and (sides := [column for pair in side_pairs(frame.columns) for column in pair]):
+        compared = (given := _stating(frame[sides])) & _is_repeated(item_of_row, given)
+        flipped[compared] = _against_the_fullest(frame.loc[compared, ["item", *sides]].reset_index(drop=True))
     frame = swap_sides(frame, flipped & merge)
-    items = pd.DataFrame(index=pd.Index(frame["item"].unique(), name="item"))
+    items = pd.DataFrame({"item": ids})
     for columns in _facts(frame):
-        given = frame.loc[(frame[columns] != "").any(axis=1), ["item", *columns]]
-        trimmed = given.assign(**{c: _comparable(given[c]) for c in columns}).drop_duplicates()
+        given = _stating(frame[columns])
+        repeated = frame.loc[given & _is_repeated(item_of_row, given), ["item", *columns]]
+        trimmed = repeated.assign(**{c: _comparable(repeated[c]) for c in columns}).drop_duplicates()
         if (clash := trimmed["item"].duplicated(keep=False)).any():
             raise _disagreement(trimmed[clash], origins, tables, mirrored=not merge and bool(flipped.any()))
-        items = items.join(given.loc[trimmed.index].set_index("item"))
-    two_ways = items.index.isin(frame["item"][flipped])
-    return GatheredItems(
-        items.fillna("").reset_index(), two_ways, flipped[np.concatenate(version_of_row[len(listed) :])]
-    )
+        # Each item takes its first row that states these columns, or else its first row, where they are empty.
+        order = np.argsort(~given, kind="stable")
+        first = order[np.unique(item_of_row[order], return_index=True)[1]]
+        items = items.assign(**{column: frame[column].array.take(first) for column in columns})
+    two_ways = np.bincount(item_of_row, flipped, len(ids)) > 0
+    return GatheredItems(items, two_ways, flipped[np.concatenate(version_of_row[len(listed) :])])
+
+
+def _stating(cells: pd.DataFrame) -> Bools:
+    return np.asarray(np.any([(column != "").to_numpy() for _, column in cells.items()], axis=0))
+
+
+def _is_repeated(item_of_row: Ints, counted: Bools) -> Bools:
+    """For each row, whether its item has several of the `counted` rows. Only those need to be compared."""
+    return np.asarray(np.bincount(item_of_row, counted)[item_of_row] > 1)
 
 
 def _comparable(cells: Column) -> Column:
@@ -64,6 +79,8 @@ def _comparable(cells: Column) -> Column:
 
 def _versions(table: Table, columns: list[str]) -> tuple[Table, Ints]:
     """The distinct rows of these columns, and each row's index among them, so that work is done once an item."""
+    if len(table["item"].unique()) == len(table):
+        return table.with_frame(table.frame[columns]), np.arange(len(table))
     codes = table.frame.groupby(columns, sort=False).ngroup().to_numpy()
     return table.with_frame(table.frame[columns].iloc[np.unique(codes, return_index=True)[1]]), codes
 
@@ -102,8 +119,8 @@ def _facts(frame: pd.DataFrame) -> list[list[str]]:
 def _against_the_fullest(frame: pd.DataFrame) -> Bools:
     """The rows that match their item's fullest row only with the sides exchanged."""
     pairs = side_pairs(frame.columns)
-    if not pairs:
-        return np.zeros(len(frame), dtype=bool)
+    if frame.empty:
+        return np.zeros(0, dtype=bool)
     sides = frame[[column for pair in pairs for column in pair]].apply(_comparable)
     fullest = (sides != "").sum(axis=1).groupby(frame["item"]).transform("idxmax")
     model = sides.iloc[fullest.to_numpy()].reset_index(drop=True)

@@ -29,6 +29,7 @@ def find_lists(table: Table) -> dict[str, list[str]]:
     found = {}
     for column in table.frame.columns:
         cells = table[column]
+        cells = cells[cells.str.lstrip().str.startswith("[")]  # It is far quicker than the pattern.
         filled = cells[cells.str.match(r"\s*\[\s*[^\s\]]")].head(ROWS_INSPECTED)
         try:
             entries = [entry for cell in filled for entry in _entries(cell) if entry is not None]

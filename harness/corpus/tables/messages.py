@@ -217,6 +217,8 @@ def _is_out_of_turn(entries: list[_Entry]) -> bool:
 
 def _text(content: Any) -> str:
     """A message's content as text, with a line for each block. Blocks that a citation split apart are joined again."""
+    if isinstance(content, str):
+        return cell_text(content).replace("\r\n", "\n").replace("\r", "\n")
     blocks = _as_list(content)
     parts = list(map(_block, blocks[:1]))
     for before, block in pairwise(blocks):
