@@ -28,7 +28,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 def printable(text: str) -> str:
     """The text with each control character replaced by �, except line breaks and tabs."""
-    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+    return text if text.isprintable() else _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def isolated(text: str) -> str:

@@ -14,7 +14,7 @@ def tune_process() -> None:
     # An idle thread of OpenBLAS spins for a while after each product, and a run makes thousands.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Imports make many objects and little garbage, so searching them for it, and again on exit, is wasted.
-    gc.set_threshold(30_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
 
 

@@ -184,7 +184,7 @@ class Aliases:
     @cached_property
     def _whole_texts(self) -> set[str]:
         texts = (column for corpus in self._corpora for _, column in corpus.items.filter(TEXT_COLUMNS).items())
-        return {text for column in texts for text in column[column.str.len() < 200].str.strip()}
+        return {text for column in texts for text in column[column.str.len() < 200].str.strip().tolist()}
 
     def _ids_tell(self, corpus: Corpus) -> bool:
         """Whether the item ids may be private. An id may be joined from columns, or made of a text's first words."""

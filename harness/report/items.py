@@ -25,6 +25,7 @@ from harness.verdicts.explanations import explanations
 
 TEXT_BYTES, ITEM_BYTES = 8_000_000, 4_000_000
 _LONGEST_TEXT, _LONGEST_REPLY = 30_000, 4_000
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ def browser(context: ReportContext, linked: set[str]) -> Browser:
     kept = {}
     size = 0
     with_text = 0
+    flagged = {name: _true_rows(flag) for name, flag in flags.items()}
     for item in ranked[np.lexsort((entries.best_rank[ranked], ~pinned[ranked]))].tolist():
-        entry = entries.bare(item) | {name: np.flatnonzero(flag[:, item]).tolist() for name, flag in flags.items()}
+        entry = entries.bare(item) | {name: judges.get(item, ()) for name, judges in flagged.items()}
         if not sample.drawn[item]:
             entry["outside"] = 1
         if texts.size < TEXT_BYTES / context.criteria:
@@ -119,8 +121,16 @@ def _flags(context: ReportContext) -> dict[str, Bools]:
     return misses | {"order": order, "format": formats, "unusable": unusable}
 
 
+def _true_rows(mask: Bools) -> dict[int, list[int]]:
+    """The rows that are true in each column that has any."""
+    found: dict[int, list[int]] = {}
+    for row, column in np.argwhere(mask).tolist():
+        found.setdefault(column, []).append(row)
+    return found
+
+
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return _as_json(value).replace("<", "\\u003c")
 
 
 class _Texts:
@@ -133,16 +143,16 @@ class _Texts:
         self._index: dict[tuple[str, bool], int] = {}
 
     def add(self, text: str, longest: int, rendered: bool = False) -> int:
-        if (text, rendered) not in self._index:
-            self._index[text, rendered] = len(self.written)
+        index = self._index.setdefault((text, rendered), len(self.written))
+        if index == len(self.written):
             cut = f"\n[… {len(text) - longest:,} more characters]" if len(text) > longest else ""
             shown = printable(text[:longest]) + cut
             if rendered and (layout := text_layout(shown)):
-                self.layouts[len(self.written)] = layout
+                self.layouts[index] = layout
                 self.size += len(_json(layout))
             self.written.append(_json(shown))
             self.size += len(self.written[-1].encode())
-        return self._index[text, rendered]
+        return index
 
 
 class _Entries:
@@ -176,7 +186,10 @@ class _Entries:
         self.split = np.zeros(len(corpus), bool)
         for pair in context.pairs:
             self.split |= split_items(corpus, *pair, context.majority)
-        self.starts = [np.searchsorted(ratings.item, np.arange(len(corpus) + 1)) for ratings in pools]
+        self.ratings = [
+            (np.searchsorted(one.item, np.arange(len(corpus) + 1)).tolist(), one.label.tolist(), one.rater.tolist())
+            for one in pools
+        ]
 
         self.notes = notes_by_item(corpus)
         self.misses = misses_of(context)
@@ -221,13 +234,14 @@ class _Entries:
         }
 
     def bare(self, item: int) -> dict[str, Any]:
-        parts = (slice(starts[item], starts[item + 1]) for starts in self.starts)
-        pools = zip(self.context.corpus.by_pool.values(), parts, strict=True)
         return {
             "id": printable(self.ids[item]),
             "split": int(self.split[item]),
             "said": self.majority_labels[item].tolist(),
-            "ratings": [[ratings.label[part].tolist(), ratings.rater[part].tolist()] for ratings, part in pools],
+            "ratings": [
+                [labels[starts[item] : starts[item + 1]], raters[starts[item] : starts[item + 1]]]
+                for starts, labels, raters in self.ratings
+            ],
             "verdicts": self.verdicts[item].tolist(),
             "calls": self.outcome[self.row[item]].tolist(),
             "misses": [self._miss(index, item) for index in self._listed_by(item)],
@@ -251,13 +265,13 @@ class _Entries:
         return miss
 
     def texts(self, item: int, texts: _Texts) -> dict[str, Any]:
-        replies = self.replies[self.row[item]]
+        replies = self.replies[self.row[item]].tolist()
         # A table that holds both labels and verdicts may have the judge's explanation among the item's attributes.
         notes = [f"{who}: {note}" for note, who in self.notes.get(self.ids[item], {}).items() if note not in replies]
         return {
             "fields": [
                 texts.add(value, _LONGEST_TEXT, rendered=name in TEXT_COLUMNS)
-                for name, value in zip(self.fields, self.values[item], strict=True)
+                for name, value in zip(self.fields, self.values[item].tolist(), strict=True)
             ],
             "replies": [texts.add(reply, _LONGEST_REPLY) for reply in replies],
             "notes": [texts.add(note, _LONGEST_REPLY) for note in notes],

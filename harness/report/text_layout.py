@@ -17,7 +17,9 @@ A string opens an element of that kind, and 0 closes it. An empty layout shows t
 _MOST_EVENTS, _DEEPEST = 30_000, 40
 """A text with more elements than this, or more deeply nested ones, is shown as it is."""
 
-_MAY_HAVE_STRUCTURE = re.compile(r"[*`|#>{]|\]\(|^\s*(?:[-+=_~]|\d+[.)])|^(?:    |\t)|^\w[^\n:]{0,200}: ", re.MULTILINE)
+_MARKS = (*"*`|#>{", "](")
+_STRUCTURED_LINE = re.compile(r"\n(?:[^\S\n]*+(?:[-+=_~]|\d+[.)])|    |\t|\w[^\n:]{0,200}+: )")
+"""A text with none of `_MARKS` and no such line has no structure."""
 _TURN = re.compile(
     rb"(?:\A|\n\n)((User|Human|Assistant|System|Developer|Reasoning|Tool|Function)(?: \([^\n()]{1,200}\))?):(?: |$)",
     re.MULTILINE,
@@ -55,7 +57,7 @@ class _TooIntricateError(Exception):
 
 def text_layout(text: str) -> Layout:
     """The layout of a text that has passed through `printable`."""
-    if not _MAY_HAVE_STRUCTURE.search(text):
+    if not (any(map(text.__contains__, _MARKS)) or _STRUCTURED_LINE.search(f"\n{text}")):
         return []
     writer = _LayoutWriter(text.encode())
     try:

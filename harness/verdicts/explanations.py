@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -26,8 +27,9 @@ def explanations(verdicts: Verdicts, items: Ints) -> list[str]:
     rows = rows[(rows["repeat"] == 0) & np.isin(rows["position"], items)].sort_values("order", kind="stable")
     calls = rows.reindex(columns=["position", "order", "label", "reply", "reply_part"]).fillna("")
     found: dict[int, dict[str, str]] = {}
-    for item, order, label, reply, part in calls.itertuples(index=False):
-        if text := explanation_in(reply, label, part):
+    explain = cache(explanation_in)
+    for item, order, label, reply, part in zip(*(column.tolist() for _, column in calls.items()), strict=True):
+        if text := explain(reply, label, part):
             found.setdefault(item, {})[order] = text
     return [_of_item(verdicts, item, found.get(item, {})) for item in items.tolist()]
 

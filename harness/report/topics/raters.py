@@ -107,9 +107,10 @@ def _next(raters: pd.DataFrame) -> pd.DataFrame:
 
 
 def _named(raters: pd.DataFrame, column: str) -> str:
-    for row in raters.head(1).to_dict("records"):
-        return f"{row['rater']}, who {row[column][0] if column == 'reason' else row[column]}."
-    return ""
+    if raters.empty:
+        return ""
+    said = raters[column].iloc[0]
+    return f"{raters['rater'].iloc[0]}, who {said[0] if column == 'reason' else said}."
 
 
 def _copied(context: ReportContext) -> Iterator[Claim]:

@@ -5,6 +5,7 @@ Thinking stands either between marks in the text, or in a field of its own in a 
 
 import json
 import re
+from functools import cache
 from typing import Any, NamedTuple
 
 from harness.corpus.tables.messages import OPENING, parse_literal
@@ -65,13 +66,8 @@ _WITH_ORDINARY_CLOSINGS = (
     Thinking(rf"{THINKING_FENCE}(?:{_UP_TO_A_FENCE}```\w++\n{_UP_TO_A_FENCE}(?:```)?)*+", r"```++(?!\w)"),
 )
 """Any answer may hold these closing marks, so they count only after their opening."""
-_OPENINGS, _CLOSINGS = (
-    [re.compile(pattern, re.IGNORECASE) for pattern in side]
-    for side in zip(*_PATTERNS, *_WITH_ORDINARY_CLOSINGS, strict=True)
-)
-_ANY_MARK = re.compile(
-    "|".join([*(opening.pattern for opening in _OPENINGS), *(marks.closing for marks in _PATTERNS)]), re.IGNORECASE
-)
+_OPENINGS, _CLOSINGS = zip(*_PATTERNS, *_WITH_ORDINARY_CLOSINGS, strict=True)
+_ANY_MARK = "|".join([*_OPENINGS, *(marks.closing for marks in _PATTERNS)])
 # A search for these is a hundred times as fast as one for the marks, each of which has one of them.
 _CLUES = ("<", "&lt;", "```", "think", "analysis", "assistantfinal", "here is my")
 _SPECIAL_TOKENS = re.compile(
@@ -96,6 +92,12 @@ class _CutOffError(Exception):
     """A logged message says that it ended at the token limit."""
 
 
+@cache
+def _compiled(marks: str) -> re.Pattern[str]:
+    """A pattern of marks, compiled on first use: they are many, and most runs meet none."""
+    return re.compile(marks, re.IGNORECASE)
+
+
 def without_thinking(text: str) -> str | None:
     """The text outside the marks of thinking. None if a block of thinking never ends."""
     lower = text.lower()
@@ -103,17 +105,18 @@ def without_thinking(text: str) -> str | None:
         return text
     kept: list[str] = []
     start = position = 0
-    while mark := _ANY_MARK.search(text, position):
+    while mark := _compiled(_ANY_MARK).search(text, position):
         position = mark.end()
         if _is_mentioned(mark):
             continue
-        opens = next((kind for kind, found in enumerate(_OPENINGS) if found.match(text, mark.start())), None)
+        opens = next((kind for kind, one in enumerate(_OPENINGS) if _compiled(one).match(text, mark.start())), None)
         if opens is None:
             # Some chat templates write the opening mark themselves.
             kept, start = [], position
             continue
         # Only its own mark closes a block: the thinking may quote any other.
-        closing = next((one for one in _CLOSINGS[opens].finditer(text, position) if not _is_mentioned(one)), None)
+        closings = _compiled(_CLOSINGS[opens]).finditer(text, position)
+        closing = next((one for one in closings if not _is_mentioned(one)), None)
         if closing is None:
             return None
         kept.append(text[start : mark.start()])
@@ -126,7 +129,7 @@ def shows_thinking(text: str) -> bool:
     answer = without_thinking(text)
     if answer is None:
         return True
-    unmarked = (_ANY_MARK.sub("", one).replace(_GRANITE.closing, "") for one in (text, answer))
+    unmarked = (_compiled(_ANY_MARK).sub("", one).replace(_GRANITE.closing, "") for one in (text, answer))
     whole, kept = (_SPECIAL_TOKENS.sub("", one).split() for one in unmarked)
     return whole != kept
 
