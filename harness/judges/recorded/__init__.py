@@ -18,7 +18,7 @@ from harness.judges.judge import RecordedVerdicts
 from harness.judges.recorded.confidence import with_confidence_read, without_raters_confidence
 from harness.judges.recorded.failures import check_whose_failures
 from harness.judges.recorded.logs import narrow_log
-from harness.judges.recorded.matching import no_match
+from harness.judges.recorded.matching import ItemKeys, no_match
 from harness.judges.recorded.scores import scores_as_replies
 from harness.judges.recorded.shapes import about_criterion, is_beside_ratings, once_an_item, one_row_a_call
 from harness.judges.recorded.trials import NO_TRIALS, combine, on_other_items, read_trials
@@ -69,9 +69,10 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> RecordedV
         tables = [once_an_item(without_raters_confidence(table)) for table in tables]
     tables = [with_confidence_read(table, needed=config.primary.max_error is not None) for table in tables]
     used = [table for table in tables if len(table)] or tables
-    parts = [read_trials(table, settings, corpus, parser, publication.labels if publication else {}) for table in used]
+    items = ItemKeys(corpus)
+    parts = [read_trials(table, settings, items, parser, publication.labels if publication else {}) for table in used]
     if all(part.trials.empty for part in parts):
-        raise no_match(used[0], corpus)
+        raise no_match(used[0], items)
     load_reports = [
         *(part.load_report for part in parts),
         *(table.load_report for table in tables if table not in used),

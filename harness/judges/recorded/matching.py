@@ -16,13 +16,35 @@ _MODELS = {"model", "model_a", "model_b"}
 _LOOSELY = dict.fromkeys(_MODELS, name_key) | {"prompt": lambda text: " ".join(text_key(text).split())}
 
 
-def match_items(table: Table, corpus: Corpus) -> pd.DataFrame:
+class ItemKeys:
+    """The corpus's side of the join. It is prepared once, since a judge's verdicts may come in many files."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.known = _known_ids(corpus)
+        self._views: dict[tuple[str, ...], pd.DataFrame] = {}
+
+    def views(self, keys: list[str]) -> pd.DataFrame:
+        """Each item's `keys`, in both orientations if they tell its sides."""
+        if tuple(keys) not in self._views:
+            known = self.known
+            views = _comparable(known[keys]).assign(ITEM=known["ITEM"], FLIPPED=known["FLIPPED"], CROSSED=False)
+            if side_pairs(keys):
+                mirrored = swap_sides(views, np.ones(len(views), dtype=bool))
+                views = pd.concat([views, mirrored.assign(FLIPPED=~views["FLIPPED"], CROSSED=True)])
+            self._views[tuple(keys)] = views.drop_duplicates([*keys, "ITEM"])
+        return self._views[tuple(keys)]
+
+
+def match_items(table: Table, items: ItemKeys) -> pd.DataFrame:
     """A row for each match: the table's `row` by position, the `item`, whether the row is `flipped` against the
     item, and whether the row's own columns showed that (`crossed`).
 
     Where mirrored pairs are separate items, one row is about both.
     """
-    table, rows, views, keys = _sides_of_join(table, corpus)
+    table, rows, views, keys = _sides_of_join(table, items)
+    if "item" in keys:
+        views = views[is_in(views["item"], rows["item"])]
     found = _join(rows, views, keys)
     if (vague := found.duplicated(["ROW", "CROSSED"], keep=False)).any():
         problem = (
@@ -33,31 +55,27 @@ def match_items(table: Table, corpus: Corpus) -> pd.DataFrame:
     return found[["ROW", "ITEM", "FLIPPED", "CROSSED"]].rename(columns=str.lower)
 
 
-def other_ids(table: Table, corpus: Corpus) -> Column:
+def other_ids(table: Table, items: ItemKeys) -> Column:
     """For each row, by position, an id for its item that no item of the corpus has, or else "".
 
     Rows that say which side is which get none, since without the item they cannot be put in one orientation.
     """
-    table, rows, _, keys = _sides_of_join(table, corpus)
+    table, rows, _, keys = _sides_of_join(table, items)
     if side_pairs(keys) or "score_b" in table:
         return pd.Series("", index=rows.index, dtype="str")
     ids = table["item"].reset_index(drop=True) if "item" in keys else pd.util.hash_pandas_object(rows).astype("str")
-    return ids.mask(is_in(ids, corpus.items["item"]), "")
+    return ids.mask(is_in(ids, items.corpus.items["item"]), "")
 
 
-def _sides_of_join(table: Table, corpus: Corpus) -> tuple[Table, pd.DataFrame, pd.DataFrame, list[str]]:
+def _sides_of_join(table: Table, items: ItemKeys) -> tuple[Table, pd.DataFrame, pd.DataFrame, list[str]]:
     """The table, its rows' keys, each item's keys in both orientations, and the key columns."""
-    known = _known_ids(corpus)
-    table = _with_question(table, known)
-    keys = _keys(table, known)
-    rows = _comparable(table.frame[keys]).reset_index(drop=True)
-    views = _comparable(known[keys]).assign(ITEM=known["ITEM"], FLIPPED=known["FLIPPED"], CROSSED=False)
+    table = _with_question(table, items.known)
+    keys = _keys(table, items.known)
+    rows, views = _comparable(table.frame[keys]).reset_index(drop=True), items.views(keys)
+    as_given = views[~views["CROSSED"]] if side_pairs(keys) else views
     for key in keys:
-        rows[key] = _as_known(rows[key], views[key])
-    if side_pairs(keys):
-        mirrored = swap_sides(views, np.ones(len(views), dtype=bool)).assign(FLIPPED=~views["FLIPPED"], CROSSED=True)
-        views = pd.concat([views, mirrored])
-    return table, rows, views.drop_duplicates([*keys, "ITEM"]), keys
+        rows[key] = _as_known(rows[key], as_given[key])
+    return table, rows, views, keys
 
 
 def _comparable(keys: pd.DataFrame) -> pd.DataFrame:
@@ -67,6 +85,7 @@ def _comparable(keys: pd.DataFrame) -> pd.DataFrame:
 def _as_known(cells: Column, known: Column) -> Column:
     """The cells, with `7.0` written as `7`, or `7` as `7.0`, where the corpus has only that spelling."""
     whole = without_decimals(cells)
+    known = known[is_in(known, pd.concat([cells, whole, cells + ".0"]))]  # It may be much the longer.
     cells = cells.where(is_in(cells, known) | ~is_in(whole, known), whole)
     return cells.where(is_in(cells, known) | ~is_in(cells + ".0", known), cells + ".0")
 
@@ -117,9 +136,9 @@ def _join(rows: pd.DataFrame, views: pd.DataFrame, keys: list[str]) -> pd.DataFr
     return pd.concat(parts, ignore_index=True)
 
 
-def no_match(table: Table, corpus: Corpus) -> InputError:
+def no_match(table: Table, items: ItemKeys) -> InputError:
     """The error for a table of verdicts in which no row matches an item."""
-    table, rows, views, keys = _sides_of_join(table, corpus)
+    table, rows, views, keys = _sides_of_join(table, items)
     example = ", ".join(f"{key}={quoted(views[key].iloc[0])}" for key in keys)
     alike = next(filter(None, (look_alike(rows[key].unique(), views[key].unique()) for key in keys)), "")
     line = table.setting("columns", {"item": "YOUR_COLUMN"})

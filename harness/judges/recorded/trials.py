@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness import limits
 from harness.config.recorded_judges import RecordedConfig
-from harness.corpus.corpus import Corpus, LoadReport
+from harness.corpus.corpus import LoadReport
 from harness.corpus.files.table import ROWS_SHOWN, Column, Table, listed, map_distinct, quoted
 from harness.corpus.scale import ORDERS, Scale
 from harness.corpus.tables.columns import missing_column
@@ -17,7 +17,7 @@ from harness.corpus.tables.labels import label_codes
 from harness.corpus.tables.lists import LIST_POSITION
 from harness.errors import InputError
 from harness.judges.recorded.failures import without_fallback_verdicts
-from harness.judges.recorded.matching import match_items, other_ids
+from harness.judges.recorded.matching import ItemKeys, match_items, other_ids
 from harness.judges.recorded.scores import one_side_a_trial
 from harness.messages import public
 from harness.spelling import name_key
@@ -42,9 +42,10 @@ class FileTrials(NamedTuple):
 
 
 def read_trials(
-    table: Table, settings: RecordedConfig, corpus: Corpus, parser: ReplyParser, labels: Mapping[str, str | None]
+    table: Table, settings: RecordedConfig, items: ItemKeys, parser: ReplyParser, labels: Mapping[str, str | None]
 ) -> FileTrials:
     """Read each row's condition, order, repeat and verdict, and match the row to its item."""
+    corpus = items.corpus
     if settings.extracts:
         table = _replies_alone(table)
     table = without_fallback_verdicts(table)
@@ -78,13 +79,13 @@ def read_trials(
         and not (says_repeats or settings.scores)
     ):
         _ask_if_orders(table, rows, parser, corpus.scale)
-    matches = match_items(table, corpus)
+    matches = match_items(table, items)
     trials = rows.iloc[matches["row"].to_numpy()].reset_index(names="number").join(matches.reset_index(drop=True))
     trials = _prefer_own_rows(_orient(trials, corpus.scale, parser))
     if settings.scores and "score_b" in table:
         trials = one_side_a_trial(trials)
     unmatched = ~np.isin(np.arange(len(table)), matches["row"])
-    others = rows.reset_index(drop=True).assign(item=other_ids(table, corpus) if unmatched.any() else "")
+    others = rows.reset_index(drop=True).assign(item=other_ids(table, items) if unmatched.any() else "")
     others = others[unmatched & (others["item"] != "")]
     return FileTrials(table, trials, table.without(unmatched, public("matched no item")).load_report, others)
 
