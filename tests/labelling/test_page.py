@@ -219,6 +219,7 @@ def test_a_recheck_reveals_after_the_blind_label_and_only_settled_labels_count(p
             assert page.inner_text(".reveal strong") == "clearer"
             answer(page, right)
     answer(page, "tie")
+    press(page, "u")
     page.reload()
     assert page.locator(".reveal dd").first.inner_text() == "tie"
 

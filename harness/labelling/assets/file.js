@@ -40,7 +40,8 @@ function decoded(bytes) {
 
 /** The rows of a saved file as objects, by column. The delimiter is whatever stands beside our own column's name. */
 function csvRecords(text) {
-  const beside = new RegExp(`${PAGE}"?([,;\\t])|([,;\\t])"?${PAGE}`, "i").exec(text);
+  const columnKey = (name) => nameKey(name).replaceAll(" ", "_");
+  const beside = /sheet[_ ]page"?([,;\t])|([,;\t])"?sheet[_ ]page/i.exec(text);
   if (!beside) throw new RefusedFile("It is not a CSV file that a labelling page saved. If it is a workbook, save it as CSV first.");
   const delimiter = beside[1] ?? beside[2];
   const cell = new RegExp(`(?:"([^"]*(?:""[^"]*)*)"|([^${delimiter}\\r\\n]*))(${delimiter}|\\r\\n?|\\n|$)`, "gy");
@@ -49,12 +50,13 @@ function csvRecords(text) {
     rows.at(-1).push((quoted?.replaceAll('""', '"') ?? bare).replace(/^'(?=\s*[=+\-@])/, "").trim());
     if (end !== delimiter) rows.push([]);
   }
-  const top = rows.findIndex((cells) => cells.map(nameKey).includes(PAGE));
-  const header = (rows[top] ?? []).map(nameKey);
+  const top = rows.findIndex((cells) => cells.map(columnKey).includes(PAGE));
+  const header = (rows[top] ?? []).map(columnKey);
   const lost = ["item", "label", "rater", PAGE, EDIT].filter((name) => !header.includes(name));
   if (lost.length) throw new RefusedFile(`It has lost the column ${lost.join(", ")}.`);
   const records = rows.slice(top + 1).map((cells) => Object.fromEntries(header.map((name, place) => [name, cells[place] ?? ""])));
-  return records.filter((record) => record.item && nameKey(record[PAGE]) !== PAGE);
+  // What a spreadsheet's user adds, such as a total or a second header, is no row of the sheet.
+  return records.filter((record) => record.item && (record[PAGE] || record.label) && columnKey(record[PAGE]) !== PAGE);
 }
 
 /** A saved file's rater, and its answers by row. A file that cannot be taken whole is refused. */

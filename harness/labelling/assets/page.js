@@ -208,6 +208,8 @@ function reveal(lastRow) {
     if (agreed) answers.change(row, { settled: label });
   }
   if (answers.isDone(currentScreen())) undoable.push({ place: state.place, row: lastRow, fields: { settled: "" } });
+  // Undo would now be meant for the blind label, and must not take back the item before instead.
+  else undoable = [];
 }
 
 function undo() {
