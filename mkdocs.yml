@@ -41,6 +41,7 @@ nav:
       - gates.md
       - model-changes.md
   - Get good labels:
+      - labelling.md
       - labels.md
       - rechecking.md
       - people.md

@@ -93,7 +93,7 @@ def _without_labels(context: ReportContext, claims: list[Claim]) -> str:
     """Return the step for a run with no ratings: to label, after mending any judge that no labels could clear."""
     size = min(_FIRST_LABELS, len(context.corpus))
     items = f"{size} random items" if size < len(context.corpus) else f"the {count(size, 'item')}"
-    label = f"people label {items}: `harness label --items {size} --out labels.xlsx` writes the sheet."
+    label = f"people label {items}: `harness label --items {size} --out labels.html` writes a page for them."
     faults = [claim for kind in (rules.SILENT, rules.UNFIT) for claim in claims if claim.kind is kind]
     if not faults:
         return f"Have {label}"

@@ -100,7 +100,7 @@ def test_a_steady_judge_is_not_called_trustworthy():
     assert audit.findings[0].startswith("Without labels, it is unknown whether the verdicts of steady are right.")
     assert "uncorrected" in audit.findings[1]
     assert "found" not in set(audit.tables["claims"].query("first_screen")["outcome"])
-    assert "`harness label --items 100 --out labels.xlsx`" in audit.findings[-1]
+    assert "`harness label --items 100 --out labels.html`" in audit.findings[-1]
     assert summary.count("harness label") == 1
     calls = audit.verdicts.groupby(["condition", "repeat"])["item"].nunique()
     assert (calls["token", 0], calls["token", 1], calls.drop("token").max()) == (100, 70, 70)

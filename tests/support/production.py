@@ -35,6 +35,11 @@ def traffic(kind, size=600, seed=0, noise=0.5):
     return items.assign(truth=_label(kind, quality.round(4)), verdict=_label(kind, seen))
 
 
+def outputs():
+    """The unrated items of the manual's example."""
+    traffic("nominal")[["item", "prompt", "response"]].to_csv("outputs.csv", index=False)
+
+
 def _label(kind, quality):
     labels, edges = {
         "nominal": (["fail", "pass"], [-0.3]),

@@ -97,7 +97,8 @@ document.querySelectorAll(".audit").forEach((audit) => {
     const judged = item.outside ? [] : real.map((run) => [run.judge, label(item.verdicts[run.index])]);
     const said = [...about.pools.flatMap(people), ...judged].map(([who, what]) => make("span", "", make("bdi", "", who), " ", make("b", "", what)));
     const tags = Object.keys(FLAGS).filter((flag) => !LISTS.includes(flag) && has(item, flag)).map((flag) => make("span", "tag", FLAGS[flag]));
-    const [title, answer] = ["prompt", "response"].map((name) => flat(field(item, name).slice(0, 1000))).filter(Boolean)
+    const lastStep = (text) => text.replace(/^(?:Assistant|Reasoning): .*\n\nAssistant: /s, "");
+    const [title, answer] = ["prompt", "response"].map((name) => flat(lastStep(field(item, name)).slice(0, 1000))).filter(Boolean)
       .map((text) => (text.length > 140 ? `${text.slice(0, 140)}…` : text));
     const second = answer ? make("bdi", "answered", answer) : "";
     const id = title ? make("bdi", "id", item.id) : "";

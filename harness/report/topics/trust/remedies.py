@@ -143,7 +143,7 @@ def _remedy(context: ReportContext, candidate: Candidate) -> str:
         if rate.items == "other items":
             misses = "the false alarms of {judge}"
     if rater_may_be_wrong(context, candidate):
-        how = "" if context.results.manifest.final else ", on a sheet from `harness label --recheck --out recheck.xlsx`"
+        how = "" if context.results.manifest.final else ", on a page from `harness label --recheck --out recheck.html`"
         return f"Have a second person re-check {misses}{how}. If the labels hold, change its prompt or its model."
     if shows_misses(context):
         misses += f", under “{HEADING}” in the report,"
