@@ -8,14 +8,16 @@ from harness.config.loading import check_config
 from harness.config.sources import PLAIN_TABLE
 from harness.config.yaml_file import parse_yaml
 from harness.corpus.files.table import as_yaml, listed
+from harness.corpus.groups import groups_in
 from harness.corpus.rules import shared_items
 from harness.errors import InputError
 from harness.init.criteria import guess_with_criteria
+from harness.init.groups import GroupGuess, guess_groups
 from harness.init.guess import Guesses
 from harness.init.labels import UNDECIDED
 from harness.init.rankings import guess_rankings
 from harness.init.selection import SelectionGuess, guess_selection
-from harness.init.tables import InitInputs, find_files, guess_items, guess_verdicts, read_ratings
+from harness.init.tables import InitInputs, guess_items, guess_verdicts, read_inputs, read_ratings, sorted_by_content
 from harness.init.verdicts import JudgeKeys
 from harness.init.writing import as_a_glob, comment, opening_lines, relative
 from harness.judges.judge import RecordedVerdicts
@@ -38,23 +40,14 @@ class _Draft:
     judges: list[tuple[Path, JudgeKeys]]
     unrated_too: bool = False
     selection: SelectionGuess | None = None
+    groups: GroupGuess | None = None
 
 
 def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
     """The text of the config that is to be saved as `file`, and a summary of what it reads from the files."""
     locations = as_a_glob(locations)
-    files = find_files(locations)
-    export, format_name = read_ratings(files.ratings)
-    ratings = as_a_glob([one.location for one in files.ratings]) if files.items or files.verdicts else locations
-    if export.to_pairs:
-        guesses = guess_rankings(export.table)
-    else:
-        guesses = guess_with_criteria(export, with_judges=format_name == PLAIN_TABLE and len(ratings) == 1)
-    if format_name != PLAIN_TABLE:
-        guesses.keys = {"format": (format_name, "from its fields"), **guesses.keys}
-    judges = [(ratings[0], judge) for judge in guesses.judges]
-    judges += [(found.location, judge) for found in files.verdicts for judge in guess_verdicts(found, guesses)]
-    draft = _Draft(files, ratings, guesses, judges)
+    found = read_inputs(locations)
+    draft = _with_groups(guess_groups(found), locations, file) or _guessed(sorted_by_content(found), locations)
     try:
         design = _tried(draft, file)
         if _mostly_unrated(design):
@@ -68,6 +61,31 @@ def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
         outcome = f"The table cannot be read with them yet:\n{undecided if UNDECIDED in str(error) else error}"
     text = "\n".join([*_lines(draft, lambda path: relative(path, file.parent)), ""])
     return text, "\n".join([f"Check the lines marked `guess`. {outcome}", *_open_questions(draft)])
+
+
+def _guessed(files: InitInputs, locations: Sequence[Path]) -> _Draft:
+    export, format_name = read_ratings(files.ratings)
+    ratings = as_a_glob([one.location for one in files.ratings]) if files.items or files.verdicts else locations
+    if export.to_pairs:
+        guesses = guess_rankings(export.table)
+    else:
+        guesses = guess_with_criteria(export, with_judges=format_name == PLAIN_TABLE and len(ratings) == 1)
+    if format_name != PLAIN_TABLE:
+        guesses.keys = {"format": (format_name, "from its fields"), **guesses.keys}
+    judges = [(ratings[0], judge) for judge in guesses.judges]
+    judges += [(found.location, judge) for found in files.verdicts for judge in guess_verdicts(found, guesses)]
+    return _Draft(files, ratings, guesses, judges)
+
+
+def _with_groups(groups: GroupGuess | None, locations: Sequence[Path], file: Path) -> _Draft | None:
+    """The draft that compares these groups, if the files can be read so and hold a judge's verdicts to correct."""
+    if groups is None:
+        return None
+    try:
+        draft = replace(_guessed(groups.files, locations), groups=groups, unrated_too=True)
+        return draft if draft.judges and _tried(draft, file) else None
+    except InputError:
+        return None
 
 
 def _tried(draft: _Draft, file: Path) -> Design:
@@ -113,6 +131,8 @@ def _lines(draft: _Draft, place: Callable[[Path], str]) -> Iterator[str]:
         yield from (f"  {as_yaml(name)}: {as_yaml(keys)}  # guess" for name, keys in guesses.criteria.items())
     if len(guesses.pools) > 1:
         yield f"pools: {as_yaml(guesses.pools)}  # guess: a lean is the second minus the first"
+    if draft.groups:
+        yield f"by: {as_yaml(draft.groups.by)}  # guess: the groups to compare; {comment(draft.groups.reason)}"
     yield from _sample_lines(draft)
     if guesses.failure:
         yield "primary:"
@@ -152,6 +172,8 @@ def _summary(design: Design) -> str:
         f"{name} ({_answers(one):,})" for name, one in design.judges.items() if isinstance(one, RecordedVerdicts)
     )
     verdicts = f"; and verdicts by {judges}" if judges else ""
+    groups = groups_in(corpus, design.config.group_column, design.config.corpus.dates)
+    verdicts += f". `by` compares {listed(groups.names, 4)}" if groups else ""
     first = f"For {design.config.criterion.name}, the first criterion" if design.config.criterion else "With them"
     summary = f"{first}, the table gives {len(corpus):,} items, and ratings by {pools}{overlap}{verdicts}."
     sure = [name for name, one in design.judges.items() if isinstance(one, RecordedVerdicts) and CONFIDENCE in one.rows]

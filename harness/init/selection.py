@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from harness.corpus.groups import groups_in
 from harness.judges.judge import RecordedVerdicts
 from harness.stats.arrays import MISSING, Floats, Ints
 from harness.stats.post_strata import explains_picking
@@ -30,6 +31,7 @@ def guess_selection(design: Design) -> SelectionGuess | None:
     labelled items are equal.
     """
     corpus = design.corpus
+    groups = groups_in(corpus, design.config.group_column, design.config.corpus.dates)
     found = []
     labels = sum((ratings.counts for ratings in corpus.by_pool.values()), np.zeros((len(corpus), 1)))
     by_label = np.bincount(labels[corpus.rated].argmax(axis=1))
@@ -38,7 +40,9 @@ def guess_selection(design: Design) -> SelectionGuess | None:
             continue
         items, verdict = _verdicts(judge, design)
         rated = np.append(corpus.rated, False)[corpus.positions(items)]
-        if not explains_picking(np.zeros(len(verdict), dtype=int), verdict, rated):
+        # Each group may have a share of labels of its own.
+        group = np.append(groups.of_item, MISSING)[corpus.positions(items)] - MISSING if groups else 0 * verdict
+        if not explains_picking(group, group * (verdict.max(initial=0) + 1) + verdict, rated):
             continue
         picked = np.bincount(verdict, rated)
         every = np.bincount(verdict)

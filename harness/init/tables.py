@@ -47,8 +47,7 @@ class InitInputs:
     verdicts: list[InitInput]
 
 
-def find_files(locations: Sequence[Path]) -> InitInputs:
-    """Read the inputs, and guess which hold ratings, which the items and which a judge's verdicts."""
+def read_inputs(locations: Sequence[Path]) -> list[InitInput]:
     found = []
     for location in locations:
         if not (files := input_files_at(location, Path(), TableOptions(), _EXPECTED)):
@@ -56,13 +55,19 @@ def find_files(locations: Sequence[Path]) -> InitInputs:
         for file in files:
             path = file.content if isinstance(file.content, Path) else location
             found.append(InitInput(path, file, file.table(), recognise_format(file)))
+    return found
+
+
+def sorted_by_content(inputs: Sequence[InitInput]) -> InitInputs:
+    """Guess which inputs hold ratings, which the items and which a judge's verdicts."""
+    found = list(inputs)
     if len(found) == 1:
         return InitInputs(found, None, [])
-    verdicts = [one for one in found if _holds_verdicts(one)]
+    verdicts = [one for one in found if holds_verdicts(one)]
     if _is_one_file_a_model(found, has_verdict_files=0 < len(verdicts) < len(found)):
         named = [replace(one, table=one.table.assign(**{FILE_COLUMN: one.file.file_name})) for one in found]
         return InitInputs(named, None, [])
-    items = [one for one in found if one not in verdicts and _holds_only_items(one)]
+    items = [one for one in found if one not in verdicts and holds_only_items(one)]
     ratings = [one for one in found if one not in verdicts and one not in items]
     return (
         InitInputs(ratings, items[0] if items else None, verdicts)
@@ -96,7 +101,7 @@ def _is_one_file_a_model(found: Sequence[InitInput], has_verdict_files: bool) ->
     return bool((versions > 1).sum() > _DIFFERING_SHARE * len(versions))
 
 
-def _holds_verdicts(found: InitInput) -> bool:
+def holds_verdicts(found: InitInput) -> bool:
     stem = found.location.name.partition(".")[0]
     table = found.table
     if any(names.names_a_persons_label(table.header(column)) for column in table.frame.columns):
@@ -105,7 +110,7 @@ def _holds_verdicts(found: InitInput) -> bool:
     return named or ("reply" in table and not likely_column("label", table.frame.columns))
 
 
-def _holds_only_items(found: InitInput) -> bool:
+def holds_only_items(found: InitInput) -> bool:
     named = guess_columns(found.table, Guesses())
     rated = "label" in named or "rater" in named or found.format != PLAIN_TABLE or _rated_lists(found.table)
     return not rated and "item" in named and named["item"].is_unique and any(text in named for text in TEXTS)
@@ -175,6 +180,6 @@ def guess_verdicts(found: InitInput, guesses: Guesses) -> Iterator[JudgeKeys]:
         keys = (
             judge | {"columns": own} | ({"orders": "combined"} if guesses.scale.paired and "order" not in table else {})
         )
-        stem = found.location.name.partition(".")[0]
+        stem = found.location.name.partition(".")[0].replace("*", "").strip("-_ ") or "judge"
         for name in several if several and len(judges) == 1 else [stem if len(judges) == 1 else judge["name"]]:
             yield keys | {"name": name}
