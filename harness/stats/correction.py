@@ -87,6 +87,8 @@ class MeanEstimate(NamedTuple):
     above: Widening = Widening()
     cluster_ids: Ints | None = None
     """The clusters of `errors`, in order, where those are not all the clusters."""
+    skew: tuple[float, float] = (1, 1)
+    """What multiplies the margins of Student's interval, below and above."""
 
     @property
     def variance(self) -> float:
@@ -107,6 +109,28 @@ class MeanEstimate(NamedTuple):
         return MeanEstimate(
             estimate, errors, labelled, min(degrees_of_freedom, len(labelled) - 1), (-width, width), False, below, above
         )
+
+    def minus_by_newcombe(self, other: "MeanEstimate") -> "MeanEstimate":
+        """The difference, with an interval from the ends of the two Wilson intervals (Newcombe 1998).
+
+        A few labels that happen to hold few failures also give a small variance. A symmetric interval would then
+        favour the group with the fewer labels.
+        """
+        difference = self.minus(other)
+        own, others = self._sampling_interval(None), other._sampling_interval(None)
+        if not (own and others and (self.yes_no or other.yes_no)) or difference.variance <= _NO_VARIANCE:
+            return difference
+        first, second = self.variance + self.unseen, other.variance + other.unseen
+        correlation = (first + second - difference.variance) / (2 * math.sqrt(max(first * second, _NO_VARIANCE)))
+        margin = _t_critical_value(difference.degrees_of_freedom) * math.sqrt(difference.variance)
+        low, high = (
+            math.sqrt(max(one**2 + two**2 - 2 * correlation * one * two, 0)) / margin
+            for one, two in (
+                (self.estimate - own.low, others.high - other.estimate),
+                (own.high - self.estimate, other.estimate - others.low),
+            )
+        )
+        return difference._replace(skew=(low, high))
 
     def _errors_minus(self, other: "MeanEstimate") -> Floats:
         """Each cluster's part in the error of the difference. What a cluster adds to both means cancels."""
@@ -136,7 +160,8 @@ class MeanEstimate(NamedTuple):
             degrees_of_freedom = min(degrees_of_freedom, (variance / raters.variance) ** 2 * raters.raters)
         if not self.yes_no and variance > _NO_VARIANCE:
             margin = _t_critical_value(degrees_of_freedom) * math.sqrt(variance)
-            return Interval(max(self.estimate - margin, least), min(self.estimate + margin, most))
+            below, above = (margin * side for side in self.skew)
+            return Interval(max(self.estimate - below, least), min(self.estimate + above, most))
         spread = (self.estimate - least) * (most - self.estimate)
         size = spread / variance if min(spread, variance) > _NO_VARIANCE else len(self.labelled)
         return wilson_interval(self.estimate, self.span, size, _t_critical_value(degrees_of_freedom))
@@ -234,12 +259,14 @@ def weight_classes(weights: Floats) -> Ints:
     return classes
 
 
-def with_unseen_outcomes(mean: MeanEstimate, items: WeightedItems, outcome: Floats, verdict: Ints) -> MeanEstimate:
+def with_unseen_outcomes(
+    mean: MeanEstimate, items: WeightedItems, outcome: Floats, verdict: Ints, share: float = 1
+) -> MeanEstimate:
     """Widens the interval for outcomes that a heavily weighted stratum may hold, though its labels show few or none.
 
     Sixty labels with no failure add nothing to the variance, however many items they stand for. So each stratum (a
     verdict and a class of weights) with a rare outcome gets Wilson's interval, and on each side the largest excess
-    over Wald's is added to the variance.
+    over Wald's is added to the variance, or this `share` of it.
     """
     rows = items.labelled
     strata = np.unique(np.c_[weight_classes(items.weight[rows]), verdict[rows]], axis=0, return_inverse=True)[1].ravel()
@@ -255,7 +282,7 @@ def with_unseen_outcomes(mean: MeanEstimate, items: WeightedItems, outcome: Floa
         wilson = (np.array(wilson_interval(average, mean.span, effective_size, Z_95)) - average) / Z_95
         wald = (average - mean.span[0]) * (mean.span[1] - average) / effective_size
         excess = np.maximum(excess, (weight.sum() / items.weight.sum()) ** 2 * (wilson**2 - wald))
-    below, above = (Widening(0, variance) for variance in excess.tolist())
+    below, above = (Widening(0, variance) for variance in (share * excess).tolist())
     return mean._replace(below=mean.below.plus(below), above=mean.above.plus(above))
 
 

@@ -158,7 +158,7 @@ class _Figures:
         places = Pair("the first group", "the second group")
         for first, second in compared_groups(groups):
             key = self._key(subject, Pair(groups.names[first], groups.names[second]))
-            yield from self._differences(key, places, found[first], found[second])
+            yield from self._differences(key, places, found[first], found[second], of_groups=True)
 
     def _unless_picked_by_label(self, estimates: Estimates, what: str) -> Estimates:
         if self.correction.leaked() or not self.study.selections[self.correction.pool].true_shares:
@@ -172,9 +172,11 @@ class _Figures:
             self._note_worth(key, part, estimates)
         return [self._figure(key, *entry) for entry in estimates.items()]
 
-    def _differences(self, key: dict[str, Any], names: Pair, before: Estimates, after: Estimates) -> Iterator[Figure]:
+    def _differences(
+        self, key: dict[str, Any], names: Pair, before: Estimates, after: Estimates, of_groups: bool = False
+    ) -> Iterator[Figure]:
         for variant, first in before.items():
-            yield self._figure(key, variant, _difference(names, first, after[variant]))
+            yield self._figure(key, variant, _difference(names, first, after[variant], of_groups))
 
     def _misses_groups(self, groups: Groups) -> bool:
         """Whether the judge saw none of the unrated items in groups that hold more than a few of the items."""
@@ -250,8 +252,10 @@ class _Figures:
 
 
 def _difference(
-    names: Pair, first: ScoreEstimate | Undefined, second: ScoreEstimate | Undefined
+    names: Pair, first: ScoreEstimate | Undefined, second: ScoreEstimate | Undefined, of_groups: bool
 ) -> ScoreEstimate | Undefined:
     if isinstance(first, Undefined):
         return Undefined(f"{names.first}: {first.reason}")
-    return Undefined(f"{names.second}: {second.reason}") if isinstance(second, Undefined) else second.minus(first)
+    if isinstance(second, Undefined):
+        return Undefined(f"{names.second}: {second.reason}")
+    return second.minus(first, of_groups)

@@ -42,6 +42,8 @@ _NO_VERDICT = {
 _FEWEST_CLUSTERS = 5
 _FEW_EVENTS = 8
 _MOST_COLUMNS = 12
+_UNSEEN_IN_A_GROUP = 0.5
+"""The share of the allowance for unseen errors that equal weights take, since Wilson's interval holds a part of it."""
 _FEW_LOST = 0.03
 """Where a larger share of items has no verdict, the judge's own score comes with the range that they allow."""
 
@@ -78,7 +80,7 @@ class ScoreEstimate(NamedTuple):
     worst: Interval | None = None
     """The range of the judge's own score over any verdicts that the lost items could have had."""
 
-    def minus(self, other: "ScoreEstimate") -> "ScoreEstimate":
+    def minus(self, other: "ScoreEstimate", of_groups: bool = False) -> "ScoreEstimate":
         raters = None
         if self.raters and other.raters:
             raters = Contributions(self.raters.values - other.raters.values, self.raters.counted | other.raters.counted)
@@ -86,7 +88,8 @@ class ScoreEstimate(NamedTuple):
         if self.worst or other.worst:
             first, second = (one.worst or Interval(one.mean.estimate, one.mean.estimate) for one in (self, other))
             worst = Interval(first.low - second.high, first.high - second.low)
-        return ScoreEstimate(self.mean.minus(other.mean), min(self.n, other.n), raters, worst=worst)
+        mean = self.mean.minus_by_newcombe(other.mean) if of_groups else self.mean.minus(other.mean)
+        return ScoreEstimate(mean, min(self.n, other.n), raters, worst=worst)
 
 
 Estimates = dict[str, ScoreEstimate | Undefined]
@@ -171,8 +174,9 @@ class Correction:
             if rare:
                 mean = no_narrower_than(mean, corrected_mean(part.items, nothing, outcome, span))
             sampled = of_a_group and not rare and prediction.any() and len(labelled) < len(part.rows)
-            if sampled or unequal(part.items.weight[part.items.labelled]):
-                mean = with_unseen_outcomes(mean, part.items, outcome, self.verdicts.label[self.judged.rows[part.rows]])
+            if (weighted := unequal(part.items.weight[part.items.labelled])) or sampled:
+                verdict = self.verdicts.label[self.judged.rows[part.rows]]
+                mean = with_unseen_outcomes(mean, part.items, outcome, verdict, 1 if weighted else _UNSEEN_IN_A_GROUP)
             raters = self._contributions(part, prediction)
             return ScoreEstimate(_with_skips(mean, part, prediction), len(labelled), raters, rare)
 
