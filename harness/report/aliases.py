@@ -48,6 +48,7 @@ _KEY_PREFIX = re.compile(
 )
 _RANDOM_LETTERS = re.compile(r"(?=[A-Za-z]{0,30}\d)(?=\d{0,30}[A-Za-z])[A-Za-z\d]{12}|(?i:key|token|secret|password)=")
 _PROSE = re.compile(r"(?:\S+\s+){5}\S|\s\S+[.?!]$|[。？！@]|\S{30}")
+_ISO_WEEK = re.compile(r"\d{4}-W\d\d")
 _SHORTEST_WORD = 3
 _SHORTEST_QUOTE = 10
 _IDS_COMPARED = 300
@@ -97,6 +98,7 @@ class Aliases:
         columns = {name for corpus in corpora for name in (*corpus.items, *corpus.ratings)}
         hidden = numbered(filter(self._is_named_after_someone, columns), "column #{}")
         self._columns = {name: name for name in columns} | hidden
+        self._by_file = any(audit.manifest.settings.group_column == FILE for audit in audits)
         groups = list(dict.fromkeys(part for audit in audits for part in _groups_of(audit)))
         self.slices = self._slices({part for audit in audits for part in _slices_of(audit)}, groups)
         self.items: dict[str, str] = {}
@@ -139,6 +141,8 @@ class Aliases:
         for attribute, value in (entry for part in found for entry in part):
             values.setdefault(attribute, set()).update(value if isinstance(value, Pair) else [value])
         hidden = {name: numbered(self._private_values(name, seen)) for name, seen in values.items()}
+        if self._by_file and FILE in values and not all(map(_ISO_WEEK.fullmatch, values[FILE])):
+            hidden[FILE] = numbered(values[FILE])  # A group may be named after a folder, which no source is.
         if groups and hidden[column := groups[0][0][0]] and not _PRIVATE_COLUMN.fullmatch(column):
             names = [str(part[0][1]) for part in groups]
             if column == FILE or not any(map(self._people.are_among, names)):

@@ -11,7 +11,7 @@ from harness.report.context import ReportContext
 from harness.report.redaction import redact
 from harness.report.topics.groups.answer import subsections
 from harness.stats.sample_size import labels_to_detect
-from tests.support.production import analysed, labels_of, settings, traffic
+from tests.support.production import SCALES, analysed, labels_of, settings, traffic
 from tests.support.releases import Group, groups_of_items, random_labels
 
 FAILURE = {"primary": {"failure": "fail"}}
@@ -103,6 +103,16 @@ def test_a_private_group_is_named_in_no_sentence_slice_or_id(tmp_path):
     assert claim.found and "customer #1" in claim.headline.lower()
     tables = [shared.figures, shared.corpus.items, *shared.tables.values()]
     assert "acme" not in claim.text + "".join(table.to_csv() for table in tables)
+
+
+def test_a_group_that_is_named_after_a_folder_is_numbered_in_order(tmp_path):
+    table = groups_of_items({"acme": Group(0.5, size=100), "zenith": Group(0.1, size=100)})
+    for name, rows in table.groupby("release"):
+        (tmp_path / name).mkdir()
+        rows[["item", "prompt", "response"]].to_csv(tmp_path / name / "out.csv", index=False)
+    corpus = {"scale": SCALES["nominal"], "items": "*/out.csv", "ratings": labels_of(table[::2])}
+    (shared,), _ = redact([analysed(tmp_path, "nominal", table, corpus=corpus, by="file", **FAILURE)])
+    assert claims_of(shared)[0].headline == "File #2 is better than file #1."
 
 
 def test_with_criteria_and_two_judges_the_criterion_that_changed_leads(tmp_path, monkeypatch):

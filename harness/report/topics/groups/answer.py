@@ -42,10 +42,9 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         "are 95% intervals; the judge's own make no allowance for its bias."
     )
     pairs = comparison.pairs if len(comparison.pairs) <= _ALL_STATED else comparison.testable[:_MOST_DRAWN]
-    sides = {0: None, 1: ("worse", "better"), -1: ("better", "worse")}[comparison.better]
     differences = Forest(
         [Line(f"{name(pair.second)} minus {name(pair.first)}", comparison.score(pair).marks) for pair in pairs],
-        difference_axis(f"Difference in {measure}", gap_unit(context), sides),
+        difference_axis(f"Difference in {measure}", gap_unit(context), comparison.sides),
     )
     if len(pairs) < len(comparison.pairs):
         guide += " These are the clearest differences, which chance tends to exaggerate. All are in results.csv."

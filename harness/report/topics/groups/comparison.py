@@ -10,6 +10,7 @@ from harness.analyses.correction.group_sizes import GROUP_SIZES
 from harness.analyses.keys import Name, Pair, Slice
 from harness.corpus.periods import OF_VERSIONS
 from harness.corpus.scale import worse_is_lower
+from harness.memo import memoised
 from harness.report.context import ReportContext
 from harness.report.topics.correction import Score, interval_width, measure_name, score_at, score_metric
 
@@ -41,7 +42,7 @@ class Comparison:
 
     def sizes(self, name: Name) -> dict[Any, Any]:
         """The row of the table `groups`."""
-        return self.context.index.table(GROUP_SIZES, pool=self.pool, slice=self._slice(name)).to_dict("records")[0]
+        return _sizes(self.context)[self.pool, self._slice(name)]
 
     @cached_property
     def lacking(self) -> list[str]:
@@ -68,6 +69,11 @@ class Comparison:
         if failure is None or scale.paired:
             return 0
         return 1 if scale.credit is not None and worse_is_lower(scale, failure) else -1
+
+    @property
+    def sides(self) -> tuple[str, str] | None:
+        """The words for a negative and for a positive difference, if either is the better."""
+        return {0: None, 1: ("worse", "better"), -1: ("better", "worse")}[self.better]
 
     def name(self, group: str, opening: bool = False) -> str:
         """The group's name, after that of its column if it is a bare number or letter."""
@@ -102,6 +108,11 @@ def comparison_of(context: ReportContext) -> Comparison | None:
     best = min(judges, key=_helpfulness)
     of_subjects = (replace(best, subject=subject) for subject in subjects)
     return min(of_subjects, key=lambda one: one.p(one.testable[0]) if one.testable else 1)
+
+
+@memoised
+def _sizes(context: ReportContext) -> dict[tuple[str, Slice], dict[Any, Any]]:
+    return {(row["pool"], row["slice"]): row for row in context.index.table(GROUP_SIZES).to_dict("records")}
 
 
 def _subjects(context: ReportContext, found: list[Name]) -> list[Name]:

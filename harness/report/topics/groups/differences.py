@@ -20,7 +20,7 @@ from harness.stats.sample_size import labels_to_detect
 LABEL_COMMAND = "`harness label --items {} --out FILE`"
 _A_LEAN = 0.005
 """Below this share of the scale, the judge's own difference favours neither group."""
-_ENOUGH_RATERS = 3
+_ENOUGH_RATERS = 5
 """With fewer in a group, its labels cannot show how much raters differ."""
 _OTHER_RATERS = "No rater labelled both, so that may be a difference between their raters."
 
@@ -41,7 +41,7 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
     if backward:
         headline = f"{stated}, and {listed(backward)} alone {'has' if len(backward) == 1 else 'have'} it backward."
         advice = (
-            f"Do not compare by the verdicts of {listed(backward)} alone. Give each new {comparison.column} labels of "
+            f"Do not compare by the verdicts of {listed(backward)} alone. Give each new group labels of "
             "its own with `harness label`, and go by the corrected difference."
         )
     claim = decision.claim(
@@ -56,7 +56,7 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
             *_by_judge_alone(comparison, pair, decision, backward[0] if backward else comparison.judge),
         ),
         rows=(score.judge, *(comparison.score(group).corrected for group in pair)),
-        gauge=difference_gauge(gap, unit),
+        gauge=difference_gauge(gap, replace(unit, signed=not comparison.better), comparison.sides),
     )
     return replace(claim, advice=advice, leads=bool(backward))
 
