@@ -37,6 +37,7 @@ nav:
       - panels.md
       - comparing.md
       - true-score.md
+      - releases.md
   - Keep watch:
       - gates.md
       - model-changes.md

@@ -69,3 +69,27 @@ def langfuse_export():
     Path("export").mkdir()
     for name, content in small_exports()["langfuse"].items():
         Path("export", name).write_text(json.dumps(content))
+
+
+def _releases(data):
+    """Two systems' summaries of the same articles. One passes with a fluency of 4 or more."""
+    rows, scores = _summeval(data)
+    judged = scores.query("judge == 'gpt-4o' and aspect == 'fluency'").set_index("item")["label"]
+    grades = {"human": rows["expert_annotations"].str[0].str["fluency"], "label": judged}
+    rows = rows.assign(**{name: (grade >= 4).map({True: "pass", False: "fail"}) for name, grade in grades.items()})
+    rows = rows.assign(item=pd.factorize(rows["id"])[0] + 1)
+    return {"a": rows.query("model == 'M13'"), "b": rows.query("model == 'M20'")}
+
+
+def releases(data):
+    for name, rows in _releases(data).items():
+        rows[["item", "prompt", "response"]].to_csv(f"release_{name}.csv", index=False)
+        rows[["item", "label"]].to_csv(f"verdicts_{name}.csv", index=False)
+
+
+def fill_in_releases(data):
+    """With the first expert's published labels, found by the text, since the sheet hides the release."""
+    sheet = pd.read_excel("labels.xlsx", engine="openpyxl")
+    rows = pd.concat(_releases(data).values())
+    labels = dict(zip(rows["response"].str.strip(), rows["human"], strict=True))
+    sheet.assign(label=sheet["response"].str.strip().map(labels)).to_excel("labels.xlsx", index=False)
