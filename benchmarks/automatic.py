@@ -9,6 +9,9 @@ scores       a judge's own scores, through the whole analysis, since their cut i
 A run is broken if the error rate at its threshold, on the whole population, exceeds the limit. The target is at most
 5%. The baseline is plain learn-then-test: the same candidates, three starts at 0.05 / 3 each, and Clopper and
 Pearson's bound on the unweighted items.
+
+For speed, the first two studies call the statistics directly. The first samples of each row are also read as tables by
+the whole analysis, and the benchmark stops if that gives another threshold.
 """
 
 import os
@@ -24,7 +27,7 @@ from scipy import special
 
 from harness.stats.arrays import Floats, Ints
 from harness.stats.risk_control import SIGNIFICANCE_LEVEL, Labelled, assess_thresholds, error_bound
-from tests.support import automation
+from tests.support import automation, production
 
 ESCALATION = [
     ("gpt-4-turbo", 0.15),
@@ -35,6 +38,7 @@ ESCALATION = [
 ]
 LIMIT = 0.1
 CLUSTERS = 200_000
+SAMPLES_AS_TABLES = 5
 
 
 class World(NamedTuple):
@@ -86,6 +90,24 @@ def baseline(items: Labelled, limit: float) -> float:
     return float(np.concatenate(reached).min(initial=np.inf))
 
 
+def threshold_from_tables(sample: Labelled, limit: float) -> float:
+    """The threshold that the analysis gives for the sample's items, labels and verdicts, or infinity."""
+    numbers = np.arange(len(sample.error))
+    table = pd.DataFrame(
+        {
+            "item": [f"t{number:05}" for number in numbers],
+            "cluster": sample.cluster,
+            "truth": np.where(numbers % 2, "pass", "fail"),
+            "verdict": np.where((numbers + sample.error) % 2, "pass", "fail"),
+            "confidence": sample.confidence,
+        }
+    )
+    labels = production.labels_of(table, inclusion_probability=0.1 * sample.weight.min() / sample.weight)
+    with tempfile.TemporaryDirectory() as folder:
+        figures = automation.decided(Path(folder), table, labels, max_error=limit).figures
+    return float(figures.query("metric == 'auto_threshold'")["estimate"].fillna(np.inf).iloc[0])
+
+
 def measure(name: str, population: Labelled, samples: Iterator[Labelled], limit: float) -> None:
     order = np.argsort(-population.confidence)
     falling, errors = population.confidence[order], population.error[order].cumsum()
@@ -95,10 +117,13 @@ def measure(name: str, population: Labelled, samples: Iterator[Labelled], limit:
         return taken / len(order), errors[taken - 1] / taken if taken else 0
 
     rows = []
-    for sample in samples:
+    for number, sample in enumerate(samples):
         candidates = assess_thresholds(sample, limit)
         safe = [one for one in candidates if one.safe]
-        share, error = truth(safe[-1].threshold if safe else np.inf)
+        threshold = safe[-1].threshold if safe else np.inf
+        if number < SAMPLES_AS_TABLES and (other := threshold_from_tables(sample, limit)) != threshold:
+            sys.exit(f"{name}: the analysis gives a threshold of {other}, and the statistics {threshold}.")
+        share, error = truth(threshold)
         bound = error_bound(safe[-1], len(candidates), limit) if safe else 1
         plain_share, plain_error = truth(baseline(sample, limit))
         rows.append((error > limit, error > bound, share, plain_error > limit, plain_share))

@@ -108,8 +108,8 @@ TERMS = (
     ),
     Term(
         "Confidence",
-        "The probability that a judge gives to its own verdict. A judge is calibrated if, of the verdicts that it "
-        "gives with 80% confidence, 80% are right.",
+        "How sure a judge is of its own verdict, such as the probability that it gives to it. A judge is calibrated "
+        "if, of the verdicts that it gives with a probability of 80%, 80% are right.",
         "confidence, calibrated, calibration, overconfident",
     ),
     Term("Confusion matrix", "A table that counts the items by people's label and the judge's verdict.", "confusion"),

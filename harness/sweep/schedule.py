@@ -51,10 +51,7 @@ class Schedule:
         conditions = self._runnable()
         # If the backend cannot run the primary condition, the next one takes the whole sample.
         whole = [condition for condition in conditions if condition.name == design.primary] or conditions[:1]
-        # Without probabilities or a score, an item's route depends on whether all its calls agree.
-        routed_by_calls = design.config.primary.max_error is not None and any(
-            one.reading.readout == "text" and not one.reading.scores for one in whole
-        )
+        routed_by_calls = any(map(self._routes_by_calls, whole))
         for item in design.sample.in_turn().tolist():
             # Most unrated items need only a verdict, which takes no repeat, and two orders only on a pair.
             in_full = design.corpus.rated[item] or design.sample.subsample[item] or routed_by_calls
@@ -70,6 +67,12 @@ class Schedule:
                         seen[key] += 1
                         key = key if seen[key] == 1 else digest([key, seen[key]])
                         yield Trial(item, condition.name, order, repeat, clipped, altered, Call(key, item, request))
+
+    def _routes_by_calls(self, condition: Condition) -> bool:
+        """Whether an unrated item's route may depend on whether all its calls agree, for lack of a finer confidence."""
+        primary, reading = self.design.config.primary, condition.reading
+        by_rating = self.design.corpus.scale.graded and primary.failure is not None
+        return primary.max_error is not None and reading.readout == "text" and not (reading.scores or by_rating)
 
     def _runnable(self) -> list[Condition]:
         status = {name: found.status for name, found in self.support().items()}

@@ -50,5 +50,4 @@ def save_traffic():
     table = traffic(5000)
     table[["item"]].assign(response="…").to_csv("outputs.csv", index=False)
     recorded(table, "confidence")["path"].to_csv("verdicts.csv", index=False)
-    table[["item", "score"]].to_csv("scores.csv", index=False)
     production.labels_of(table[:600]).to_csv("labels.csv", index=False)

@@ -72,6 +72,8 @@ def _sources(study: Study, verdicts: Verdicts) -> Iterator[Confidence]:
         gap = np.abs(verdicts.scores).round(_DECIMALS)
         rule = partial(_at_least, "where the two responses' scores differ by")
         yield _by_rank("scores", gap, decisions_of(study).of(verdicts.label), rule, "gives close scores")
+    if verdicts.scale.graded and study.settings.primary.failure is not None and not verdicts.own_scale:
+        yield _from_rating(study, verdicts)
     yield from _from_calls(study, verdicts)
 
 
@@ -152,6 +154,25 @@ def _from_probabilities(study: Study, verdicts: Verdicts, shares: Floats) -> Con
     rule = partial(_at_least, f"where the verdict's probability{', averaged over both orders,' if averaged else ''} is")
     doubt = np.nan_to_num((1 - values) * size / (size - 1)).clip(0, 1)
     return Confidence("logits", values, decision, rule, doubt, "is unsure")
+
+
+def _from_rating(study: Study, verdicts: Verdicts) -> Confidence:
+    """How many steps a rating lies from the other side of `primary.failure`. The review queue lists no item for it."""
+    decisions, labels = decisions_of(study), verdicts.scale.labels
+    places, side = np.arange(len(labels)), decisions.of_label
+    steps = np.where(side[:, None] != side, np.abs(places[:, None] - places), len(labels)).min(axis=1)
+
+    def rule(threshold: float) -> str:
+        if threshold <= steps.min():
+            return _EVERY_VERDICT
+        sides = (places[(side == one) & (steps >= threshold)] for one in dict.fromkeys(side.tolist()))
+        spans = (" to ".join(dict.fromkeys(f"“{labels[end]}”" for end in own[[0, -1]])) for own in sides if len(own))
+        return f"accept its verdict where it is {' or '.join(spans)}"
+
+    values = np.where(verdicts.scored, steps[verdicts.label], np.nan)
+    return Confidence(
+        "ratings", values, decisions.of(verdicts.label), rule, np.zeros(len(values)), "is near the failure"
+    )
 
 
 def _from_calls(study: Study, verdicts: Verdicts) -> Iterator[Confidence]:

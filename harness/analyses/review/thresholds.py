@@ -29,7 +29,7 @@ from harness.analyses.review.routing import reviewed_judges
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.study import Study
 from harness.memo import memoised
-from harness.stats.arrays import MISSING, Bools, Floats
+from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.risk_control import (
     SIGNIFICANCE_LEVEL,
     Candidate,
@@ -42,6 +42,9 @@ from harness.stats.risk_control import (
 from harness.stats.sample_size import size_to_settle
 from harness.stats.statistic import Interval
 from harness.verdicts.by_item import Verdicts
+
+_WELL_UNDER = 0.7
+"""More labels may help while the true error rate could be under this part of the limit."""
 
 
 @memoised
@@ -132,11 +135,15 @@ class _Search:
 
     def error(self, candidate: Candidate) -> Measured:
         """The error rate on the labelled items that a candidate takes. Its interval ends at the bound."""
+        sample = self._tested_at(candidate)
+        high = error_bound(candidate, len(self.candidates), self.max_error, self.level)
+        return Measured(weighted_rate(*sample).estimate, len(sample[0]), Interval(rate_interval(*sample)[0], high))
+
+    def _tested_at(self, candidate: Candidate) -> tuple[Floats, Floats, Ints]:
+        """The errors, weights and clusters of the labelled items that a candidate takes."""
         tested, excepted = self.evidence.tested, [one.group for one in self.over_limit if self.chosen]
         taken = tested.where((tested.confidence >= candidate.threshold) & ~np.isin(self.evidence.group, excepted))
-        sample = taken.error, taken.weight, taken.cluster
-        high = error_bound(candidate, len(self.candidates), self.max_error, self.level)
-        return Measured(weighted_rate(*sample).estimate, len(taken.error), Interval(rate_interval(*sample)[0], high))
+        return taken.error, taken.weight, taken.cluster
 
     def figures(self, key: dict[str, Any]) -> Iterator[Figure]:
         chosen, evidence = self.chosen, self.evidence
@@ -170,7 +177,7 @@ class _Search:
                 "source": self.evidence.confidence.source,
                 "threshold": one.threshold,
                 "share": float(np.average(self.taken(one), weights=self.evidence.stands_for)),
-                "error": self.error(one).estimate if self.excepted.any() else one.error.estimate,
+                "error": weighted_rate(*self._tested_at(one)).estimate,
                 "upper_bound": one.error.upper_bound(one.level) if one.level else np.nan,
                 "safe": one.safe,
             }
@@ -217,12 +224,12 @@ class _Search:
         """Why no candidate is safe, and how many labels would settle it where more would help."""
         limit, labels = f"{100 * self.max_error:g}%", int(self.evidence.labels[self.evidence.weight > 0].any(1).sum())
         if self.over_limit:
-            recent = self.over_limit[-1]
+            recent = self.over_limit[0]
             periods = int(self.evidence.group.max()) + 1 - recent.group
             return (
                 f"in the latest {'period' if periods == 1 else f'{periods} periods'} with labels it errs on "
-                f"{recent.error.estimate:.0%} of the items that it would decide, so the earlier labels no longer speak "
-                "for it; repair the judge, and test it on labels from after the repair"
+                f"{recent.error.estimate:.0%} of the items that it would decide, so its earlier periods cannot vouch "
+                "for a threshold"
             )
         starts = [one for one in self.candidates if one.starting_level]
         if not starts:
@@ -237,5 +244,9 @@ class _Search:
             return (
                 f"{seen}, but {labels:,} labels are too few to show that this stays under {limit}; if that rate held, "
                 f"about {needed:,} labels in all would show it"
+            )
+        if min(rate_interval(*self._tested_at(one))[0] for one in starts) < _WELL_UNDER * self.max_error:
+            return (
+                f"{seen}, but {labels:,} labels are too few to say whether the true rate is under {limit}; label more"
             )
         return f"even {seen}, so more labels are unlikely to help; improve the judge, or accept a higher `max_error`"

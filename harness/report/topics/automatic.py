@@ -17,6 +17,7 @@ from harness.analyses.review.automatic import (
     ROUTES,
 )
 from harness.analyses.rows import Row
+from harness.analyses.selection.selection import JUDGE_ALL_ITEMS
 from harness.corpus.scale import failing_labels
 from harness.report.charts.canvas import Series, series_for
 from harness.report.charts.curves import Curve, Curves
@@ -24,7 +25,7 @@ from harness.report.charts.style import MUTED, OTHERS
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.subsection import Subsection, share_axis
-from harness.report.units import FINE_PERCENT, PERCENT, Unit
+from harness.report.units import FINE_PERCENT, PERCENT
 from harness.report.wording import RULES, count, joined, people, sentence
 
 _MOST_JUDGES = 3
@@ -59,7 +60,8 @@ def curves(context: ReportContext) -> Curves:
             lines.append(Curve(series._replace(name=""), [share.estimate], [error.estimate], "points"))
     if lines:
         lines.append(Curve(Series("the limit", MUTED, "_"), [0, 1], [max_error] * 2, "dashes"))
-    return Curves(lines, share_axis("Share of items decided automatically", 1), share_axis("Error rate among them"))
+    across, up = share_axis("Share of items decided automatically", 1), share_axis("Wrong automatic decisions")
+    return Curves(lines, across, up)
 
 
 def _key(row: Row) -> dict[str, Any]:
@@ -70,13 +72,13 @@ def _claim(context: ReportContext, share: Row, max_error: float, judges: int) ->
     judge, key, limit = share.judge, _key(share), PERCENT.tick(max_error)
     threshold, error = (context.index.row(metric, **key) for metric in (AUTO_THRESHOLD, AUTO_ERROR))
     if not threshold.defined:
-        headline = f"Send every item to a person: no threshold is shown to keep {judge}'s errors within {limit}."
+        headline = f"Leave no item to {judge} alone: no threshold is shown to keep its errors within {limit}."
         detail = joined(sentence(share.note.removeprefix("withheld: ")), _what_is_an_error(context, key))
         return Claim(AUTOMATIC, Outcome.CANNOT_TELL, (share,), headline, detail, judge)
     missed = _worst_missed(context, key)
     constant = context.index.row(AUTO_ERROR, **key, variant=CONSTANT)
     headline, warning = _headline(context, share, missed, constant, max_error)
-    bound = limit if error.high >= max_error else _rounded_up(FINE_PERCENT, error.high)
+    bound = limit if error.high >= max_error else _rounded_up(error.high)
     under = f" under “{share.condition}”" if len(context.formats(str(judge))) > 1 else ""
     detail = joined(
         warning,
@@ -95,13 +97,13 @@ def _claim(context: ReportContext, share: Row, max_error: float, judges: int) ->
 
 
 def _worst_missed(context: ReportContext, key: dict[str, Any]) -> Row:
-    """The share of the failures that pass or, with no failure named, the largest such share of any label."""
+    """The share of the failures that pass or, with no failure named, that of the label which could fare worst."""
     rows = context.index.all(AUTO_MISSED, **key) or context.index.every(AUTO_MISSED, **key)
-    return max(rows, key=lambda row: row.estimate)
+    return max(rows, key=lambda row: (row.estimate >= _MOST_FAILURES, row.high))
 
 
 def _headline(context: ReportContext, share: Row, missed: Row, constant: Row, max_error: float) -> tuple[str, str]:
-    """The headline, which never gives the share without the failures, and a warning where the limit is too loose."""
+    """The headline, which gives the failures beside the share, and a warning where the limit is too loose."""
     judge, limit, items = share.judge, PERCENT.tick(max_error), f"{PERCENT(share.estimate)} of the items"
     verb, failures = ("pass", "the failures") if context.failure else ("misjudge", f"the “{missed.subject}” items")
     lets_through = f"would {verb} {PERCENT(missed.estimate)} of {failures}"
@@ -119,15 +121,17 @@ def _headline(context: ReportContext, share: Row, missed: Row, constant: Row, ma
             f"Left alone, {judge} {lets_through}, though its errors stay within {limit} on {items}.",
             "Lower `primary.max_error` if that is too many.",
         )
-    most = _rounded_up(PERCENT, missed.high) if missed.defined else ""
+    can_decide = f"{judge} can decide {items} alone"
     if not missed.high < _MANY_FAILURES:
-        return f"{judge} can decide {items} alone, but could {verb} up to {most or 'all'} of {failures}.", ""
-    return f"{judge} can decide {items} alone, and would {verb} at most {most} of {failures}.", ""
+        most = PERCENT(missed.high) if missed.defined else "all"
+        return f"{can_decide}, but could {verb} up to {most} of {failures}.", ""
+    if not context.failure:
+        return f"{can_decide}, with at most {limit} of those decisions wrong.", ""
+    return f"{can_decide}, and would pass at most {_rounded_up(missed.high)} of the failures.", ""
 
 
-def _rounded_up(unit: Unit, bound: float) -> str:
-    steps = unit.factor * 10**unit.digits
-    return unit(math.ceil(round(bound * steps, 6)) / steps)
+def _rounded_up(bound: float) -> str:
+    return FINE_PERCENT(math.ceil(round(1000 * bound, 6)) / 1000)
 
 
 def _excepted(context: ReportContext, key: dict[str, Any]) -> str:
@@ -145,8 +149,7 @@ def _missed_in_words(context: ReportContext, missed: Row) -> str:
         return "No labelled item is a failure, so nothing shows that it would catch one."
     if context.failure:
         return f"Of the failures, {PERCENT.figure(missed, 'would pass with no person seeing them')}."
-    which = f"Of the items labelled “{missed.subject}”, {PERCENT.figure(missed, 'would get another verdict unseen')}"
-    return f"{which}, the most of any label."
+    return f"Of the items labelled “{missed.subject}”, {PERCENT.figure(missed, 'would get another verdict unseen')}."
 
 
 def _what_is_an_error(context: ReportContext, key: dict[str, Any]) -> str:
@@ -177,8 +180,14 @@ def _among_judges(context: ReportContext, threshold: Row, judges: int) -> str:
 
 
 def _routed(context: ReportContext, judge: str) -> Iterator[str]:
-    routes = context.index.table(ROUTES)
-    if len(routes) and not context.results.manifest.final:  # A final run lists no items.
+    manifest, routes = context.results.manifest, context.index.table(ROUTES)
+    if manifest.final:  # It lists no items.
+        return
+    if len(routes):
         routes = routes[routes["judge"] == judge]
         automatic = int((routes["route"] == "automatic").sum())
         yield f"`tables/routes.csv` routes {count(len(routes), 'unrated item')}, {automatic:,} of them automatically."
+        if context.which_items:
+            yield "Held-out items get no route."
+    elif not manifest.settings.sample.takes_unrated:
+        yield f"To route unrated items, {JUDGE_ALL_ITEMS}."

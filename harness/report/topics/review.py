@@ -24,7 +24,7 @@ _MOST_JUDGES = 3
 def subsections(context: ReportContext) -> Iterator[Subsection]:
     gains = _curves(context).answered(_gains(context))
     # The chart of automatic decisions shows the same trade, against the user's own limit.
-    yield replace(gains, drawing=None) if automatic.curves(context) else gains
+    yield replace(gains, on_page="without chart") if automatic.curves(context) else gains
     yield Subsection("review-queue", "Which items deserve a second look?", page_table=_queue(context))
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -76,6 +77,7 @@ def test_the_headline_leads_with_the_failures_where_most_would_pass(tmp_path):
         (TABLE, {"labels": 0}, "no item has a label; a threshold takes 29 labels even if"),
         (TABLE, {"labels": 15}, "too few labels: they are on 15 independent items"),
         (TABLE, {"labels": 120, "max_error": 0.03}, r"120 labels are too few .* about [\d,]+ labels in all"),
+        (TABLE.assign(verdict=TABLE["verdict"].mask(TABLE.index % 5 == 0, "fail")), {"labels": 25}, "few to say"),
         (TABLE.assign(verdict="fail"), {}, "more labels are unlikely to help"),
         (TABLE.assign(confidence=0.9, verdict=TABLE["truth"]), {}, "no sign of confidence"),
         (TABLE.sort_values("confidence", ascending=False), {}, "no random sample|not a random sample"),
@@ -85,7 +87,7 @@ def test_the_headline_leads_with_the_failures_where_most_would_pass(tmp_path):
 def test_without_a_safe_threshold_there_is_a_reason_and_no_automatic_route(tmp_path, table, settings, reason):
     results = decided(tmp_path, table, **settings)
     (claim,) = claims(results)
-    assert claim.headline.startswith("Send every item to a person")
+    assert claim.headline.startswith("Leave no item to j alone: no threshold is shown to keep its errors within")
     assert re.search(reason, claim.detail, re.I)
     assert results.figures.query("metric == 'auto_threshold'")["estimate"].isna().all()
     assert not figure(results.figures, "auto_share")["estimate"] > 0
@@ -158,11 +160,12 @@ def test_a_group_that_errs_too_often_goes_to_people_though_the_whole_is_safe(tmp
 
 
 @pytest.mark.parametrize(("week", "safe"), [(1, True), (5, False)])
-def test_a_judge_that_errs_too_often_in_the_latest_period_has_no_threshold(tmp_path, week, safe):
-    table = TABLE.assign(week=TABLE.index % 5 + 1)
-    (claim,) = claims(decided(tmp_path, erring_in(table, table["week"] == week), 700, by="week"))
+def test_a_confidence_that_fails_in_the_latest_period_gives_no_threshold(tmp_path, week, safe):
+    table = erring_in(TABLE.assign(week=TABLE.index % 5 + 1), True)
+    sure = np.where(table["week"] == week, table.index % 4 < 3, table.index % 4 > 0)
+    (claim,) = claims(decided(tmp_path, table.assign(confidence=sure * 1), 700, by="week"))
     assert claim.found is safe
-    assert ("all the periods together" if safe else "latest period with labels it errs on 25%") in claim.detail
+    assert ("all the periods together" if safe else "latest period with labels it errs on 33%") in claim.detail
 
 
 def test_a_recheck_leaves_room_for_the_shared_errors_that_it_did_not_reach():
@@ -203,6 +206,14 @@ def test_a_rating_scale_with_a_failure_is_decided_by_its_side(tmp_path):
     assert "on whether the item is “2” or worse" in claims(results)[0].detail
 
 
+def test_a_rating_far_from_the_failure_is_a_sure_one(tmp_path):
+    ratings = (TABLE["score"] + 1) // 2
+    table = TABLE.assign(truth=np.where(TABLE["truth"] == "fail", "2", "4"), verdict=ratings.astype("str"))
+    results = decided(tmp_path, table, judges=[recorded(table)], kind="ordinal", failure="2")
+    assert figure(results.figures, "auto_threshold")["note"] == "accept its verdict where it is “1” or “4” to “5”"
+    assert (results.tables["routes"]["route"] == "automatic").tolist() == ratings[400:].isin([1, 4, 5]).tolist()
+
+
 def calls(repeats, orders):
     """Pairs that A wins. The first 300 get A from every call. On the rest, the first call says B."""
     corpus = corpus_of([(f"{n:03}", "p", "A") for n in range(400)])
@@ -220,6 +231,20 @@ def test_calls_that_agree_are_a_confidence(repeats, orders, where):
     found = found_in(*calls(repeats, orders))
     assert found("auto_threshold")["note"] == f"accept its verdict where {where}"
     assert found("auto_share")["estimate"] == 0.75
+
+
+def test_a_live_judge_repeats_its_calls_on_the_items_that_it_must_route(tmp_path):
+    table, asked = TABLE[:80].assign(response=TABLE["item"]), Counter()
+    truth = dict(zip(table["item"], table["truth"], strict=True))
+
+    def judge(response):
+        asked[response] += 1
+        return ("pass", "fail")[asked[response] % 2] if response.endswith("0") else truth[response]
+
+    judges = [{"name": "j", "backend": "function", "function": judge, "version": "1"}]
+    results = decided(tmp_path, table, 60, judges, conditions={"repeats": 2})
+    assert figure(results.figures, "auto_threshold")["note"] == "accept its verdict where both repeats agree"
+    assert results.tables["routes"].query("route == 'person'")["item"].tolist() == ["t00060", "t00070"]
 
 
 def test_logits_come_before_the_orders():
@@ -314,7 +339,7 @@ def test_a_run_with_criteria_answers_gates_redacts_and_reports_again(tmp_path):
     folder = tmp_path / "runs/t"
     summary, first = (folder / "summary.md").read_text("utf-8"), read_results(folder / "results.csv")
     assert "safe: j can decide" in summary
-    assert "kind: Send every item to a person" in summary
+    assert "kind: Leave no item to j alone" in summary
     assert re.findall(r"Gate failed:\*\* (\w+):", summary) == ["kind", "kind"]
     assert "ticket" not in summary + (folder / "report.html").read_text("utf-8")
     assert pd.read_csv(folder / "tables/routes.csv")["criterion"].value_counts().tolist() == [200, 200]
