@@ -38,6 +38,7 @@ nav:
       - comparing.md
       - true-score.md
       - releases.md
+      - automation.md
   - Keep watch:
       - gates.md
       - model-changes.md
@@ -63,6 +64,7 @@ nav:
           - methods/pools.md
           - methods/leaderboards.md
           - methods/correction.md
+          - methods/automation.md
           - methods/raters.md
           - methods/intervals.md
           - methods/planning.md
