@@ -69,7 +69,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         fix = "Save it as UTF-8, or name a table's encoding, as in `encoding: cp1251`."
         raise InputError(f"{name}, line {line}: this is not {used or 'utf-8'} text. {fix}") from None
-    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if encoding or not used or not used.endswith("1252") or text.isascii():
         return Decoded(text, ())
     word = re.findall(r"\w{0,12}[^\x00-\x7f]\w{0,12}", text)[0]

@@ -277,7 +277,7 @@ def _values_of_one_rater(corpus: Corpus, attribute: str) -> set[str]:
         return set()
     given: pd.Series[str]
     if corpus.has(attribute):
-        given = corpus.ratings["item"].map(corpus.items.set_index("item")[attribute])
+        given = corpus.items[attribute].take(corpus.item_of_rating).set_axis(raters.index)
     else:
         given = corpus.ratings[attribute]
     counts = raters.groupby(given).nunique()

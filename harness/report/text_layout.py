@@ -18,7 +18,7 @@ _MOST_EVENTS, _DEEPEST = 30_000, 40
 """A text with more elements than this, or more deeply nested ones, is shown as it is."""
 
 _MARKS = (*"*`|#>{", "](")
-_STRUCTURED_LINE = re.compile(r"\n(?:[^\S\n]*+(?:[-+=_~]|\d+[.)])|    |\t|\w[^\n:]{0,200}+: )")
+_STRUCTURED_LINE = re.compile(r"\s*+(?:[-+=_~]|\d+[.)])|    |\t|\w[^:]{0,200}+: ")
 """A text with none of `_MARKS` and no such line has no structure."""
 _TURN = re.compile(
     rb"(?:\A|\n\n)((User|Human|Assistant|System|Developer|Reasoning|Tool|Function)(?: \([^\n()]{1,200}\))?):(?: |$)",
@@ -57,7 +57,7 @@ class _TooIntricateError(Exception):
 
 def text_layout(text: str) -> Layout:
     """The layout of a text that has passed through `printable`."""
-    if not (any(map(text.__contains__, _MARKS)) or _STRUCTURED_LINE.search(f"\n{text}")):
+    if not (any(map(text.__contains__, _MARKS)) or any(map(_STRUCTURED_LINE.match, text.split("\n")))):
         return []
     writer = _LayoutWriter(text.encode())
     try:

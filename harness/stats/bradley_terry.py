@@ -67,7 +67,8 @@ def _newton(first: Ints, second: Ints, wins: Floats, games: Floats, start: Float
     if len(start) > _FEW_PLAYERS:
         fitted = _nearer(first, second, wins, games, fitted)
     for _ in range(_MOST_STEPS):
-        probability = 0.5 + 0.5 * np.tanh(signs @ (fitted.take(moving, axis=1) / 2))  # The logistic function.
+        odds = np.exp(fitted.take(moving, axis=1))
+        probability = odds.take(first, axis=0) / (plays.T @ odds)
         expected = games.take(moving, axis=1) * probability
         variances = expected * (1 - probability)
         # Adding 1 to every entry pins the sum of the strengths, which the games leave free.

@@ -42,7 +42,7 @@ def k_means(points: Floats, count: int, generator: np.random.Generator) -> Ints:
             [centres, points[np.searchsorted((distance / distance.sum()).cumsum(), generator.uniform())]]
         )
     for _ in range(_ROUNDS):
-        nearest: Ints = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+        nearest: Ints = ((centres**2).sum(axis=1) - points @ (2 * centres).T).argmin(axis=1)
         members = one_hot(nearest, count)
         sizes = members.sum(axis=0)[:, None]
         centres = np.where(sizes > 0, members.T @ points / np.maximum(sizes, 1), centres)

@@ -72,7 +72,7 @@ class ClusterWeights:
         """Return the weighted totals as rows × replicates, or None unless clusters of one pattern have equal values."""
         if self.patterns is None:
             return None
-        examples = values[:, np.unique(self.patterns, return_index=True)[1]]
+        examples = values[:, self._examples]
         return None if (examples[:, self.patterns] - values).count_nonzero() else examples @ self._pattern_weights
 
     def chunks(self) -> Iterator[Floats]:
@@ -86,6 +86,12 @@ class ClusterWeights:
     @property
     def _starts(self) -> range:
         return range(0, self.replicates, _REPLICATES_A_CHUNK)
+
+    @cached_property
+    def _examples(self) -> Ints:
+        """The first cluster of each pattern."""
+        assert self.patterns is not None
+        return np.unique(self.patterns, return_index=True)[1]
 
     @cached_property
     def _pattern_weights(self) -> Floats:

@@ -70,8 +70,9 @@ def _words(texts: "pd.Index[str]") -> tuple[list[str], "sparse.csr_array[Any, An
     word_of_token, words = pd.factorize(found.where(~found.isin(_FUNCTION_WORDS)), sort=True)
     word, text = word_of_token[token], np.asarray(compute.list_parent_indices(tokens))
     entries: Any = (np.ones((word != MISSING).sum()), (text[word != MISSING], word[word != MISSING]))
-    present = sparse.csr_array(entries, shape=(len(texts), len(words))).sign()
+    # By column, the entries come already sorted.
+    present = sparse.csc_array(entries, shape=(len(texts), len(words))).sign()
     counts = present.sum(axis=0)
     usable = np.flatnonzero((counts >= _FEWEST_TEXTS) & (counts <= 0.6 * len(texts)))
     kept = np.sort(usable[np.argsort(-counts[usable], kind="stable")[:_MOST_WORDS]])
-    return words[kept].tolist(), present[:, kept]
+    return words[kept].tolist(), present[:, kept].tocsr()

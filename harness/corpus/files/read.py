@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 from harness import limits
 from harness.config.root import Config
@@ -18,7 +19,7 @@ from harness.config.tables import Location, TableOptions, paths_of
 from harness.corpus.files.delimited import read_delimited
 from harness.corpus.files.objects import named_in_templates
 from harness.corpus.files.records import Records, looks_like_json, parse_records, read_json_table
-from harness.corpus.files.table import Table
+from harness.corpus.files.table import Column, Table
 from harness.corpus.files.typed import read_parquet, table_of_frame, too_large_unpacked
 from harness.corpus.files.workbook import read_workbook
 from harness.decoding import Decoded, decode, read_bytes
@@ -224,6 +225,12 @@ def check_cells(table: Table) -> Table:
         if (long := cells.str.len() > limits.TEXT_CHARACTERS).any():
             problem = f"a cell is past the limit of {limits.TEXT_CHARACTERS:,} characters."
             raise table.error(problem, long, "Shorten it.", [column])
-        if cells.str.contains(r"\r").any():
+        if _has_carriage_return(cells):
             changed[column] = cells.str.replace(r"\r\n?", "\n", regex=True)
     return table.assign(**changed)
+
+
+def _has_carriage_return(cells: Column) -> bool:
+    """Search all the cells' bytes at once, which may be more than the cells use."""
+    chunks = pa.chunked_array(pa.array(cells, pa.large_string())).chunks
+    return any(b"\r" in bytes(chunk.buffers()[2] or b"") for chunk in chunks)

@@ -104,6 +104,11 @@ def map_distinct(column: Column, change: Callable[[str], str]) -> Column:
     return pd.Series(changed.take(codes), index=column.index)
 
 
+def starting_with(cells: Column, *openings: str) -> Column:
+    """The cells that start with one of these, after any white space. It is far quicker than a pattern."""
+    return cells[cells.str.lstrip().str.startswith(openings)]
+
+
 def is_in(cells: Column, known: Column) -> "pd.Series[bool]":
     """The same as `cells.isin(known)`, but fast where `known` is long."""
     found = pc.is_in(pa.array(cells, pa.large_string()), pa.array(known, pa.large_string()))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.corpus.files.table import Column, Table, map_distinct
+from harness.corpus.files.table import Column, Table, map_distinct, starting_with
 from harness.corpus.scale import Scale
 from harness.corpus.tables.columns import CONVERSATIONS
 from harness.corpus.tables.messages import (
@@ -36,6 +36,8 @@ def unfold_chats(table: Table, scale: Scale) -> Table:
     own = [column for column in scale.responses if column in table]
     table = _conversations_as_responses(table, scale)
     sides = [column for column in scale.responses if column in table]
+    if all(starting_with(table[name], "[", "{").empty for name in ("history", "prompt", *sides) if name in table):
+        return table
     if _holds_turn_lists(table, sides):
         table = _turn_lists_as_chats(table, sides)
     table = table.assign(**{side: _content_as_messages(table[side]) for side in sides})
@@ -63,8 +65,7 @@ def _content_as_messages(cells: Column) -> Column:
 
     Typed objects may be a model's answer. A signature or a citation shows that they are a provider's blocks.
     """
-    listed = cells[cells.str.match(OPENING)]
-    if not any(map(is_annotated_content, listed[listed.str.contains(r"signature|encrypted_|citations")])):
+    if not any(map(is_annotated_content, cells[cells.str.contains(r"signature|encrypted_|citations")])):
         return cells
 
     def as_message(cell: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.corpus.files.table import Table
+from harness.corpus.files.table import Table, starting_with
 from harness.corpus.files.typed import table_of_records
 from harness.corpus.tables.messages import parse_literal
 from harness.spelling import column_key
@@ -28,8 +28,7 @@ def find_lists(table: Table) -> dict[str, list[str]]:
     """The columns that hold lists of ratings, each with its entries' fields. A bare entry is the field `label`."""
     found = {}
     for column in table.frame.columns:
-        cells = table[column]
-        cells = cells[cells.str.lstrip().str.startswith("[")]  # It is far quicker than the pattern.
+        cells = starting_with(table[column], "[")
         filled = cells[cells.str.match(r"\s*\[\s*[^\s\]]")].head(ROWS_INSPECTED)
         try:
             entries = [entry for cell in filled for entry in _entries(cell) if entry is not None]
@@ -47,7 +46,7 @@ def explode_lists(table: Table, wanted: Collection[str], expected: Collection[st
 
     Returns the table, and the columns that came from the lists.
     """
-    if any(name in table and not table[name].str.match(r"\s*\[").any() for name in wanted):
+    if any(name in table and starting_with(table[name], "[").empty for name in wanted):
         return table, []
     lists = find_lists(table)
     chosen = [
