@@ -166,8 +166,6 @@ def growth_needed(candidate: Candidate, max_error: float) -> float:
     error, size = candidate.error.estimate, candidate.error.events + candidate.error.others
     if not (candidate.starting_level and size and error < max_error):
         return math.inf
-    # Half an error is added, since a rate of 0 among few labels is mostly luck.
-    error = min((error * size + 0.5) / (size + 1), (error + max_error) / 2)
     spread = special.ndtri(1 - candidate.starting_level) * math.sqrt(max_error * (1 - max_error))
     spread += special.ndtri(POWER) * math.sqrt(error * (1 - error))
     return float((spread / (max_error - error)) ** 2 / size)

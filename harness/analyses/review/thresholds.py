@@ -249,4 +249,10 @@ class _Search:
             return (
                 f"{seen}, but {labels:,} labels are too few to say whether the true rate is under {limit}; label more"
             )
-        return f"even {seen}, so more labels are unlikely to help; improve the judge, or accept a higher `max_error`"
+        if rate_interval(*self._tested_at(starts[0]))[0] > self.candidates[-1].error.estimate:
+            return (
+                "it errs most where it is surest; check that its confidence is higher for surer, whichever the verdict"
+            )
+        return (
+            f"at best, {seen}, so more labels are unlikely to help; improve the judge, or accept a higher `max_error`"
+        )

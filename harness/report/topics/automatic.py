@@ -108,7 +108,9 @@ def _headline(context: ReportContext, share: Row, missed: Row, constant: Row, ma
     verb, failures = ("pass", "the failures") if context.failure else ("misjudge", f"the “{missed.subject}” items")
     lets_through = f"would {verb} {PERCENT(missed.estimate)} of {failures}"
     if not missed.defined:
-        lets_through = f"could {verb} any share of {failures}"
+        return f"No labelled item is a failure, so nothing shows that {judge} would catch one.", (
+            f"Its errors stay within {limit} on {items}, but label more of them before you rely on that."
+        )
     if constant.estimate <= max_error:
         always = "passing everything" if context.failure else "giving every item the same verdict"
         return (
@@ -122,9 +124,8 @@ def _headline(context: ReportContext, share: Row, missed: Row, constant: Row, ma
             "Lower `primary.max_error` if that is too many.",
         )
     can_decide = f"{judge} can decide {items} alone"
-    if not missed.high < _MANY_FAILURES:
-        most = PERCENT(missed.high) if missed.defined else "all"
-        return f"{can_decide}, but could {verb} up to {most} of {failures}.", ""
+    if missed.high >= _MANY_FAILURES:
+        return f"{can_decide}, but could {verb} up to {PERCENT(missed.high)} of {failures}.", ""
     if not context.failure:
         return f"{can_decide}, with at most {limit} of those decisions wrong.", ""
     return f"{can_decide}, and would pass at most {_rounded_up(missed.high)} of the failures.", ""
@@ -146,7 +147,7 @@ def _excepted(context: ReportContext, key: dict[str, Any]) -> str:
 
 def _missed_in_words(context: ReportContext, missed: Row) -> str:
     if not missed.defined:
-        return "No labelled item is a failure, so nothing shows that it would catch one."
+        return ""
     if context.failure:
         return f"Of the failures, {PERCENT.figure(missed, 'would pass with no person seeing them')}."
     return f"Of the items labelled “{missed.subject}”, {PERCENT.figure(missed, 'would get another verdict unseen')}."

@@ -32,6 +32,12 @@ def in_memory(table=TABLE[:400], **columns):
     return corpus, rows.assign(confidence=table["confidence"].astype("str").to_numpy(), **columns)
 
 
+def erring_in(table, items):
+    """The table with a quarter of these items' verdicts wrong, however sure the judge is."""
+    wrong = np.where(table["truth"] == "pass", "fail", "pass")
+    return table.assign(verdict=np.where(items & (table.index % 4 == 0), wrong, table["truth"]))
+
+
 def found_in(corpus, *rows, **primary):
     return Found(study_of(corpus, *rows, primary={"max_error": 0.1, **primary}), automatic)
 
@@ -64,6 +70,11 @@ def test_a_limit_that_passing_everything_meets_is_no_success(tmp_path):
     assert "set `primary.max_error` well below that" in claim.detail
 
 
+def test_labels_without_a_failure_promise_nothing_about_failures(tmp_path):
+    (claim,) = claims(decided(tmp_path, TABLE.assign(truth="pass", verdict="pass"), 100))
+    assert claim.headline == "No labelled item is a failure, so nothing shows that j would catch one."
+
+
 def test_the_headline_leads_with_the_failures_where_most_would_pass(tmp_path):
     table = traffic(1000, cut=-1.1)
     lenient = table.assign(verdict=table["verdict"].where(table["score"] < 3, "pass"), confidence=table["score"])
@@ -77,8 +88,9 @@ def test_the_headline_leads_with_the_failures_where_most_would_pass(tmp_path):
         (TABLE, {"labels": 0}, "no item has a label; a threshold takes 29 labels even if"),
         (TABLE, {"labels": 15}, "too few labels: they are on 15 independent items"),
         (TABLE, {"labels": 120, "max_error": 0.03}, r"120 labels are too few .* about [\d,]+ labels in all"),
-        (TABLE.assign(verdict=TABLE["verdict"].mask(TABLE.index % 5 == 0, "fail")), {"labels": 25}, "few to say"),
-        (TABLE.assign(verdict="fail"), {}, "more labels are unlikely to help"),
+        (erring_in(TABLE, True).assign(confidence=TABLE.index // 8 % 2), {"labels": 24}, "few to say"),
+        (TABLE.assign(confidence=1 - TABLE["confidence"]), {}, "errs most where it is surest"),
+        (erring_in(TABLE, True), {}, "more labels are unlikely to help"),
         (TABLE.assign(confidence=0.9, verdict=TABLE["truth"]), {}, "no sign of confidence"),
         (TABLE.sort_values("confidence", ascending=False), {}, "no random sample|not a random sample"),
         (TABLE, {"sample": {"from": "all", "labelled": "by_label"}}, "picked by their label"),
@@ -138,12 +150,6 @@ def test_a_group_without_labels_goes_to_people(tmp_path):
     assert set(routes["reason"][300:]) == {"its group has no labels"}
     assert (routes["route"][:300] == "automatic").mean() > 0.5
     assert "does not cover the 300 items of groups that have no labels" in claims(results)[0].detail
-
-
-def erring_in(table, items):
-    """The table with a quarter of these items' verdicts wrong, however sure the judge is."""
-    wrong = np.where(table["truth"] == "pass", "fail", "pass")
-    return table.assign(verdict=np.where(items & (table.index % 4 == 0), wrong, table["truth"]))
 
 
 def test_a_group_that_errs_too_often_goes_to_people_though_the_whole_is_safe(tmp_path):
