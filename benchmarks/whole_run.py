@@ -1,4 +1,4 @@
-"""`harness run` from start to report, beside release 0.3.0 and `truescore audit`: CPU time and peak memory.
+"""`harness run` from start to report, beside commit d171e7e and `truescore audit`: CPU time and peak memory.
 
 Usage: .venv/bin/python benchmarks/whole_run.py [CASE ...] [--release VENV] [--truescore VENV] [--runs N]
 
@@ -29,6 +29,11 @@ COMMANDS = {
     "truescore": ["truescore", "audit", "sheet.csv", "--judge", "judge", "--gold", "human", "--html", "report.html"],
 }
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+LAUNCHER = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)"""
+"""A small process starts each command, since Linux counts a parent's memory in its child's peak."""
 RECORDED = {"name": "judge", "backend": "recorded", "path": "verdicts.csv"}
 
 
@@ -141,12 +146,13 @@ def measure(command: list, inputs: Path, folder: Path, variables: dict[str, str]
     """Run a command in a new copy of the inputs. Of Python's and the threads' variables, it gets only `variables`."""
     inherited = {name: value for name, value in os.environ.items() if "PYTHON" not in name and "THREAD" not in name}
     with (shutil.copytree(inputs, folder) / "output.txt").open("w") as log:
-        child = subprocess.Popen(command, cwd=folder, env=inherited | variables, stdout=log, stderr=log)
-        _, status, used = os.wait4(child.pid, 0)
+        launch = [sys.executable, "-c", LAUNCHER, *command]
+        printed = subprocess.check_output(launch, cwd=folder, env=inherited | variables, stderr=log)
+    status, cpu, gigabytes = map(float, printed.split())
     # truescore reports a finding, such as a biased judge, with status 2.
-    if os.waitstatus_to_exitcode(status) not in (0, 2) or not any(folder.glob("**/report.html")):
+    if status not in (0, 2) or not any(folder.glob("**/report.html")):
         sys.exit(f"{command[0]} failed:\n{(folder / 'output.txt').read_text()}")
-    return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
+    return Cost(cpu, gigabytes)
 
 
 def measure_checkout(inputs: Path, folder: Path, threads: dict[str, str] = ONE_THREAD) -> Cost:
