@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.errors import HarnessError, UnfinishedError
-from harness.startup import defer_numpy_tools, tune_process
+from harness.startup import defer_numpy_tools, importing, tune_process
 
 if TYPE_CHECKING:
     from harness.audit import AuditOutcome
@@ -123,8 +123,9 @@ def run(
 ) -> None:
     """Run the audit. Run again, it sends only the missing calls."""
     with _explained():
-        read = _config(config).for_final_run() if final else _config(config)
-        from harness.audit import check_call_log, prepare, run_audit
+        with importing():
+            read = _config(config).for_final_run() if final else _config(config)
+            from harness.audit import check_call_log, prepare, run_audit
 
         if dry_run:
             from rich.console import Console

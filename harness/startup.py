@@ -5,6 +5,8 @@ import ctypes
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, util
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -18,9 +20,21 @@ def tune_process() -> None:
     _reuse_freed_memory()
     # An idle thread of OpenBLAS spins for a while after each product, and a run makes thousands.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    # Imports make many objects and little garbage, so searching them for it, and again on exit, is wasted.
-    gc.set_threshold(400_000)
+    # A run makes many objects and little garbage, so searching them for it, and again on exit, is wasted.
+    gc.set_threshold(30_000)
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Collect no garbage in this block, and count what it made as old, so that it is seldom searched later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # It returns the objects to the oldest generation.
+        gc.enable()
 
 
 def _reuse_freed_memory() -> None:

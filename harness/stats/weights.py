@@ -12,8 +12,9 @@ from scipy import sparse
 from harness.stats.arrays import Floats, Ints, Numbers
 
 _REPLICATES_A_CHUNK = 500
-_BYTES_IN_MEMORY, _BYTES_ON_DISK = 500_000_000, 2_000_000_000
-_BYTES_WITHOUT_PATTERNS = 100_000_000
+_BYTES_KEPT_WHOLE = 500_000_000
+_BYTES_IN_MEMORY, _BYTES_ON_DISK = 128_000_000, 2_000_000_000
+"""Where the first chunks are kept, of weights that are too many to keep whole."""
 _MOST_PATTERNS, _CLUSTERS_A_BLOCK = 3000, 2000
 
 
@@ -41,7 +42,7 @@ class ClusterWeights:
 
         It makes `totals_by_pattern` possible, and changes no weight. Each trait has an entry for each item.
         """
-        if self.patterns is not None or self.count * self.replicates * 4 <= _BYTES_WITHOUT_PATTERNS:
+        if self.patterns is not None or self._bytes <= _BYTES_IN_MEMORY:
             return
         of_items = np.zeros(len(self.clusters), dtype=np.int64)
         for trait in traits:
@@ -84,6 +85,10 @@ class ClusterWeights:
         self._kept.clear()
 
     @property
+    def _bytes(self) -> int:
+        return 4 * self.count * self.replicates
+
+    @property
     def _starts(self) -> range:
         return range(0, self.replicates, _REPLICATES_A_CHUNK)
 
@@ -118,7 +123,7 @@ class ClusterWeights:
             return np.fromfile(self._file, np.float32, shape[0] * shape[1]).reshape(shape)
         chunk = self._generator(start).standard_exponential(shape, dtype=np.float32)
         so_far = (start + shape[1]) * self.count * chunk.itemsize
-        if so_far <= _BYTES_IN_MEMORY:
+        if self._bytes <= _BYTES_KEPT_WHOLE or so_far <= _BYTES_IN_MEMORY:
             self._kept[start] = chunk
         elif so_far <= _BYTES_ON_DISK:
             self._offsets[start] = self._file.seek(0, 2)

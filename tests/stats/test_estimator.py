@@ -66,7 +66,7 @@ def test_summing_weights_by_pattern_changes_no_replicate(monkeypatch, foreseen):
     rng = np.random.default_rng(0)
     clusters, strata, values, scored = np.arange(400) // 2, *rng.integers(2, size=(2, 400)), rng.random(400) < 0.8
     plain, by_pattern = ClusterWeights(clusters, 700, 3), ClusterWeights(clusters, 700, 3)
-    monkeypatch.setattr(weights_module, "_BYTES_WITHOUT_PATTERNS", 0)
+    monkeypatch.setattr(weights_module, "_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(weights_module, "_CLUSTERS_A_BLOCK", 33)
     by_pattern.find_patterns([strata, scored, values] if foreseen else [strata, scored])
     assert by_pattern.patterns.max() < 36
@@ -80,6 +80,7 @@ def test_summing_weights_by_pattern_changes_no_replicate(monkeypatch, foreseen):
 
 def test_weights_in_memory_on_disk_and_drawn_again_are_alike(monkeypatch):
     kept = np.hstack(list(ClusterWeights(np.arange(10), 1700, 3).chunks()))
+    monkeypatch.setattr(weights_module, "_BYTES_KEPT_WHOLE", 0)
     monkeypatch.setattr(weights_module, "_BYTES_IN_MEMORY", 20_000)
     monkeypatch.setattr(weights_module, "_BYTES_ON_DISK", 60_000)
     weights = ClusterWeights(np.arange(10), 1700, 3)

@@ -81,7 +81,7 @@ def _holds_chats(table: Table, side: str, parse: Callable[[str], Chat], is_conve
     conversations and an agent's steps are meant as messages, so there a cell that only looks like them is an error.
     """
     listed = table[side].str.match(OPENING).to_numpy()
-    chats = [parse(cell) for cell in table[side][listed]]
+    chats = [parse(cell) for cell in table[side][listed].tolist()]
     whole = sum(map(bool, chats))
     if not whole or whole == (filled := (table[side] != "").sum()):
         return whole > 0

@@ -84,6 +84,8 @@ def _comparable(keys: pd.DataFrame) -> pd.DataFrame:
 
 def _as_known(cells: Column, known: Column) -> Column:
     """The cells, with `7.0` written as `7`, or `7` as `7.0`, where the corpus has only that spelling."""
+    if is_in(cells, known).all():
+        return cells
     whole = without_decimals(cells)
     known = known[is_in(known, pd.concat([cells, whole, cells + ".0"]))]  # It may be much the longer.
     cells = cells.where(is_in(cells, known) | ~is_in(whole, known), whole)
