@@ -18,7 +18,7 @@ _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U
 # Words in such a script, with what joins them inside a name and a whole number that ends one, as in "judge 2". A comma,
 # a colon or the end of a sentence stands between two names, and a figure such as "2%" is not part of one.
 _RIGHT_TO_LEFT_NAME = re.compile(
-    rf"""[{_RIGHT_TO_LEFT}] (?: (?: [ \d_/'"\u200c\u200d-] | \.(?!\s) )* [{_RIGHT_TO_LEFT}] )*
+    rf"""[{_RIGHT_TO_LEFT}] (?: (?: [ \d_/'"`\u200c\u200d-] | \.(?!\s) )* [{_RIGHT_TO_LEFT}] )*
         (?: [ _-]?\d+ (?![\w%]|[.,]\d) )?""",
     re.VERBOSE,
 )

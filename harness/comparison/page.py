@@ -42,10 +42,11 @@ _TEXTS = {
 def comparison_html(findings: Findings) -> str:
     most = _MOST_ITEMS // len(findings.parts) // 2
     changes = (*findings.worse, *findings.better)
-    parts = [
-        _part(part, [claim_of(change) for change in changes if change.part.criterion == part.criterion], most)
-        for part in findings.parts
-    ]
+    on_first_screen = {claim.text for question in findings.questions for claim in question.claims}
+    parts = []
+    for part in findings.parts:
+        claims = [claim_of(change) for change in changes if change.part.criterion == part.criterion]
+        parts.append(_part(part, [claim for claim in claims if claim.text not in on_first_screen], most))
     names = names_with_backticks((part.context.results for part in findings.parts), *findings.names)
     return document("compare", summary=findings, runs=findings.names, names=names, parts=parts, texts=_TEXTS)
 

@@ -134,11 +134,12 @@ def _figures(context: ReportContext, judge: str) -> dict[Row, str]:
     words = dict.fromkeys(levels, "")
     if levels:
         each = [
-            unit.figure(row, (f"for {row.pool}" if context.pairs else "") + _own_items(context, row)) for row in levels
+            unit.figure(row, joined(f"for {row.pool}" if context.pairs else "", _own_items(context, row)))
+            for row in levels
         ]
         words[levels[0]] = f"{opening} was {listed(each, len(each))}."
     for row in leans:
-        lean = signed.figure(row, _own_items(context, row).strip())
+        lean = signed.figure(row, _own_items(context, row))
         basis = " in correlation with single ratings"
         if row.rule:
             basis = " net of its permutation null" if row.variant and row.rule != "per_rater" else ""
@@ -171,9 +172,9 @@ def _beyond_agreement(context: ReportContext, judge: str) -> dict[Row, str]:
 
 
 def _own_items(context: ReportContext, row: Row) -> str:
-    """Return " on N items" where a figure rests on fewer items than the judge scored, and otherwise ""."""
+    """Return "on N items" where a figure rests on fewer items than the judge scored, and otherwise ""."""
     scored = int(context.verdicts(row.judge, row.condition).scored.sum())
-    return f" on {count(row.n, 'item')}" if row.n < scored else ""
+    return f"on {count(row.n, 'item')}" if row.n < scored else ""
 
 
 def _of_pools(context: ReportContext) -> Iterator[str]:

@@ -21,8 +21,8 @@ class Gauge(NamedTuple):
     """False where the interval leaves the direction open."""
 
 
-def share_gauge(row: Row) -> Gauge:
-    return Gauge(PERCENT(row.estimate), "", *_places(row, 0, 1), ("0%", "100%"))
+def share_gauge(row: Row, unit: Unit = PERCENT) -> Gauge:
+    return Gauge(unit(row.estimate), "", *_places(row, 0, 1), ("0%", "100%"))
 
 
 def correlation_gauge(row: Row, ends: tuple[str, str] = ("−1", "1"), noun: str = "") -> Gauge:

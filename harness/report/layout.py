@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.analyses.claim_rules import RECALLS, Outcome
-from harness.analyses.rows import KEY
+from harness.analyses.claim_rules import LEVEL, RECALLS, Outcome
 from harness.report.charts.canvas import Canvas
 from harness.report.charts.forest import Forest
 from harness.report.charts.svg import Svg
@@ -15,7 +14,7 @@ from harness.report.next_step import link_for
 from harness.report.subsection import Subsection
 from harness.report.summary import Summary, all_answers
 
-_MOST_WHOLE, _MOST_HEADLINES = 2, 8
+_MOST_WHOLE, _MOST_HEADLINES = 2, 4
 
 
 class Answers(NamedTuple):
@@ -31,17 +30,19 @@ class Answers(NamedTuple):
 
 
 def arrange(claims: Sequence[Claim], first_screen: Collection[Claim] = ()) -> Answers:
-    """Order the claims, with open ones last. Only a few are shown whole, so that eight judges make no wall of text."""
+    """Order the claims, with open ones last.
+
+    Only the first of a kind is shown whole, so that eight judges make no wall of text.
+    """
     repeated = [claim for claim in claims if _is_among(claim, first_screen)]
-    quoted = {row[: len(KEY)] for claim in first_screen for row in claim.rows}
-    others = [
-        claim
-        for claim in claims
-        if not _is_among(claim, repeated) and not (claim.kind is RECALLS and claim.rows[0][: len(KEY)] in quoted)
-    ]
+    others = [claim for claim in claims if not _is_among(claim, repeated)]
     others.sort(key=lambda one: (not one.leads, one.outcome is Outcome.CANNOT_TELL))
-    settled = sum(one.outcome is not Outcome.CANNOT_TELL for one in others)
-    whole = max(min(max(settled, 1), _MOST_WHOLE) - len(repeated), 0)
+    whole = 0
+    for claim in others[: max(_MOST_WHOLE - len(repeated), 0)]:
+        before = [*repeated, *others[:whole]]
+        if before and (claim.outcome is Outcome.CANNOT_TELL or any(claim.kind.name == one.kind.name for one in before)):
+            break
+        whole += 1
     shown = len(others) if len(others) <= _MOST_HEADLINES + 2 else _MOST_HEADLINES
     folded = [claim for claim in others[shown:] if claim.found or claim.suggestive or claim.anchor]
     return Answers(repeated, others[:whole], others[whole:shown], folded, len(others[shown:]) - len(folded))
@@ -75,7 +76,7 @@ class Layout:
     def __init__(self, summary: Summary) -> None:
         self.sections: list[DrawnSection] = []
         self.checks: list[Subsection] = []
-        """The secondary checks that found nothing."""
+        """The secondary checks that found nothing, and the tables that few readers need."""
         self.charts: list[tuple[Subsection, Svg]] = []
         """Every chart, for charts/. Not all of them are on the page."""
         self.said_in_full: dict[str, Claim] = {}
@@ -90,15 +91,19 @@ class Layout:
         """Put a subsection where it belongs, and return it if that is in its own section."""
         if chart := chart_of(subsection):
             self.charts.append((subsection, chart))
-        answers = arrange(subsection.claims, self._first_screen)
+        if subsection.on_page == "without chart" or _has_one_mark(subsection):
+            chart = None
+        claims = [one for one in subsection.claims if not (chart and self._only_restates_chart(one))]
+        answers = arrange(claims, self._first_screen)
         if not answers.repeated:
             if subsection.on_page == "never":
+                return None
+            if subsection.on_page == "folded":
+                self.checks.append(subsection)
                 return None
             if subsection.on_page == "if found" and not any(one.found or one.suggestive for one in subsection.claims):
                 self.checks += [subsection] if subsection.claims else []
                 return None
-        if subsection.on_page == "without chart" or _has_one_mark(subsection):
-            chart = None
         extras = (subsection.steps, subsection.notes, subsection.page_table, subsection.links)
         if chart or answers.whole or answers.headlines or any(extras):
             steps = [(step, link_for(step, self._claims)) for step in subsection.steps]
@@ -106,6 +111,9 @@ class Layout:
         if answers.repeated:
             self.said_in_full[str(subsection.name)] = answers.repeated[0]
         return None
+
+    def _only_restates_chart(self, claim: Claim) -> bool:
+        return claim.kind.name in (LEVEL.name, RECALLS.name) and not _is_among(claim, self._first_screen)
 
 
 def _has_one_mark(subsection: Subsection) -> bool:

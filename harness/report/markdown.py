@@ -29,7 +29,7 @@ def _blocks(summary: Summary) -> Iterator[str]:
         rows = ([markdown_text(row.criterion), *map(_grid_cell, row.cells)] for row in grid.rows)
         yield table(["Criterion", *map(markdown_text, grid.columns)], ["---"] * (1 + len(grid.columns)), rows)
         yield markdown_text(grid.key)
-    if summary.scorecard.judges:
+    if summary.scorecard.columns:
         yield "## Scorecard"
         yield _scorecard(summary.scorecard)
         yield f"Brackets hold 95% intervals. {markdown_text(summary.scorecard.key)}".rstrip()

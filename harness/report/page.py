@@ -63,6 +63,7 @@ class Page:
             names=self._names,
             covers_raters=any(row.covers_raters for row in rows),
             several_pools=any(context.pairs for context in contexts),
+            has_ratings=any(context.has_ratings for context in contexts),
             chapters=[_prefix_ids(chapter.body(self._names), name) for name, chapter in self.chapters.items()],
             rule=contexts[0].rule,
             rules={rule: words for rule, words in RULES.items() if rule in rules},
@@ -110,8 +111,8 @@ class ChapterPage:
 
     def _linked(self) -> set[str]:
         """The items that a table links to."""
-        shown = (one.subsection for section in self.layout.sections for one in section.subsections)
-        page_tables = [one.page_table for one in shown if one.page_table]
+        shown = [one.subsection for section in self.layout.sections for one in section.subsections]
+        page_tables = [one.page_table for one in (*shown, *self.layout.checks) if one.page_table]
         cells = (cell for page_table in page_tables for row in page_table.rows for cell in row)
         return {cell.item for cell in cells if isinstance(cell, Link)}
 

@@ -77,7 +77,7 @@ def _sample(context: ReportContext) -> PageTable:
         (names[index], (sample.stratum == index).sum(), sample.drawn[sample.stratum == index].sum())
         for index in (np.unique(sample.stratum[sample.stratum >= 0]) if context.records else ())
     ]
-    if len(rows) == 1 and rows[0][1] == rows[0][2]:  # The first screen says that all were judged.
+    if all(drawn == size for _, size, drawn in rows):  # The first screen says how many were judged.
         rows = []
     weighted = sample.drawn.sum() < (sample.stratum >= 0).sum()
     note = "Figures about judges are weighted back to the corpus, so drawing more of one kind does not skew them."

@@ -49,10 +49,11 @@ class Subsection:
     """Links to the items behind it."""
     edits: Sequence[PromptEdit] = ()
     """Differences between prompts."""
-    on_page: Literal["always", "if found", "without chart", "never"] = "always"
+    on_page: Literal["always", "if found", "without chart", "folded", "never"] = "always"
     """When the page shows it. Its chart is saved in charts/, and its claims in tables/claims.csv, in every case.
 
-    "if found" is for a secondary check, which gets one line under "Other checks" if it finds nothing.
+    "if found" is for a secondary check, which gets one line under "Other checks" if it finds nothing. "folded" puts its
+    table there in any case.
     """
 
     def answered(self, claims: Iterable[Claim]) -> "Subsection":

@@ -8,11 +8,12 @@ from playwright.sync_api import expect
 from harness.corpus.rules import aggregated_labels
 from harness.report.context import ReportContext
 from harness.report.links import items_link
+from harness.report.page import Page
 from harness.report.publish import publish
 from tests.support.browser import chromium
-from tests.support.reports import HOSTILE, results_of
+from tests.support.reports import HOSTILE, report_on_criteria, results_of
 from tests.support.studies import corpus_of, figure, verdict_rows
-from tests.support.trusted import rated
+from tests.support.trusted import confused, rated
 from tests.support.world import World, judge_codes
 
 
@@ -72,9 +73,9 @@ def test_an_item_shows_its_texts_ratings_and_replies_as_text(page, hostile):
 
 
 def test_every_finding_links_to_its_evidence(page):
-    links = [finding.locator("a").count() for finding in page.locator(".findings li").all()]
-    # The first is said in full here, and the last is the next step.
-    assert len(links) > 4 and set(links[1:-1]) == {1}
+    # One that the first screen gives in full has no further evidence, and takes its subsection's id.
+    findings = page.locator(".questions > :not(.next) .findings li:not([id])").all()
+    assert len(findings) > 2 and {finding.locator("a").count() for finding in findings} == {1}
     targets = page.eval_on_selector_all("a:not([href='#'], [href^='#items?'])", "links => links.map(link => link.hash)")
     assert [target for target in targets if page.locator(target).count() != 1] == []
 
@@ -161,7 +162,6 @@ def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, 
     page.goto((tmp_path / "report.html").as_uri())
     misses = [f"{number:06}" for number in (0, 1, 2, 8, 9)]
     for link, total in (
-        ("#labels a[aria-label^='fail']", 12),
         ("#confusion a[aria-label*='people fail, judge pass']", 7),
         ("#errors a >> nth=0", 5),
     ):
@@ -183,7 +183,7 @@ def crowded(context, tmp_path_factory):
     )
     corpus, truth = world.draw(rng)
     ratings = corpus.ratings.assign(item=corpus.ratings["item"].astype(int))
-    third = ratings[ratings["pool"] == "expert"].assign(pool="in-house computational linguists")
+    third = ratings[ratings["pool"] == "expert"].assign(pool="in-house computational linguists, second shift, Berlin")
     prompts = [f"Item 7 of the list,\npart {row}." for row in range(120)]
     corpus = corpus_of(pd.concat([ratings, third]), corpus.items.assign(item=range(120), prompt=prompts))
     names = (f"an_organisation/Some_Model_3_{size}_Instruct_Turbo_Preview_2026" for size in range(8))
@@ -227,4 +227,16 @@ def test_the_next_step_leads_to_the_misses_with_explanations_beside_notes(contex
     assert page.locator(".miss .words").all_inner_texts()[:2] == [HOSTILE[1], f"0 (fail): {HOSTILE[0]}"]
     page.evaluate("const more = document.getElementById('item-more'); while (!more.hidden) more.click()")
     assert shown(page)[-1] == "000001"
+    page.close()
+
+
+def test_a_cell_of_the_grid_unfolds_its_judges_grade(context, tmp_path):
+    people, judge = confused(30, 10, 10, 70)
+    results = results_of(*rated(people, best=people, other=judge))
+    (tmp_path / "report.html").write_text(Page(report_on_criteria(tone=results, style=results)).html(), "utf-8")
+    page = context.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    page.locator(".grid a[href*=grade]").last.click()
+    expect(page.locator(":target p")).to_be_in_viewport()
+    expect(page.locator(":target")).to_contain_text("other is ")
     page.close()

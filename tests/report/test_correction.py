@@ -27,10 +27,8 @@ def test_the_sentence_and_the_chart_give_the_three_figures_and_the_judges_worth(
     assert worth["worth"] > 300
     for words in (f"about {corrected:.2f}", f"j alone says {judge:.2f}", f"150 labels alone give {labels:.2f}"):
         assert words in text
-    assert (
-        f"worth {worth['worth']}. To halve the interval would take about {round(worth['more_to_halve'], -1)} more"
-        in text
-    )
+    more = round(worth["more_to_halve"], -1)
+    assert f"worth {worth['worth']} labels. To halve the interval would take about {more} more" in text
     assert [line.label for line in models] == ["cedar", "birch", "alder"]
     assert f"That estimate, {corrected:.2f} (95% interval" in citations(ReportContext(results))["j"]
 

@@ -80,12 +80,12 @@ def test_a_gates_reason_has_no_backticks():
     assert outcome.failures == ("The order_change is undefined: set orders: both.",)
 
 
-@pytest.mark.parametrize(("open_ones", "sizes"), [(0, (0, 0)), (5, (5, 0)), (20, (6, 14))])
-def test_findings_are_shown_whole_and_a_long_list_of_open_questions_is_counted(open_ones, sizes):
+@pytest.mark.parametrize(("open_ones", "sizes"), [(0, (1, 0)), (4, (5, 0)), (20, (3, 18))])
+def test_the_first_finding_of_a_kind_is_shown_whole_and_a_long_list_of_open_questions_is_counted(open_ones, sizes):
     unclear = Claim(ClaimRule("any"), Outcome.CANNOT_TELL, (), "Unclear.")
     found = [replace(unclear, outcome=Outcome.FOUND, leads=leads) for leads in (False, True)]
     answers = arrange([*[unclear] * open_ones, *found])
-    assert (answers.whole, (len(answers.headlines), answers.left_out)) == (found[::-1], sizes)
+    assert (answers.whole, (len(answers.headlines), answers.left_out)) == (found[1:], sizes)
 
 
 def test_a_step_that_several_judges_share_is_said_once():

@@ -86,5 +86,5 @@ def hostile_results(**settings):
 
 def shared_slices(folder):
     """The slices that a shared report of this run would name, if it had something to say of them."""
-    (results,), _ = redact(rebuild_audit(folder).audits)
-    return {str(row.slice) for row in results.rows}
+    audits, _ = redact(rebuild_audit(folder).audits)
+    return {str(row.slice) for results in audits for row in results.rows}

@@ -104,7 +104,9 @@ class _Divergence:
     def figures(self) -> Outputs:
         singles = np.logical_and(*(self.study.corpus.by_pool[pool].per_item == 1 for pool in self.pools))
         single, compared = int((singles & self.compared).sum()), int(self.compared.sum())
-        note = f"{single:,} of {compared:,} items have one rating a pool, and cannot move" if single else ""
+        note = ""
+        if single:
+            note = f"{single:,} of {compared:,} items have one rating from each pool, so permuting cannot change them"
         for metric in self.diverging:
             yield self.share(metric)
             null_mean = why_no_null(self.rule) or Measured(self._null_mean(metric, np.ones_like(singles)), compared)

@@ -57,7 +57,7 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
         advice = f"Use {instead}, where {who} is not fit to gate on."
     means = [f"{NUMBER(_mean_skill(judged, one))} for {name_of(context, one)}" for one in ranked]
     detail = joined(
-        f"Judges are ranked by their worst criterion, and then by their mean skill, adjusted for the raters' "
+        f"Judges are ranked by their lowest grade, and then by their mean skill, adjusted for the raters' "
         f"own disagreement: {listed(means, 4)}.",
         costs_in_words(context, equals) if len(equals) > 1 else "",
         *(_better_elsewhere(name, each, chosen) for name, each in judged.items()),

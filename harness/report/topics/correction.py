@@ -100,7 +100,10 @@ def _subsection(context: ReportContext) -> Subsection | None:
                 score_unit(context).tick,
             ),
         ),
-        f"{method} Each line is a 95% interval; the judge's own makes no allowance for its bias.",
+        joined(
+            method if context.has_ratings else "",
+            "Each line is a 95% interval; the judge's own makes no allowance for its bias.",
+        ),
         claims=[
             *(() if context.has_ratings else _across_judges(context, scores)),
             *(_claim(context, one) for one in scores),
@@ -300,7 +303,7 @@ def _claim(context: ReportContext, score: Score) -> Claim:
         f"{judge} says {unit(own.estimate)}{_with_lost(own, unit)}.",
         figure=joined(f"Corrected, it is {unit.figure(corrected)}{alone}.", *_worth(context, score), *warnings),
         rows=(own, labels),
-        gauge=None if context.scale.kind == "ordinal" else share_gauge(corrected),
+        gauge=None if context.scale.kind == "ordinal" else share_gauge(corrected, unit),
     )
 
 

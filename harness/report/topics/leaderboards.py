@@ -106,7 +106,7 @@ def _boards(context: ReportContext, pair: Pair, tau: Row) -> Claim:
             else "",
             _other_rules(context, tau),
         ),
-        gauge=correlation_gauge(tau, ("reversed", "the same")),
+        gauge=correlation_gauge(tau, ("reversed", "the same"), "τ"),
         advice="Say whose ratings a leaderboard rests on, or give one for each pool.",
     )
 

@@ -16,7 +16,7 @@ from harness.analyses.claim_rules import (
     p_from_interval,
 )
 from harness.analyses.keys import Pair
-from harness.analyses.pools.coefficients import AC1, KAPPA, LABEL_SHARE
+from harness.analyses.pools.coefficients import LABEL_SHARE
 from harness.analyses.pools.divergence import DIVERGENCE_BY_QUALITY_GAP, POOLS_DIFFER, POOLS_DIFFER_FLOOR, POOLS_REVERSE
 from harness.analyses.pools.gap import DISAGREEMENT_BETWEEN, DISAGREEMENT_WITHIN, POOL_GAP, TOO_FEW_RATERS
 from harness.analyses.pools.label_gaps import LABEL_GAP
@@ -31,7 +31,6 @@ from harness.report.charts.style import FAINT, GREEN, INK, MINT, MUTED, PINK, PU
 from harness.report.claims import Claim, Decision, decide, describe, strongest
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge, difference_gauge, share_gauge
-from harness.report.page_tables import page_table
 from harness.report.subsection import Subsection, interval_of, marks, share_axis
 from harness.report.units import FINE_PERCENT, NUMBER, PERCENT, POINTS, ROUNDS_TO_ZERO, SIGNED_POINTS, p_value
 from harness.report.wording import RULES, count, joined, listed, raters_of, sentence
@@ -40,7 +39,6 @@ from harness.stats.pool_gap import N_PERMUTATIONS
 _POOR_ALPHA = 0.25
 _NULL = "permutation null"
 _RAMP = (PURPLE, PINK, FAINT, MINT, GREEN)
-_COEFFICIENTS = {ALPHA_WITHIN: "Krippendorff's α", KAPPA: "Fleiss's κ", AC1: "Gwet's AC1"}
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -226,8 +224,13 @@ def _reliability(context: ReportContext) -> Iterator[Claim]:
             yield describe(RELIABILITY, context, raw).claim(
                 f"how well the {raters} agree",
                 f"Two {raters} give an item the same label {PERCENT(raw.estimate)} of the time.",
-                figure=f"The 95% interval is {PERCENT.interval(raw)}. A bias that they share cannot be seen in their "
-                f"labels.",
+                figure=joined(
+                    f"The 95% interval is {PERCENT.interval(raw)}.",
+                    f"Where 0 is chance and 1 is perfect agreement, Krippendorff's α is {NUMBER.figure(alpha)}."
+                    if alpha
+                    else "",
+                    "A bias that they share cannot be seen in their labels.",
+                ),
                 gauge=share_gauge(raw),
             )
 
@@ -271,14 +274,7 @@ def _label_series(labels: Sequence[str], failure: str | None) -> list[Series]:
 
 
 def _within(context: ReportContext) -> Subsection:
-    rows = [
-        {"pool": pool if context.pairs else ""}
-        | {title: NUMBER.cell(context.index.one(metric, pool=pool)) for metric, title in _COEFFICIENTS.items()}
-        for pool in context.pools
-        if context.index.one(RAW_AGREEMENT, pool=pool)
-    ]
-    note = "On the items with two ratings or more. At 1 raters always agree, and at 0 no more than by chance. "
-    note += "Brackets hold 95% intervals."
+    rated_twice = bool(context.index.all(RAW_AGREEMENT))
     labels = context.scale.labels
     shares = {
         pool: {row.subject: row.estimate for row in context.index.all(LABEL_SHARE, pool=pool)} for pool in context.pools
@@ -291,10 +287,9 @@ def _within(context: ReportContext) -> Subsection:
     return Subsection(
         "within",
         f"How {'does each pool' if context.pairs else 'do people'} use the labels"
-        + (", and do two raters agree" if rows else "")
+        + (", and do two raters agree" if rated_twice else "")
         + "?",
         Stacks(stacks, _label_series(labels, context.failure)) if len(labels) <= len(_RAMP) else None,
         "The share of the ratings that give each label.",
-        page_table=page_table("Agreement beyond chance", pd.DataFrame(rows), note) if rows else None,
-        on_page="always" if rows or context.pairs or not context.judges else "never",
+        on_page="always" if rated_twice or context.pairs or not context.judges else "never",
     )

@@ -15,8 +15,8 @@ from harness.report.gauge import difference_gauge
 from harness.report.page_tables import PageTable, page_table
 from harness.report.subsection import Subsection, share_axis
 from harness.report.topics import automatic
-from harness.report.units import PERCENT, SIGNED_POINTS
-from harness.report.wording import RULES, people
+from harness.report.units import PERCENT
+from harness.report.wording import manner, people
 
 _MOST_JUDGES = 3
 
@@ -25,7 +25,9 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
     gains = _curves(context).answered(_gains(context))
     # The chart of automatic decisions shows the same trade, against the user's own limit.
     yield replace(gains, on_page="without chart") if automatic.curves(context) else gains
-    yield Subsection("review-queue", "Which items deserve a second look?", page_table=_queue(context))
+    # With one rating an item, the queue would repeat the misses.
+    if context.pairs or context.corpus.by_pool[context.pool].overlaps:
+        yield Subsection("review-queue", "Which items deserve a second look?", page_table=_queue(context))
 
 
 def _queue(context: ReportContext) -> PageTable | None:
@@ -59,8 +61,8 @@ def _gains(context: ReportContext) -> Iterator[Claim]:
             f"A review of {picking} beats a random one.",
             f"A review of {picking} does little better than a random one, if at all.",
             figure=f"Reviewing that fifth of the items, in place of a random fifth, moves agreement with "
-            f"{people(context, str(row.pool))} by {SIGNED_POINTS.figure(row)}. {used}",
-            gauge=difference_gauge(row, SIGNED_POINTS),
+            f"{people(context, str(row.pool))} by {context.signed_points.figure(row)}. {used}",
+            gauge=difference_gauge(row, context.signed_points),
         )
 
 
@@ -85,6 +87,8 @@ def _curves(context: ReportContext) -> Subsection:
             share_axis("Share of items sent to people"),
             Axis(f"Agreement with {people(context, pool)}", PERCENT, PERCENT.tick),
         ),
-        f"The items on which the judge is likeliest to be wrong go first, and a reviewed item counts as right. Labels "
-        f"are {RULES[rule].manner}.",
+        "The items on which the judge is likeliest to be wrong go first. A reviewed item is given people's label"
+        f"{manner(context, rule)}.",
+        # With no sign of doubt, the curve shows only which of the judge's labels is wrong more often.
+        on_page="always" if any(context.index.table(REVIEW_CURVE).get("signs", ())) else "never",
     )

@@ -27,8 +27,6 @@ from harness.report.wording import count, joined, listed, manner, people
 from harness.stats.arrays import Floats
 
 _MOST_LABELS = 3
-_MOST_MATRICES = 4
-"""With more pairs of a judge and a pool, confusion matrices are drawn for the graded pool alone."""
 _MAY_BE_MISLABELLED = "Without second ratings, some of those may be the rater's own mistakes."
 _FLIPS = " Here the two orders are combined, so a pair whose winner flips with the order counts as a tie."
 
@@ -36,17 +34,21 @@ _FLIPS = " Here the two orders are combined, so a pair whose winner flips with t
 def subsections(context: ReportContext) -> Iterator[Subsection]:
     judges = [judge for judge in ranked(context) if not context.is_baseline(judge)]
     flips = _FLIPS if context.scale.paired else ""
-    yield Subsection(
+    claims = [claim for judge in judges for of in (_recall, _refusals) for claim in of(context, judge)]
+    labels = Subsection(
         "labels",
-        "Which labels does each judge miss?",
+        f"Which labels does {'each' if len(judges) > 1 else 'the'} judge miss?",
         None if context.scale.graded else _chart(context, judges),
         "Of the items to which people gave each label, the share to which the judge gave it too. This is its recall: "
         "for a failure, the true positive rate, and for a pass, the true negative rate." + flips,
-        claims=[claim for judge in judges for of in (_recall, _refusals) for claim in of(context, judge)],
-        # On pairs a label is only a position, so its recall says little.
-        on_page="without chart" if context.scale.paired else "always",
+        claims=claims,
     )
-    pools = context.pools if len(judges) * len(context.pools) <= _MOST_MATRICES else (context.pool,)
+    if context.scale.paired:  # A label is then only a position, so its recall says little.
+        labels = replace(labels, on_page="without chart")
+    elif _scorecard_has_recalls(context) and all(claim.kind.name == RECALLS.name for claim in claims):
+        labels = replace(labels, on_page="never")
+    yield labels
+    pool = context.pool
     heatmaps = [
         Heatmap(
             f"{judge} and {pool}" if context.pairs else judge,
@@ -56,7 +58,6 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
             partial(_items, context, judge, pool),
         )
         for judge in judges
-        for pool in pools
         if len(cells := context.index.table(CONFUSION, **context.headline(judge), pool=pool, rule=context.rule))
     ]
     yield Subsection(
@@ -68,6 +69,11 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         + flips
         + (" Further judges are in tables/confusion.csv." if len(heatmaps) > MOST_HEATMAPS else ""),
     )
+
+
+def _scorecard_has_recalls(context: ReportContext) -> bool:
+    most = _MOST_LABELS if context.failure is None else 2
+    return not context.pairs and len(context.scale.labels) <= most
 
 
 def recalls(context: ReportContext, judge: str, **key: str) -> list[Row]:

@@ -20,4 +20,4 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
             note += " A label is as the judge saw the pair."
         shown = as_shown(pd.concat(tables).drop(columns="condition"))
         table = page_table("Replies, each kind with an example", shown, note, f"tables/{READINGS.name}.csv")
-        yield Subsection("readings", "How were the replies parsed?", page_table=table)
+        yield Subsection("readings", "How were the replies parsed?", page_table=table, on_page="folded")

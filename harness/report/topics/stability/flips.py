@@ -56,6 +56,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         + (" An answer names the response shown first or second." if context.scale.paired else "")
         + (" Further pairs are in tables/moves.csv." if len(heatmaps) > MOST_HEATMAPS else ""),
         claims=[claim for judge in found for claim in _formats(context, judge, found[judge][FORMAT])],
+        on_page="without chart",
     )
 
 

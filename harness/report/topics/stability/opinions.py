@@ -34,9 +34,8 @@ _KINDS = {
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
     claims = [found for judge in context.real_judges for found in _unsteady(context, judge)]
-    # By itself, the share with no opinion repeats what the order and the reruns change.
-    tied_to_people = any(claim.found and claim.kind is HARD_ITEMS for claim in claims)
-    yield replace(_kinds(context), claims=claims, on_page="without chart" if tied_to_people else "never")
+    # The page has this already, as what the order and the reruns change, and as the judge's doubt where raters split.
+    yield replace(_kinds(context), claims=claims, on_page="never")
     yield _confidence(context).answered(
         found for judge in context.real_judges for found in _calibration(context, judge)
     )

@@ -251,7 +251,7 @@ def _among_equals(context: ReportContext, equals: list[Candidate]) -> Recommenda
         "",
         figure=joined(lead_in_words(context, first, quoted), costs_in_words(context, equals)),
         judge=chosen.judge,
-        gauge=difference_gauge(lead.size, NUMBER) if decision.trusted else None,
+        gauge=difference_gauge(lead.size, NUMBER)._replace(noun="lead") if decision.trusted else None,
     )
     outcome = Outcome.ABSENT if alike else Outcome.CANNOT_TELL
     return Recommendation(chosen, replace(claim, headline=headline, outcome=outcome), tuple(equals))

@@ -23,7 +23,9 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         if not context.results.manifest.final
     ]
     question = "Does the judge miss clear items, or those on which people split?"
-    yield Subsection("errors", question, claims=claims, links=links)
+    # On a rating scale, any judge is one step off on most items, so the share of exact misses says little.
+    many_steps = context.scale.graded and len(context.scale.labels) > 2
+    yield Subsection("errors", question, claims=claims, links=links, on_page="never" if many_steps else "always")
 
 
 def _claims(context: ReportContext, judge: str) -> Iterator[Claim]:

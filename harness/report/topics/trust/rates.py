@@ -115,4 +115,5 @@ def _in_words(context: ReportContext, rate: LabelRecall) -> str:
         too_few = f" (on only {count(row.clusters, 'independent prompt')}, too few for an interval)"
     if not context.corpus.by_pool[context.pool].overlaps and abs(hits - round(hits)) < 1e-6:
         return f"{verb} {hits:,.0f} of {row.n:,} {rate.items}, a {name} of {PERCENT.figure(row)}{too_few}"
-    return f"{verb} {PERCENT.figure(row, f'of the {rate.items}, its {name}')}{too_few}"
+    items = f"of the {rate.items}, its {rate.name}" if rate.name else f"of the {rate.items}"
+    return f"{verb} {PERCENT.figure(row, items)}{too_few}"

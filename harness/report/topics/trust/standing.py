@@ -42,7 +42,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         claims=[claim for one in judged for claim in (grade_claim(context, one), *_poor_slice(context, one))],
     )
     claims = [claim for one in judged for claim in totals_claims(context, one)]
-    yield Subsection("totals", "Would the judge report the same totals as people?", claims=claims)
+    yield Subsection("totals", "Would the judge report the same totals as people?", claims=claims, on_page="if found")
 
 
 def _poor_slice(context: ReportContext, candidate: Candidate) -> Iterator[Claim]:
