@@ -41,6 +41,7 @@ nav:
       - automation.md
   - Keep watch:
       - gates.md
+      - monitoring.md
       - model-changes.md
   - Get good labels:
       - labelling.md
@@ -64,6 +65,7 @@ nav:
           - methods/pools.md
           - methods/leaderboards.md
           - methods/correction.md
+          - methods/alarms.md
           - methods/automation.md
           - methods/raters.md
           - methods/intervals.md

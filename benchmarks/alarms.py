@@ -15,7 +15,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from tests.support.weeks import Weeks
+from harness.stats.periods.monitor import Monitor, OwnShift
+from tests.support.weeks import Drawn, Weeks
 
 USUAL = Weeks()
 START = 8
@@ -26,6 +27,7 @@ OTHER_WORLDS = {
     "100 items a week": Weeks(items=100),
     "Labels every other week": Weeks(labels=np.arange(52) % 2 * 60),
     "3% failures": Weeks(failures=0.03, false_alarms=0.01, weekly_sd=0.005),
+    "Weeks vary by 5 points": Weeks(weekly_sd=0.05),
     "Weeks vary by 5 points, 200 labels": Weeks(weekly_sd=0.05, labels=200),
     "Recall varies by 3 points, 200 labels": Weeks(recall_sd=0.03, labels=200),
     "A weak judge: recall 60%, 20% false alarms": Weeks(recall=0.6, false_alarms=0.2),
@@ -43,6 +45,38 @@ def rang(world: Weeks, years: int) -> np.ndarray:
     return np.array([[np.any([one.rang for one in alarm], axis=0) for alarm in (m.quality, m.judge)] for m in monitors])
 
 
+def finding(monitor: Monitor) -> str:
+    """What the first screen says has changed: "judge", "quality", "unexplained" or ""."""
+    if any(one.ringing for one in monitor.judge):
+        return "judge"
+    shift = monitor.unexplained
+    if any(one.ringing for one in monitor.quality) or (shift and shift.labels_agree):
+        return "quality"
+    return "unexplained" if shift else ""
+
+
+def with_more_labels(drawn: Drawn, shift: OwnShift, generator: np.random.Generator) -> Drawn:
+    chance, since = drawn.chance.copy(), drawn.week >= shift.start
+    for periods, labels in ((since, shift.more_labels), (~since, shift.more_baseline_labels)):
+        chance[generator.permutation(np.flatnonzero(periods & (chance == 0)))[:labels]] = chance.max()
+    return drawn._replace(chance=chance)
+
+
+def first_week(change: dict, cause: str, years: int) -> tuple:
+    """What the look after a change's first week says, and whether the labels that it asks for find the cause."""
+    world, generator = replace(USUAL, weeks=START + 1).changed(START, **change), np.random.default_rng(2026)
+    said, no_grade, asked, settled = [], [], [], []
+    for _ in range(years):
+        monitor = world.monitor(drawn := world.draw(generator))
+        said.append(finding(monitor))
+        no_grade.append(said[-1] == "judge" or monitor.judge_in_doubt)
+        if said[-1] == "unexplained" and change:
+            asked.append(monitor.unexplained.more_labels + monitor.unexplained.more_baseline_labels)
+            settled.append(finding(world.monitor(with_more_labels(drawn, monitor.unexplained, generator))) == cause)
+    shares = (said.count(one) / years for one in ("quality", "judge", "unexplained"))
+    return *shares, np.mean(no_grade), *((f"{np.median(asked):.0f}", np.mean(settled)) if asked else ("", ""))
+
+
 def row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
@@ -57,6 +91,10 @@ def main() -> None:
         found = rang(USUAL.changed(START, **change), options.years)
         within = (found[:, own, START : START + weeks].any(axis=1).mean() for weeks in (1, 2, 4))
         row(change, *within, found[:, own, -1].mean(), found[:, 1 - own].any(axis=1).mean())
+    print()
+    row("After week 9", "Quality", "The judge", "Unexplained", "No grade", "Labels asked for", "They find the cause")
+    for change, cause in ((WORSE_QUALITY, "quality"), (WORSE_JUDGE, "judge"), ({}, "")):
+        row(change or "No change", *first_week(change, cause, options.years))
     print()
     row("Change that ends after week 16", "Rings in week 16", "18", "20", "24")
     for own, change in enumerate((WORSE_QUALITY, WORSE_JUDGE)):

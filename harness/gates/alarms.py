@@ -20,7 +20,8 @@ def doubt_over_time(audit: Gated, row: Row) -> str:
     """A warning for a row that passes although the latest periods differ from the earlier ones, and otherwise ""."""
     for finding in _findings(audit, row, State.UNEXPLAINED):
         moved = f"by the verdicts of {row.judge}, {finding.figure} has moved {movement(finding, audit.scale)}"
-        return _since(finding) + public(f", {moved}. A gate passes, but the labels cannot yet say what changed.")
+        labels = "point the same way" if finding.labels_agree else "cannot yet say what changed"
+        return _since(finding) + public(f", {moved}. A gate passes, but the labels {labels}.")
     for finding in _findings(audit, row, State.WORSE, State.CHANGED) if row.metric.name in CORRECTED else ():
         if finding.alarm == QUALITY_CHANGE.name and _pools_periods(row, finding):
             passes = public(f"A gate on {row.metric.name} passes, but pools periods before and after quality changed. ")

@@ -41,6 +41,12 @@ TERMS = (
         "agreement, agree",
     ),
     Term(
+        "Alarm",
+        "A test of whether quality, or the judge, is worse in the latest period than before. It allows for a year of "
+        "weekly looks.",
+        "the alarm",
+    ),
+    Term(
         "Allowance",
         "How far a judge may trail a rater in the alternative-annotator test, and still pass it.",
         "an allowance of",
@@ -65,7 +71,8 @@ TERMS = (
     Term("Backend", "The way in which the harness gets a judge's verdicts, such as from an API or a recorded file."),
     Term(
         "Baseline",
-        "A fixed rule that needs no model, such as “the longer response wins”. A judge should do better than it.",
+        "A fixed rule that needs no model, such as “the longer response wins”. A judge should do better than it. "
+        "For an alarm, the earlier periods with which the latest are compared.",
     ),
     Term(
         "Biased totals",

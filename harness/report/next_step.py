@@ -26,6 +26,7 @@ MEND = "Mend"
 _AS_IT_IS = "You can gate on"
 _READY_FOR_USE = (NOTHING, _AS_IT_IS, "Gate on")
 _NO_MORE_TUNING = f"{NOTHING} calls for another edit."
+_ALARMS = (rules.QUALITY_ALARM, rules.JUDGE_ALARM)
 _FIRST_LABELS = 100
 _MOST_REMEDIES = 3
 _LOST_TO_PLAN_FOR = 0.05
@@ -42,6 +43,8 @@ def next_step(context: ReportContext, questions: Sequence[Question], chosen: Can
         return step
     steps = _for_a_judge(context, claims, chosen) if chosen else _for_people(context, claims)
     step = next(filter(None, steps))
+    if step.startswith(NOTHING) and any(claim.kind in _ALARMS and not claim.rows[0].defined for claim in claims):
+        return "Add further periods, each with random labels, until the alarms can say whether anything has changed."
     manifest = context.results.manifest
     if chosen and manifest.config.get("holdout") and not manifest.final and step.startswith(_READY_FOR_USE):
         return f"{_NO_MORE_TUNING} Score the held-out items with `harness run --final`, and decide on those figures."

@@ -114,6 +114,12 @@ def test_too_little_data_gives_a_reason_and_passes_no_gate(watch, world, reason)
     assert reason in claim.detail.lower() and all(reason in gate.failures[0] for gate in gates)
 
 
+def test_a_move_that_the_labels_support_short_of_an_alarm_passes_with_a_warning(watch):
+    (claim, *_), gates, _ = watch(Weeks(9, items=400, labels=40).changed(8, failures=0.38))
+    assert claim.headline.startswith("Quality has probably changed since 2026-W09: by the verdicts of j, the share")
+    assert passed(gates) == [True, True] and gates[0].warnings[0].endswith("the labels point the same way.")
+
+
 def test_dates_with_missing_and_unlabelled_weeks_on_a_rating_scale(watch):
     days = tuple(str(day.date()) for day in pd.date_range("2025-12-01", periods=8, freq="14D"))
     world = replace(WORSE_QUALITY, kind="ordinal", names=days).changed(2, 3, labels=0)

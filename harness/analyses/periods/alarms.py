@@ -37,14 +37,16 @@ RECENT_PERIODS = 4
 """A quiet alarm says what it could have missed in the latest period, and over this many."""
 _FEWEST_LABELS = 40
 _FEWEST_OF_A_LABEL = 5
+_NO_JUDGE = Undefined("the alarms need a judge with verdicts")
 _NO_PERIODS = Undefined("there are no periods; set `by` to a column of weeks, months, dates or numbers")
 
 
 def analyse(study: Study) -> Outputs:
     whole = study.population
-    if periods_of(whole) is None:
+    if periods_of(whole) is None or not watched_verdicts(whole):
         gated = {gate.metric for gate in study.settings.gates}
-        yield from (Figure(metric, _NO_PERIODS) for metric in ALARM_METRICS if metric.name in gated)
+        lack = _NO_JUDGE if periods_of(whole) else _NO_PERIODS
+        yield from (Figure(metric, lack) for metric in ALARM_METRICS if metric.name in gated)
         return
     found, periods = list[Finding](), []
     for verdicts, pool in product(watched_verdicts(whole), whole.corpus.pools):
@@ -55,9 +57,8 @@ def analyse(study: Study) -> Outputs:
             found += own
         found += _unexplained(watched)
         periods.append(_periods(watched))
-    if periods:
-        yield Table(ALARMS, pd.DataFrame(found, dtype=object))
-        yield Table(PERIODS, pd.concat(periods, ignore_index=True))
+    yield Table(ALARMS, pd.DataFrame(found, dtype=object))
+    yield Table(PERIODS, pd.concat(periods, ignore_index=True))
 
 
 class _Alarm(NamedTuple):
@@ -188,6 +189,7 @@ def _unexplained(watched: Monitoring) -> Iterator[Finding]:
         periods=len(watched.groups.names) - watched.first - shift.start,
         before=least + width * shift.before,
         after=least + width * shift.after,
+        labels_agree=shift.labels_agree,
         more_labels=shift.more_labels,
         more_baseline_labels=shift.more_baseline_labels,
     )

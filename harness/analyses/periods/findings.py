@@ -52,6 +52,8 @@ class Finding(NamedTuple):
     detectable_recently: float = math.nan
     """The smallest change that would have rung by now four times in five, had it begun in the latest period, or
     `periods` ago. Infinite where none would."""
+    labels_agree: bool = False
+    """For a move in the judge's own figure: whether the labels point the same way, short of an alarm."""
     more_labels: int = 0
     more_baseline_labels: int = 0
 

@@ -21,6 +21,8 @@ _TESTS_AT_A_SHIFT = 25
 with one. Both were set by simulation, in benchmarks/alarms.py."""
 _FOR_WORSE = 0.8
 """The part of an alarm's false-alarm rate that goes to changes for the worse."""
+_MOVED = 2.33
+"""The normal score at which a move in the judge's own figure is mentioned. That rings no alarm."""
 _LARGE_FALL = 0.25
 _FEWEST_MORE_LABELS = 20
 _Z_POWER = float(special.ndtri(POWER))
@@ -42,6 +44,8 @@ class OwnShift(NamedTuple):
     start: int
     before: float
     after: float
+    labels_agree: bool
+    """Whether the corrected figure moved the same way, by a single test at 5%. Quality is then the likely cause."""
     more_labels: int
     more_baseline_labels: int
     """How many more labels, since the start and from before it, would show whether quality moved with it."""
@@ -141,7 +145,9 @@ class Watch:
         if isinstance(self.series, CorrectedMean):
             mean, _, *variances = (float(one.item()) for one in self.series.estimates(before, after, look))
             room = {1: 1 - mean, -1: mean, 0: max(mean, 1 - mean)}[self.worse]
-            enough = (sizes >= needed * math.sqrt(sum(variances))) & (sizes <= room)
+            # The judge misses some of the items that change, which adds errors that no label has shown yet.
+            missed = sizes * (1 - sizes) * max(1 - self.series.response[-1], 0) / after[0]
+            enough = (sizes >= needed * np.sqrt(sum(variances) + missed)) & (sizes <= room)
         else:
             (old_size, old_hits), (size, _) = Recall.strata(before), Recall.strata(after)
             hits = size * (old_hits / np.maximum(old_size, 1e-12) - sizes[:, None]).clip(0)
@@ -185,7 +191,7 @@ class Monitor:
             # period is tried by itself too, since one period seldom passes the stricter test for a shift.
             starts = [int(start) for start in (*np.unique(watch.shifts), periods[-1]) if start > explained_until]
             for start in starts[-2:]:
-                if shift := _own_shift(place, mean, watch, current & (periods < starts[0]), start):
+                if shift := _own_shift(place, mean, current & (periods < starts[0]), start):
                     return shift
         return None
 
@@ -199,23 +205,24 @@ class Monitor:
         return not all(change.difference.low > -_LARGE_FALL for change in changes)
 
 
-def _own_shift(place: int, mean: CorrectedMean, watch: Watch, baseline: Bools, start: int) -> OwnShift | None:
+def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int) -> OwnShift | None:
     own, look = mean.own, np.array([len(baseline) - 1])
     change = own.compare(own.sums[baseline].sum(axis=0), own.sums[start:].sum(axis=0), look)
     first, second, z = (float(one.item()) for one in change)
-    if abs(z) < watch.critical.at_shift or abs(second - first) <= MARGIN:
+    if abs(z) < _MOVED or abs(second - first) <= MARGIN:
         return None
     before, after = mean.sums[baseline].sum(axis=0), mean.sums[start:].sum(axis=0)
     of_labels, of_periods = (float(one.item()) for one in mean.estimates(before, after, look)[2:])
     old, new = float(before[0]), float(after[0])
     per_label = of_labels / sum(1 / labels for labels in (old, new) if labels) if old + new else 0.25
-    # The variance at which a change of quality that accounts for all of the shift would ring with the usual power.
-    target = ((second - first) / mean.response[-1] / (watch.critical.at_shift + _Z_POWER)) ** 2
+    # The variance at which a change of quality that accounts for all of the shift would show with the usual power.
+    target = ((second - first) / mean.response[-1] / (_MOVED + _Z_POWER)) ** 2
     each = 2 * per_label / max(target - of_periods, target / 4)
     since = 1 / (2 / each - 1 / old) if old >= each else each
     # Labels that should have been enough, and were not, are unlikely to be outweighed by a few more.
     more = max(since - new, new / 2, _FEWEST_MORE_LABELS), max(each - old, 0)
-    return OwnShift(place, start, first, second, *(10 * math.ceil(labels / 10) for labels in more))
+    labels_agree = bool(np.sign(z) * mean.compare(before, after, look).z.item() >= Z_95)
+    return OwnShift(place, start, first, second, labels_agree, *(10 * math.ceil(labels / 10) for labels in more))
 
 
 def _critical(level: float) -> float:

@@ -36,12 +36,13 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
             _Alarms(context, findings(context.index.table(ALARMS, judge=judge, condition=condition, pool=pool)))
             for pool in dict.fromkeys((context.pool, *context.pools))
         )
+        claims = [*own.claims(), *(claim for other in others for claim in other.claims() if claim.leads)]
         yield Subsection(
             Numbered("periods", number) if number > 1 else "periods",
             f"Has quality changed, or has {own.who}?",
             timeline(context, own.periods, own.found),
             GUIDE,
-            claims=[*own.claims(), *(claim for other in others for claim in other.claims() if claim.leads)],
+            claims=sorted(claims, key=lambda claim: not claim.leads),
         )
 
 
@@ -63,7 +64,7 @@ def on_first_screen(claims: list[Claim], judge: str | None) -> list[Claim]:
         shown = [claim for claim in shown if claim.found or not claim.rows[0].defined]
     if any(claim.kind is QUALITY_ALARM and claim.found for claim in shown):
         shown = [claim for claim in shown if claim.found or claim.kind is not QUALITY_ALARM]
-    return sorted(shown, key=lambda claim: not claim.leads)
+    return sorted(shown, key=lambda claim: (not claim.leads, claim.kind is OWN_SHIFT))
 
 
 @dataclass(frozen=True)
@@ -184,34 +185,34 @@ class _Alarms:
         )
 
     def _to_label(self) -> str:
-        """The step for a latest period that has too few labels, or ""."""
+        """The step for a latest period that lacks verdicts or labels, or ""."""
         latest = self.periods.iloc[-1]
-        if latest["labels"] >= _LABELS_A_PERIOD / 2 or math.isnan(latest["judge_alone"]):
+        if math.isnan(latest["judge_alone"]):
+            return f"Add the verdicts of {self.who} on the items of {self.latest}."
+        if latest["labels"] >= _LABELS_A_PERIOD / 2:
             return ""
         command = f"harness label --group newest --items {_LABELS_A_PERIOD} --out FILE"
         return f"Have people label {_LABELS_A_PERIOD} random items of {self.latest}: `{command}` writes the sheet."
 
     def _unexplained(self, found: Finding) -> Claim:
         period = self._name(found.slice)
-        headline = (
-            f"By the verdicts of {self.who}, {found.figure} has moved {movement(found, self.context.scale)} since "
-            f"{period}, and the labels cannot yet say whether quality or the judge changed{self._by_pool}."
-        )
-        labels = f"{found.more_labels:,} more random labels from {period} on"
-        if found.more_baseline_labels:
-            labels += f" and {found.more_baseline_labels:,} from before"
-        command = f"harness label --group newest --items {found.more_labels} --out FILE"
-        return Claim(
-            OWN_SHIFT,
-            Outcome.FOUND,
-            (self._row(QUALITY_CHANGE),),
-            headline,
-            f"That is more than periods vary by chance. About {labels} should tell.",
-            found.judge,
-            advice=f"Get about {labels}, to learn whether quality or {self.who} changed. `{command}` draws from the "
-            "latest period.",
-            leads=True,
-        )
+        moved = f"the verdicts of {self.who}, {found.figure} has moved {movement(found, self.context.scale)}"
+        if found.labels_agree:
+            headline = f"Quality has probably changed since {period}{self._by_pool}: by {moved}."
+            detail = "The labels point the same way, though not yet clearly enough to ring the alarm."
+            advice = f"Look for what changed in the product or its traffic around {period}, and label the next period."
+        else:
+            labels = f"{found.more_labels:,} more random labels from {period} on"
+            if found.more_baseline_labels:
+                labels += f" and {found.more_baseline_labels:,} from before"
+            whose = f"the {found.pool} pool's" if self.context.pairs else "the"
+            open_question = "cannot yet say whether quality or the judge changed"
+            headline = f"By {moved} since {period}, and {whose} labels {open_question}."
+            detail = f"Periods seldom vary that much by chance. About {labels} would probably tell."
+            command = f"harness label --group newest --items {found.more_labels} --out FILE"
+            advice = f"Get about {labels}. `{command}` draws from the latest period."
+        rows = (self._row(QUALITY_CHANGE),)
+        return Claim(OWN_SHIFT, Outcome.FOUND, rows, headline, detail, found.judge, advice=advice, leads=True)
 
     def _name(self, period: Slice) -> str:
         """A period's name, after that of its column if it is a bare number."""

@@ -15,7 +15,7 @@ from harness.report.units import NUMBER, PERCENT
 
 GUIDE = (
     "Each period's figures rest on its own few labels, and the bars are 95% intervals. The alarms pool the periods: a "
-    "level line is the figure over the periods that it spans."
+    "black line is the figure over the periods that it spans."
 )
 _NAMES = {
     State.WORSE: "alarm",
@@ -27,7 +27,7 @@ _NAMES = {
 
 
 def period_names(periods: pd.DataFrame) -> dict[Slice, str]:
-    """Name each row of the table `periods`. A redacted name is numbered at random, so its place in time replaces it."""
+    """Name each row of the table `periods`. A redacted name is replaced by its place in time."""
     names = {part: str(part[0][1]) for part in periods["slice"]}
     return {
         part: f"period {place}" if name.startswith("#") else name for place, (part, name) in enumerate(names.items(), 1)
@@ -69,5 +69,6 @@ def _marks(periods: pd.DataFrame, found: list[Finding]) -> tuple[list[Level], li
     past = [one for one in stretches if one.end < size]
     edges = [first, *(min(edge, start) for one in past for edge in one[:2]), start]
     spans = [span for span in zip(edges[::2], edges[1::2], strict=True) if span[0] < span[1]]
-    levels = [*(Level(*span, lead.before) for span in spans), Level(start, size, lead.after)]
+    labelled_until = int(periods["labels"].to_numpy().nonzero()[0][-1]) + 1
+    levels = [*(Level(*span, lead.before) for span in spans), Level(start, labelled_until, lead.after)]
     return levels, [*stretches, *(Stretch(*span, "baseline") for span in spans)]

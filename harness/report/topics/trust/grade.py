@@ -166,7 +166,7 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     periods = context.index.table(PERIODS, **candidate.key, pool=context.pool)
     if grounds.grade >= Grade.GOOD and len(periods) and not periods["labels"].iloc[-1]:
         grade = grade.replace("can stand in", "able to stand in")
-        return f"{against}{who} was {grade} in the periods that have labels, but the latest has none."
+        return f"{against}{who} was {grade} in earlier periods, but its verdicts in the latest are unchecked."
     corrected = ", once its biased totals are corrected" if grounds.biased else ""
     if grounds.grade is Grade.STANDS_IN:
         can = "can probably" if grounds.lowest != grounds.highest else "can"
