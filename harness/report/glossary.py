@@ -68,6 +68,12 @@ TERMS = (
         "The area under the ROC curve: the probability that a judge scores a random good item above a random bad one. "
         "Guessing gives 0.5.",
     ),
+    Term(
+        "Automatic decision",
+        "A verdict that is accepted with no review, because the judge is sure enough of it. The other items go to "
+        "people. The bar is set so that the error rate of these decisions stays under `primary.max_error`.",
+        "automatic decision, decide alone",
+    ),
     Term("Backend", "The way in which the harness gets a judge's verdicts, such as from an API or a recorded file."),
     Term(
         "Baseline",
@@ -186,6 +192,12 @@ TERMS = (
         "grade, graded",
     ),
     Term(
+        "Group",
+        "The items that share one value of the config's `by`, such as one release. Each group gets a corrected score "
+        "from its own labels.",
+        "the groups compare",
+    ),
+    Term(
         "Headline",
         "The condition, pool and rule of the main figures, also called primary. The config fixes them under "
         "`primary`, so that they are not chosen after seeing the results.",
@@ -206,8 +218,8 @@ TERMS = (
     Term(
         "Interval",
         "The range of true values that fit the data. A 95% interval is made so that it holds the true value in 95 "
-        "audits of 100. It allows for other items like these. One “over raters and items” also allows for other "
-        "raters like these, and so is wider.",
+        "audits of 100. It allows for other items like these and, where ratings name enough raters, for other raters. "
+        "The report says “over raters and items” where that makes it clearly wider.",
     ),
     Term("Item", "One thing that is judged: a response to a prompt, or a pair of responses."),
     Term("Judge", "The model or program that is audited. It labels the same items as the people do."),
@@ -309,6 +321,9 @@ TERMS = (
         "The set of labels. It is pairwise (A, tie or B), ordinal (ratings with an order, such as 1 to 5) or nominal "
         "(labels with no order).",
         "pairwise, ordinal, nominal, rating scale",
+    ),
+    Term(
+        "Sheet", "A file from `harness label`, with a random draw of items for people to label.", "a sheet, the sheet"
     ),
     Term(
         "Single call",
