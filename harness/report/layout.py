@@ -32,7 +32,7 @@ class Answers(NamedTuple):
 def arrange(claims: Sequence[Claim], first_screen: Collection[Claim] = ()) -> Answers:
     """Order the claims, with open ones last.
 
-    Only the first of a kind is shown whole, so that eight judges make no wall of text.
+    Of the claims of one kind about judges, only the first is shown whole, so that eight judges make no wall of text.
     """
     repeated = [claim for claim in claims if _is_among(claim, first_screen)]
     others = [claim for claim in claims if not _is_among(claim, repeated)]
@@ -40,7 +40,8 @@ def arrange(claims: Sequence[Claim], first_screen: Collection[Claim] = ()) -> An
     whole = 0
     for claim in others[: max(_MOST_WHOLE - len(repeated), 0)]:
         before = [*repeated, *others[:whole]]
-        if before and (claim.outcome is Outcome.CANNOT_TELL or any(claim.kind.name == one.kind.name for one in before)):
+        alike = claim.judge and any(claim.kind.name == one.kind.name for one in before)
+        if alike or (before and claim.outcome is Outcome.CANNOT_TELL):
             break
         whole += 1
     shown = len(others) if len(others) <= _MOST_HEADLINES + 2 else _MOST_HEADLINES

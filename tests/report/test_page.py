@@ -82,7 +82,7 @@ def test_a_gates_reason_has_no_backticks():
 
 @pytest.mark.parametrize(("open_ones", "sizes"), [(0, (1, 0)), (4, (5, 0)), (20, (3, 18))])
 def test_the_first_finding_of_a_kind_is_shown_whole_and_a_long_list_of_open_questions_is_counted(open_ones, sizes):
-    unclear = Claim(ClaimRule("any"), Outcome.CANNOT_TELL, (), "Unclear.")
+    unclear = Claim(ClaimRule("any"), Outcome.CANNOT_TELL, (), "Unclear.", judge="j")
     found = [replace(unclear, outcome=Outcome.FOUND, leads=leads) for leads in (False, True)]
     answers = arrange([*[unclear] * open_ones, *found])
     assert (answers.whole, (len(answers.headlines), answers.left_out)) == (found[1:], sizes)
