@@ -263,6 +263,7 @@ TERMS = (
         "p-value, p_adjusted",
     ),
     Term("Panel", "A judge whose verdict is the vote or the mean of other judges' verdicts."),
+    Term("Period", "A group of items from one stretch of time, such as a week. The config's `by` names the periods."),
     Term(
         "Permutation null",
         "The value that a figure would have if it did not matter which pool a rating came from. It is found by "
