@@ -1,6 +1,5 @@
 """The `harness` command. Each command imports what it needs, so that `--help` is quick."""
 
-import io
 import signal
 import sys
 import traceback
@@ -13,6 +12,7 @@ import typer
 
 from harness.errors import HarnessError, UnfinishedError
 from harness.startup import defer_numpy_tools, importing, tune_process
+from harness.streams import prepare_streams
 
 if TYPE_CHECKING:
     from harness.audit import AuditOutcome
@@ -93,10 +93,7 @@ def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
     tune_process()
-    # Output to a file or a pipe otherwise takes the locale's encoding, which may lack "−" or the letters of a name.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_streams()
 
 
 @app.command()

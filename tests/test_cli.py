@@ -109,6 +109,16 @@ def test_output_to_a_file_is_utf_8_whatever_the_locale(tmp_path):
     assert done.returncode == 0 and "判−官" in done.stdout.decode("utf-8")
 
 
+@pytest.mark.parametrize(("arguments", "status"), [(["init", "new"], 0), (["run", "--dry-run"], 0), (["run", "no"], 2)])
+def test_a_reader_that_has_gone_changes_no_exit_status(tmp_path, arguments, status):
+    write_project(tmp_path, judges=[BASELINE])
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        done = subprocess.run([sys.executable, "-m", "harness", *arguments], cwd=tmp_path, stdout=pipe, stderr=pipe)
+    assert done.returncode == status
+
+
 def test_a_crash_is_not_taken_for_a_failed_gate(tmp_path, monkeypatch):
     monkeypatch.setattr("harness.audit.analyse", lambda *_: 1 / 0)
     outcome = command("run", write_project(tmp_path))
