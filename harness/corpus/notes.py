@@ -18,16 +18,24 @@ def notes_by_item(corpus: Corpus) -> dict[str, dict[str, str]]:
     columns are searched too, more strictly.
     """
     notes: dict[str, dict[str, str]] = {}
-    # A filled-in review.csv brings its own `reason`, which no rater wrote.
-    ours = {"reason"} if "worth" in corpus.items or "worth" in corpus.ratings else set()
-    for column in corpus.items.columns:
-        if _WHOLE_WORD.search(column) and not _NOT_A_RATERS.search(column) and column not in ours:
-            for item, note in corpus.items[["item", column]].itertuples(index=False):
-                if any(map(str.isalpha, note)):
-                    notes.setdefault(item, {})[note] = f"Column “{column}”"
+    for column in note_columns(corpus):
+        for item, note in corpus.items[["item", column]].itertuples(index=False):
+            if any(map(str.isalpha, note)):
+                notes.setdefault(item, {})[note] = f"Column “{column}”"
     for column in corpus.ratings.columns:
-        if _NOTE.search(column) and column not in ours:
+        if _NOTE.search(column) and not _is_ours(corpus, column):
             for item, rater, label, note in corpus.ratings[["item", "rater", "label", column]].itertuples(index=False):
                 if note:
                     notes.setdefault(item, {}).setdefault(note, f"{rater or 'A rater'} ({label})")
     return notes
+
+
+def note_columns(corpus: Corpus) -> list[str]:
+    """The items' columns that hold raters' notes."""
+    named = (column for column in corpus.items.columns if _WHOLE_WORD.search(column))
+    return [column for column in named if not (_NOT_A_RATERS.search(column) or _is_ours(corpus, column))]
+
+
+def _is_ours(corpus: Corpus, column: str) -> bool:
+    """A filled-in review.csv brings its own `reason`, which no rater wrote."""
+    return column == "reason" and ("worth" in corpus.items or "worth" in corpus.ratings)

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic_core import to_json
 
 from harness.corpus.corpus import TEXT_COLUMNS
-from harness.corpus.notes import notes_by_item
+from harness.corpus.notes import note_columns, notes_by_item
 from harness.corpus.rules import aggregated_labels, split_items
 from harness.escaping import printable
 from harness.report.context import ReportContext
@@ -190,6 +190,7 @@ class _Entries:
         ]
 
         self.notes = notes_by_item(corpus)
+        self.note_fields = [self.fields.index(name) for name in note_columns(corpus)]
         self.misses = misses_of(context)
         self.members = [{ALL_MISSES: misses.missed} | misses.lists for misses in self.misses]
         self.lists = list(dict.fromkeys(title for members in self.members for title in members))
@@ -265,13 +266,14 @@ class _Entries:
     def texts(self, item: int, texts: _Texts) -> dict[str, Any]:
         replies = self.replies[self.row[item]].tolist()
         # A table that holds both labels and verdicts may have the judge's explanation among the item's attributes.
-        notes = [f"{who}: {note}" for note, who in self.notes.get(self.ids[item], {}).items() if note not in replies]
+        notes = {note: who for note, who in self.notes.get(self.ids[item], {}).items() if note not in replies}
         return {
             "fields": [
                 texts.add(value, _LONGEST_TEXT, rendered=name in TEXT_COLUMNS)
                 for name, value in zip(self.fields, self.values[item].tolist(), strict=True)
             ],
             "replies": [texts.add(reply, _LONGEST_REPLY) for reply in replies],
-            "notes": [texts.add(note, _LONGEST_REPLY) for note in notes],
+            "notes": [texts.add(f"{who}: {note}", _LONGEST_REPLY) for note, who in notes.items()],
+            "inNotes": [field for field in self.note_fields if self.values[item, field] in notes],
             "why": [texts.add(self.explanations[index][item], _LONGEST_REPLY) for index in self._listed_by(item)],
         }

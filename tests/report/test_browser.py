@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from harness.corpus.rules import aggregated_labels
 from harness.report.context import ReportContext
-from harness.report.links import items_link
+from harness.report.links import ALL_MISSES, items_link
+from harness.report.misses import list_name
 from harness.report.page import Page
 from harness.report.publish import publish
 from tests.support.browser import chromium
@@ -171,6 +172,21 @@ def test_one_click_lists_the_errors_with_the_reply_and_the_raters_note(context, 
     page.click(".item summary")
     expect(page.locator(".item .body")).to_contain_text(f"0 (fail): {HOSTILE[0]}")
     expect(page.locator(".item .body")).to_contain_text("Looks fine")
+    page.close()
+
+
+def test_a_note_that_was_read_as_an_attribute_shows_once(context, tmp_path):
+    failing = np.arange(40) % 2
+    corpus, rows = rated([failing], j=failing * (np.arange(40) > 10))
+    corpus.items["comment"], corpus.items["topic"] = "Wrong date", "history"
+    publish([results_of(corpus, rows, primary={"failure": "fail"})], [], tmp_path)
+    page = context.new_page()
+    page.goto(f"{(tmp_path / 'report.html').as_uri()}#items?search=000030")
+    page.click(".item summary")
+    expect(page.locator(".item .body")).to_contain_text("topic: history")
+    assert page.text_content(".item .body").count("Wrong date") == 1
+    page.evaluate("address => location.hash = address", items_link("", only=list_name(ALL_MISSES)).address)
+    assert page.text_content(".miss .body").count("Wrong date") == 1
     page.close()
 
 

@@ -130,8 +130,8 @@ document.querySelectorAll(".audit").forEach((audit) => {
       place ? ", " : "", make("b", "", label(one)), given.length > 1 ? make("small", "", ` (${times(one)} of ${given.length})`) : "",
     ]);
     const pool = about.pools.length > 1 ? make("bdi", "", `${about.pools[about.graded].name}`) : "";
-    const notes = (item.notes ?? []).map((note) => texts[note]).join("\n\n");
-    const raters = [make("h4", "", "The ", pool, given.length > 1 ? " raters say " : " rater says ", ...tally), quote(notes, "No note.")];
+    const written = (item.notes ?? []).map((note) => texts[note]).join("\n\n");
+    const raters = [make("h4", "", "The ", pool, given.length > 1 ? " raters say " : " rater says ", ...tally), quote(written, "No note.")];
     return make("div", "texts sides", make("div", "by-judge", ...judges), make("div", "by-raters", ...raters));
   }
 
@@ -154,7 +154,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
   }
 
   function attributes(item) {
-    const names = about.fields.filter((name) => !Object.hasOwn(FIELDS, name) && field(item, name));
+    const names = about.fields.filter((name, index) => !Object.hasOwn(FIELDS, name) && field(item, name) && !item.inNotes?.includes(index));
     const facts = names.flatMap((name) => [" · ", make("bdi", "", name), ": ", make("bdi", "", field(item, name).slice(0, 300))]);
     return make("p", "small", "Item ", make("bdi", "", item.id), ...facts);
   }
@@ -179,9 +179,12 @@ document.querySelectorAll(".audit").forEach((audit) => {
         return [pool.name, make("b", "", label(given)), String(who.length), make("span", "raters", ...names)].slice(firstColumn);
       });
     });
-    const notes = (item.notes ?? []).map((note) => make("p", "small note", texts[note]));
     if (!rows.length) return [];
-    return [make("h4", "", "Ratings"), table(["Pool", "Label", "Ratings", about.named ? "Raters" : ""].slice(firstColumn), rows), ...notes];
+    return [make("h4", "", "Ratings"), table(["Pool", "Label", "Ratings", about.named ? "Raters" : ""].slice(firstColumn), rows)];
+  }
+
+  function notes(item) {
+    return (item.notes ?? []).map((note) => make("p", "small note", texts[note]));
   }
 
   function answer(item, call) {
@@ -212,7 +215,7 @@ document.querySelectorAll(".audit").forEach((audit) => {
       return card;
     }
     const details = make("details", "item", heading(item));
-    const fill = () => details.append(make("div", "body", attributes(item), passages(item), ...ratings(item), ...verdicts(item)));
+    const fill = () => details.append(make("div", "body", attributes(item), passages(item), ...ratings(item), ...notes(item), ...verdicts(item)));
     details.open = state.open.has(item.id);
     if (details.open) fill();
     else details.addEventListener("toggle", fill, { once: true });
