@@ -3,7 +3,8 @@
 Each trial simulates two releases and labels a random few items of each. The tables go through the loader, the analysis
 and the report's claim. For speed, one audit holds many trials as separate groups, since a group's figures rest on its
 own items alone. The baselines are the judge alone, and Rogan and Gladen's correction with error rates that are pooled
-over both releases. Prints the table in docs/benchmarks.md.
+over both releases. Two models share a slope, so each of their trials is an analysis of its own. Prints the tables in
+docs/benchmarks.md.
 
 Usage: .venv/bin/python benchmarks/release_difference.py [TRIALS]
 """
@@ -20,10 +21,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from harness.analyses.correction import corrected
+from harness.analyses.correction.estimates import LABELS_ALONE
 from harness.analyses.keys import Pair
 from harness.report.context import ReportContext
 from harness.report.topics.groups.comparison import comparison_of
 from harness.report.topics.groups.differences import difference_claim
+from tests.support import rechecks
 from tests.support.production import analysed
 
 TRIALS_AN_AUDIT = 50
@@ -67,6 +71,11 @@ CASES = {
     "No difference, lopsided": Case(A._replace(labels=300, items=600), SAME._replace(labels=25, items=150)),
     "No difference, a good judge, 40 labels on B": Case(A, Release(0.2, 0.8, 0.02, labels=40, items=800)),
     "No difference, ratings, paired": Case(RatedRelease(0.5, -0.2), RatedRelease(0.5, 0.4), paired=True),
+    "B worse, a good judge, 40 labels on B": Case(A, Release(0.35, 0.8, 0.02, labels=40, items=800)),
+}
+OF_MODELS = {
+    "Models, no difference, lopsided": Case(Release(0.35, 0.9, 0.02, labels=300), Release(0.35, 0.85, 0.02, labels=40)),
+    "Models, B worse, 25 labels each": CASES["B worse, 25 labels each"],
 }
 
 
@@ -125,6 +134,7 @@ def outcomes(case: Case, generator: np.random.Generator) -> Iterator[dict[str, f
             "says better": " is better than" in headline,
             "says worse": " is worse than" in headline,
             "judge alone says better": own.sign == two.better,
+            "labels alone say worse": alone.sign == -two.better,
             "no answer": not headline,
             "width": gap.high - gap.low,
             "width by labels alone": alone.high - alone.low,
@@ -135,12 +145,36 @@ def outcomes(case: Case, generator: np.random.Generator) -> Iterator[dict[str, f
         yield found
 
 
+def outcome_of_models(case: Case, generator: np.random.Generator) -> dict[str, float]:
+    """What one trial gave where the releases are two values of `model`."""
+    table = pd.concat(trial(case, 0, generator)).rename(columns={"release": "model"})
+    table["item"] = table["response"] = table["item"].map("{:05}".format)
+    results = rechecks.analysed(rechecks.corpus_of(table, table[table["labelled"]], "truth"), table, [corrected])
+    rows = {row.variant: row for row in results.rows if row.sides and row.subject == "fail"}
+    gap, alone, truth = rows[""], rows[LABELS_ALONE], true_score(case.b) - true_score(case.a)
+    if not gap.defined:
+        return {"no answer": True}
+    return {
+        "covers": gap.low <= truth <= gap.high,
+        "too low": gap.high < truth,
+        "too high": gap.low > truth,
+        "no answer": False,
+        "width": gap.high - gap.low,
+        "width by labels alone": alone.high - alone.low,
+    }
+
+
 def main(trials: int = 500) -> None:
     rows = {}
     for seed, (name, case) in enumerate(CASES.items()):
         generator = np.random.default_rng(seed)
         found = [one for _ in range(max(trials // TRIALS_AN_AUDIT, 1)) for one in outcomes(case, generator)]
         rows[name] = 100 * pd.DataFrame(found).astype(float).mean()
+    print(pd.DataFrame(rows).T.round(1).to_string())
+    rows = {}
+    for seed, (name, case) in enumerate(OF_MODELS.items(), len(CASES)):
+        generator = np.random.default_rng(seed)
+        rows[name] = 100 * pd.DataFrame(outcome_of_models(case, generator) for _ in found).astype(float).mean()
     print(pd.DataFrame(rows).T.round(1).to_string())
     print(f"In percent, and widths in hundredths. {len(found):,} trials a case, in {time.process_time():.0f} s of CPU.")
 

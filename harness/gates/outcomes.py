@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.analyses.rows import FEW_CLUSTERS, Row
-from harness.analyses.selection.withholding import reason_not_to_gate
+from harness.analyses.selection.withholding import CORRECTED, reason_not_to_gate
 from harness.config.settings import Gate
 from harness.gates.alarms import doubt_over_time, out_of_date, why_it_rings
 from harness.gates.checks import limit_problem, value_range
@@ -105,9 +105,10 @@ def _failure(gate: Gate, audit: Gated, row: Row) -> str:
         return words.gated_value + public(" is " if row.withheld else " is undefined: ") + reason + public(".")
     if reason := reason_not_to_gate(audit.selections, row):
         return words.gated_value + public(f" is not known for all items: {reason.replace('`', '')}.")
-    if gate.bound != "estimate" and row.few_clusters:
+    if row.few_clusters and (gate.bound != "estimate" or row.metric.name in CORRECTED):
+        what = "a corrected score" if gate.bound == "estimate" else "an interval"
         return words.gated_value + public(
-            f" cannot be trusted: an interval needs {FEW_CLUSTERS} independent prompts or more."
+            f" cannot be trusted: {what} needs {FEW_CLUSTERS} independent prompts or more."
         )
     if limit := _broken_limit(gate, value):
         failure = words.gated_value + public(f" is {words.number(value)}, and must be {words.requirement(limit)}.")

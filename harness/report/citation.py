@@ -12,8 +12,9 @@ from harness.analyses.trust.totals import OFFSET
 from harness.corpus.sample import SPLIT
 from harness.report.context import ReportContext
 from harness.report.provenance import temperature
+from harness.report.topics import correction
 from harness.report.topics.agreement.lean import lean_claim, lean_decision
-from harness.report.topics.correction import to_cite
+from harness.report.topics.groups import answer as groups
 from harness.report.topics.pools import gap_claim
 from harness.report.topics.trust.ranking import headline_of, skill_row
 from harness.report.topics.trust.rates import quotable, unsettled
@@ -65,7 +66,8 @@ def _of_judge(context: ReportContext, judge: str) -> Iterator[str]:
         yield f"Its verdict changed on {PERCENT.figure(change, 'of items')} when {when}."
     if rows:
         yield _method(context, list(rows))
-    yield to_cite(context, judge)
+    # As on the first screen, a comparison of groups takes the place of one score for them all.
+    yield groups.to_cite(context, judge) or correction.to_cite(context, judge)
     if record.stopped:
         yield "The run was unfinished."
     yield from context.corpus.metadata.warnings

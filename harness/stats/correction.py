@@ -106,20 +106,20 @@ class MeanEstimate(NamedTuple):
         errors = np.append(self._errors_minus(other), math.sqrt(self.unseen + other.unseen))
         estimate = self.estimate - other.estimate
         below, above = self.below.plus(other.above), self.above.plus(other.below)
-        return MeanEstimate(
+        difference = MeanEstimate(
             estimate, errors, labelled, min(degrees_of_freedom, len(labelled) - 1), (-width, width), False, below, above
         )
+        return difference._replace(skew=self._newcombes_skew(other, difference))
 
-    def minus_by_newcombe(self, other: "MeanEstimate") -> "MeanEstimate":
-        """The difference, with an interval from the ends of the two Wilson intervals (Newcombe 1998).
+    def _newcombes_skew(self, other: "MeanEstimate", difference: "MeanEstimate") -> tuple[float, float]:
+        """The skew that builds a difference's interval from the ends of the two Wilson intervals (Newcombe 1998).
 
         A few labels that happen to hold few failures also give a small variance. A symmetric interval would then
-        favour the group with the fewer labels.
+        favour the side with the fewer labels.
         """
-        difference = self.minus(other)
         own, others = self._sampling_interval(None), other._sampling_interval(None)
         if not (own and others and (self.yes_no or other.yes_no)) or difference.variance <= _NO_VARIANCE:
-            return difference
+            return 1, 1
         first, second = self.variance + self.unseen, other.variance + other.unseen
         correlation = (first + second - difference.variance) / (2 * math.sqrt(max(first * second, _NO_VARIANCE)))
         margin = _t_critical_value(difference.degrees_of_freedom) * math.sqrt(difference.variance)
@@ -130,7 +130,7 @@ class MeanEstimate(NamedTuple):
                 (own.high - self.estimate, other.estimate - others.low),
             )
         )
-        return difference._replace(skew=(low, high))
+        return low, high
 
     def _errors_minus(self, other: "MeanEstimate") -> Floats:
         """Each cluster's part in the error of the difference. What a cluster adds to both means cancels."""

@@ -7,9 +7,14 @@ import pytest
 import harness
 from harness.analyses.claim_rules import Outcome
 from harness.analyses.correction import corrected, recalls
+from harness.config.settings import Gate
+from harness.gates import Gated, apply_gates
+from harness.report.citation import citations
 from harness.report.context import ReportContext
 from harness.report.redaction import redact
+from harness.report.topics.correction import subsections as of_models
 from harness.report.topics.groups.answer import subsections
+from harness.report.units import SIGNED_POINTS
 from harness.stats.sample_size import labels_to_detect
 from tests.support.production import SCALES, analysed, labels_of, settings, traffic
 from tests.support.releases import Group, groups_of_items, random_labels
@@ -56,9 +61,57 @@ def test_a_group_that_lacks_labels_gets_a_reason_and_no_verdict(compared, labels
     assert f"--items {100 - labels.get('b', 0)} " in claim.advice
 
 
-def test_a_difference_is_not_claimed_where_each_group_has_its_own_rater(compared):
-    (claim,) = compared(BACKWARD, {"a": 120, "b": 120}, raters={"a": "ann", "b": "bob"})
-    assert claim.outcome is Outcome.CANNOT_TELL and "No rater labelled both" in claim.detail
+@pytest.mark.parametrize("column", ["release", "model"])
+@pytest.mark.parametrize(
+    ("labels", "raters", "reason"),
+    [(19, "xx", "too few labels"), (20, "xx", ""), (120, "xy", "no rater labelled both")],
+)
+def test_a_gate_on_a_difference_fails_where_the_report_gives_none(tmp_path, column, labels, raters, reason):
+    table = groups_of_items({"a": Group(0.5), "b": Group(0.1)}, column=column)
+    ratings = random_labels(table, {"a": labels, "b": labels}, column=column)
+    ratings["rater"] = np.repeat(list(raters), labels)
+    results = analysed(tmp_path, "nominal", table, ratings, **FAILURE, **{"by": column} if column == "release" else {})
+    gate = {"metric": "corrected_share", "subject": "fail", "slice": f"{column}=a vs b", "max": 0.05}
+    gates = [Gate(**gate), Gate(**gate, bound="high"), Gate(**gate, variant="labels_alone")]
+    for outcome in apply_gates(gates, [Gated("", results.corpus.scale, results.rows)]):
+        assert reason in outcome.failures[0] if reason else outcome.passed
+    (one_side,) = apply_gates(
+        [Gate(**gate | {"slice": f"{column}=b", "max": 0.9})], [Gated("", results.corpus.scale, results.rows)]
+    )
+    assert one_side.passed == (labels >= 20)
+    claims = claims_of(results) or [claim for one in of_models(ReportContext(results)) for claim in one.claims]
+    assert reason in claims[-1].text.lower() and (claims[-1].outcome is Outcome.CANNOT_TELL or not reason)
+
+
+def test_where_each_group_has_many_raters_of_its_own_every_interval_allows_for_them(tmp_path):
+    table = groups_of_items({"a": Group(), "b": Group()})
+    ratings = random_labels(table, {"a": 120, "b": 120}).assign(rater=np.arange(240) // 24)
+    ratings.loc[ratings["rater"].isin([0, 5]), "label"] = "fail"
+    (claim,) = claims_of(analysed(tmp_path, "nominal", table, ratings, by="release", **FAILURE))
+    gap = claim.rows[0]
+    assert (gap.low, gap.high) == gap.interval and gap.high > 0.3 and "more raters" in claim.detail
+
+
+def test_pairs_that_share_no_rater_are_counted(compared):
+    raters = {"de": "ann", "en": "bob", "es": "bob"}
+    _, refusal = compared(dict.fromkeys(raters, Group(size=200)), dict.fromkeys(raters, 40), raters=raters)
+    assert (
+        refusal.headline == "These data cannot compare 2 of the 3 pairs of groups." and "same people" in refusal.advice
+    )
+
+
+@pytest.mark.parametrize("column", ["release", "model"])
+def test_the_paragraph_to_cite_states_the_difference_that_leads(tmp_path, column):
+    table = groups_of_items(BACKWARD, column=column)
+    ratings, by = (
+        random_labels(table, {"a": 120, "b": 120}, column=column),
+        {"by": column} if column == "release" else {},
+    )
+    context = ReportContext(analysed(tmp_path, "nominal", table, ratings, analyses=None, **by, **FAILURE))
+    gap = next(row for row in context.results.rows if row.sides and row.subject == "fail" and not row.variant)
+    cited = citations(context)["j"]
+    assert f" is {SIGNED_POINTS.figure(gap)}" in cited and "alone has it backward" in cited
+    assert ("is about" in cited) == (column == "model")
 
 
 def test_numbered_releases_compare_the_newest_and_weeks_are_left_to_the_alarms(compared, tmp_path):

@@ -171,12 +171,12 @@ def test_no_number_of_labels_halves_it_in_a_small_corpus():
     assert labels_to_halve(items, prediction, outcome, corrected_mean(items, prediction, outcome, ANY).variance) is None
 
 
-def test_the_difference_of_two_groups_shares_has_newcombes_interval():
+def test_the_difference_of_two_shares_has_newcombes_interval():
     def share(events, size, first_cluster):
         items = WeightedItems(first_cluster + np.arange(size), 200, np.ones(size), np.ones(size), np.ones(size, bool))
         return corrected_mean(items, np.zeros(size), (np.arange(size) < events) * 1.0, (0, 1))
 
     # By Newcombe's method, 56/70 − 48/80 gives 0.052 to 0.334. Student's t makes ours slightly wider.
-    assert share(56, 70, 0).minus_by_newcombe(share(48, 80, 100)).interval() == pytest.approx((0.052, 0.334), abs=0.005)
+    assert share(56, 70, 0).minus(share(48, 80, 100)).interval() == pytest.approx((0.052, 0.334), abs=0.005)
     # Two failures in 25 labels are no proof of fewer than 20%.
-    assert share(2, 25, 0).minus_by_newcombe(share(34, 170, 25)).interval().high > 0.05
+    assert share(2, 25, 0).minus(share(34, 170, 25)).interval().high > 0.05

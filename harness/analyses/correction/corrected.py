@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.analyses.correction.differences import differences
 from harness.analyses.correction.estimates import (
     BY_LABEL,
     JUDGE_ALONE,
@@ -158,7 +159,7 @@ class _Figures:
         places = Pair("the first group", "the second group")
         for first, second in compared_groups(groups):
             key = self._key(subject, Pair(groups.names[first], groups.names[second]))
-            yield from self._differences(key, places, found[first], found[second], of_groups=True)
+            yield from self._differences(key, places, found[first], found[second])
 
     def _unless_picked_by_label(self, estimates: Estimates, what: str) -> Estimates:
         if self.correction.leaked() or not self.study.selections[self.correction.pool].true_shares:
@@ -172,11 +173,8 @@ class _Figures:
             self._note_worth(key, part, estimates)
         return [self._figure(key, *entry) for entry in estimates.items()]
 
-    def _differences(
-        self, key: dict[str, Any], names: Pair, before: Estimates, after: Estimates, of_groups: bool = False
-    ) -> Iterator[Figure]:
-        for variant, first in before.items():
-            yield self._figure(key, variant, _difference(names, first, after[variant], of_groups))
+    def _differences(self, key: dict[str, Any], names: Pair, before: Estimates, after: Estimates) -> Iterable[Figure]:
+        return [self._figure(key, *entry) for entry in differences(self.correction, names, before, after).items()]
 
     def _misses_groups(self, groups: Groups) -> bool:
         """Whether the judge saw none of the unrated items in groups that hold more than a few of the items."""
@@ -241,21 +239,13 @@ class _Figures:
         mean = found.mean
         raters = rater_term(self.study, {self.correction.pool: found.raters}) if found.raters else None
         wider = raters if raters is None or isinstance(raters, Undefined) else mean.interval(raters)
-        value = Measured(mean.estimate, found.n, mean.interval(), len(mean.labelled), wider)
+        interval = wider if found.other_raters else mean.interval()
+        value = Measured(mean.estimate, found.n, interval, len(mean.labelled), wider)
         notes = {
             "uncorrected": variant == JUDGE_ALONE,
             "the interval covers skipped items": mean.below.shift > 0 or mean.above.shift > 0,
+            "no rater labelled both sides, so the interval allows for other raters": found.other_raters,
             "rare outcome: the judge does not narrow the interval": found.rare,
         }
         note = "; ".join(filter(notes.get, notes))
         return Figure(metric, value, variant=variant, note=note, worst=found.worst, **key)
-
-
-def _difference(
-    names: Pair, first: ScoreEstimate | Undefined, second: ScoreEstimate | Undefined, of_groups: bool
-) -> ScoreEstimate | Undefined:
-    if isinstance(first, Undefined):
-        return Undefined(f"{names.first}: {first.reason}")
-    if isinstance(second, Undefined):
-        return Undefined(f"{names.second}: {second.reason}")
-    return second.minus(first, of_groups)

@@ -42,7 +42,7 @@ _NO_VERDICT = {
 _FEWEST_CLUSTERS = 5
 _FEW_EVENTS = 8
 _MOST_COLUMNS = 12
-_UNSEEN_IN_A_GROUP = 0.5
+_UNSEEN_WITH_EQUAL_WEIGHTS = 0.5
 """The share of the allowance for unseen errors that equal weights take, since Wilson's interval holds a part of it."""
 _FEW_LOST = 0.03
 """Where a larger share of items has no verdict, the judge's own score comes with the range that they allow."""
@@ -79,8 +79,10 @@ class ScoreEstimate(NamedTuple):
     """Whether so few labels differ from the commonest that they cannot show what the judge is worth."""
     worst: Interval | None = None
     """The range of the judge's own score over any verdicts that the lost items could have had."""
+    other_raters: bool = False
+    """Whether it is a difference whose sides share no rater, so that only the interval for raters in general holds."""
 
-    def minus(self, other: "ScoreEstimate", of_groups: bool = False) -> "ScoreEstimate":
+    def minus(self, other: "ScoreEstimate") -> "ScoreEstimate":
         raters = None
         if self.raters and other.raters:
             raters = Contributions(self.raters.values - other.raters.values, self.raters.counted | other.raters.counted)
@@ -88,8 +90,7 @@ class ScoreEstimate(NamedTuple):
         if self.worst or other.worst:
             first, second = (one.worst or Interval(one.mean.estimate, one.mean.estimate) for one in (self, other))
             worst = Interval(first.low - second.high, first.high - second.low)
-        mean = self.mean.minus_by_newcombe(other.mean) if of_groups else self.mean.minus(other.mean)
-        return ScoreEstimate(mean, min(self.n, other.n), raters, worst=worst)
+        return ScoreEstimate(self.mean.minus(other.mean), min(self.n, other.n), raters, worst=worst)
 
 
 Estimates = dict[str, ScoreEstimate | Undefined]
@@ -155,10 +156,11 @@ class Correction:
     def estimates(self, part: ItemSubset, of_a_group: bool = False) -> Estimates:
         """The subset's three estimates.
 
-        A group's own few labels may show none of the judge's errors, so its interval always allows for unseen ones.
+        The few labels of one model or group may show none of the judge's errors, so its interval allows for unseen
+        ones. For a share, that takes the place of the cruder guard for a rare outcome, which gives up the judge.
         """
         rated, span = ~np.isnan(part.outcome), self.span
-        nothing = np.zeros(len(part.rows))
+        nothing, is_part = np.zeros(len(part.rows)), of_a_group or len(part.rows) < len(self.judged.rows)
         labelled = np.flatnonzero(part.items.weight * rated)
         outcome = among_applicable(part.items, part.outcome)
         clusters = len(np.unique(part.items.cluster[part.items.drawn & rated]))
@@ -170,15 +172,18 @@ class Correction:
             yes_no = self.label is not None or bool(np.isin(part.outcome[labelled], span).all())
             mean = corrected_mean(part.items, prediction, outcome, span, yes_no)
             events = len(labelled) - np.unique(part.outcome[labelled], return_counts=True)[1].max()
+            weighted = unequal(part.items.weight[part.items.labelled])
+            sampled_part = is_part and prediction.any() and len(labelled) < len(part.rows)
             rare = events < min(_FEW_EVENTS, RARE_SHARE * len(labelled))
+            rare = rare and not (sampled_part and yes_no and events and not weighted)
             if rare:
                 mean = no_narrower_than(mean, corrected_mean(part.items, nothing, outcome, span))
-            sampled = of_a_group and not rare and prediction.any() and len(labelled) < len(part.rows)
-            if (weighted := unequal(part.items.weight[part.items.labelled])) or sampled:
+            if weighted or (sampled_part and not rare):
                 verdict = self.verdicts.label[self.judged.rows[part.rows]]
-                mean = with_unseen_outcomes(mean, part.items, outcome, verdict, 1 if weighted else _UNSEEN_IN_A_GROUP)
+                share = 1 if weighted else _UNSEEN_WITH_EQUAL_WEIGHTS
+                mean = with_unseen_outcomes(mean, part.items, outcome, verdict, share)
             raters = self._contributions(part, prediction)
-            return ScoreEstimate(_with_skips(mean, part, prediction), len(labelled), raters, rare)
+            return ScoreEstimate(_with_skips(mean, part, prediction), len(labelled), raters, bool(rare))
 
         found = {
             "": UNSEEN if self.judged.too_few else by_labels(part.prediction),

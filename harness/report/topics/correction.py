@@ -10,6 +10,7 @@ import pandas as pd
 
 from harness.analyses.claim_rules import MODEL_GAP, TRUE_SCORE, Outcome, p_from_interval
 from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHARE, LABEL_WORTH
+from harness.analyses.correction.differences import OTHER_RATERS
 from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice
 from harness.analyses.rows import FEW_CLUSTERS, Row
@@ -117,14 +118,15 @@ def _subsection(context: ReportContext) -> Subsection | None:
 
 
 def to_cite(context: ReportContext, judge: str) -> str:
-    """The sentence to cite for the true score by this judge, or "" if there is none."""
-    claims = (claim for subsection in subsections(context) for claim in subsection.claims)
-    claim = next((claim for claim in claims if claim.kind is TRUE_SCORE and claim.judge == judge), None)
+    """The sentences to cite for the true score by this judge, and for any two models that it has backward."""
+    claims = [claim for subsection in subsections(context) for claim in subsection.claims if claim.judge == judge]
+    claim = next((claim for claim in claims if claim.kind is TRUE_SCORE), None)
     if claim is None or not claim.found:
         return ""
     figure = score_unit(context).figure(claim.rows[0])
     method = "Rogan and Gladen's correction" if context.selection.true_shares else "prediction-powered inference"
-    return f"{claim.headline} That estimate, {figure}, is by {method} with clustered errors."
+    backward = (one.text for one in claims if one.leads and one.found)
+    return joined(f"{claim.headline} That estimate, {figure}, is by {method} with clustered errors.", *backward)
 
 
 def _across_judges(context: ReportContext, scores: list[Score]) -> Iterator[Claim]:
@@ -167,7 +169,8 @@ def _of_models(context: ReportContext, by_model: list[Score]) -> Iterator[Claim]
         pairs = map(Pair._make, permutations(str(one.model) for one in best))
         gaps = ((pair, _score(context, best[0].key, pair).corrected) for pair in pairs)
         end = "lowest" if of_failure else "highest"
-        yield from (_gap(context, best[0], pair, gap, end) for pair, gap in gaps if gap.defined)
+        told = ((pair, gap) for pair, gap in gaps if gap.defined or gap.note == OTHER_RATERS.reason)
+        yield from (_gap(context, best[0], pair, gap, end) for pair, gap in told)
     if lacking := [one for one in by_model if one.corrected.unreliable]:
         models = listed([str(one.model) for one in lacking])
         detail = f"Each takes labels on {FEW_CLUSTERS} independent prompts or more."

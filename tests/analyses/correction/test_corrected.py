@@ -8,6 +8,7 @@ from harness.config.settings import Gate
 from harness.gates import Gated, apply_gates
 from tests.support.labelled import mt_bench, summeval
 from tests.support.production import analysed, labels_of, traffic
+from tests.support.releases import Group, groups_of_items
 
 CREDIT = {"A": 1, "tie": 0.5, "B": 0}
 
@@ -230,3 +231,21 @@ def test_a_judge_that_shows_no_error_on_a_rare_outcome_does_not_narrow_the_inter
     results = analysed(tmp_path, "nominal", table.assign(verdict=table["truth"]), labels_of(table[:48]))
     both, alone = (row(results, "fail", variant) for variant in ("", "labels_alone"))
     assert both.high - both.low == pytest.approx(alone.high - alone.low, rel=0.1)
+
+
+@pytest.mark.parametrize("column", ["release", "model"])
+def test_a_few_labels_with_none_of_a_judges_errors_allow_for_some_and_still_gain_from_it(tmp_path, column):
+    table = groups_of_items({"a": Group(0.2, 1, 0, 800), "b": Group(0.2, 1, 0, 800)}, column=column)
+    # With seven failures in forty labels the outcome counts as rare, and with eight it does not.
+    counts = {("a", "fail"): 8, ("a", "pass"): 32, ("b", "fail"): 7, ("b", "pass"): 33}
+    labelled = table[
+        table.groupby([column, "truth"]).cumcount()
+        < [counts[one] for one in zip(table[column], table["truth"], strict=True)]
+    ]
+    rows = analysed(
+        tmp_path, "nominal", table, labels_of(labelled), **{"by": column} if column == "release" else {}
+    ).rows
+    found = {(row.slice[0][1], row.variant): row for row in rows if row.slice and row.subject == "fail"}
+    for name in "ab":
+        both, alone = found[name, ""], found[name, "labels_alone"]
+        assert both.high - both.estimate > 0.06 and both.high - both.low < 0.7 * (alone.high - alone.low)

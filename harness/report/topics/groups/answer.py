@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.analyses.claim_rules import GROUP_GAP, Outcome
+from harness.analyses.correction.differences import OTHER_RATERS
 from harness.analyses.correction.of_groups import MOST_COMPARED
 from harness.analyses.keys import Pair
 from harness.analyses.rows import FEW_CLUSTERS
@@ -14,7 +15,13 @@ from harness.report.context import ReportContext
 from harness.report.subsection import Subsection, difference_axis
 from harness.report.topics.correction import gap_unit, score_unit, whose_score
 from harness.report.topics.groups.comparison import Comparison, comparison_of
-from harness.report.topics.groups.differences import LABEL_COMMAND, difference_claim, open_question, own_difference
+from harness.report.topics.groups.differences import (
+    LABEL_COMMAND,
+    corrected_difference,
+    difference_claim,
+    open_question,
+    own_difference,
+)
 from harness.report.wording import count, joined, listed, sentence
 
 GROUPS = "How do the groups compare?"
@@ -54,6 +61,24 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         yield Subsection("group-scores", "What is each group's score?", scores, overlap)
 
 
+def to_cite(context: ReportContext, judge: str) -> str:
+    """The sentences to cite for the comparison of groups, as corrected with this judge, or "" if there is none."""
+    if (comparison := comparison_of(context)) is None or judge not in comparison.conditions:
+        return ""
+    comparison, sentences = replace(comparison, judge=judge), []
+    for claim in _claims(comparison):
+        row = claim.rows[0]
+        if row.sides and row.interval:
+            sentences += [claim.headline, corrected_difference(comparison, row.sides)]
+        else:
+            sentences += [claim.headline, "" if comparison.testable else claim.detail]
+    if comparison.testable:
+        sentences.append(
+            "Each group's score is by prediction-powered inference from its own labels, with clustered errors."
+        )
+    return joined(*sentences)
+
+
 def _claims(comparison: Comparison) -> Iterator[Claim]:
     """The claims in the order of the first screen: a judge that has it backward, what was found, and then the rest."""
     claims = [difference_claim(comparison, pair) for pair in comparison.testable]
@@ -63,11 +88,23 @@ def _claims(comparison: Comparison) -> Iterator[Claim]:
     yield from sorted(claims, key=lambda claim: not claim.leads)
     if comparison.lacking:
         yield _lack(comparison)
-    scored = (pair for pair in comparison.pairs if not set(pair) & set(comparison.lacking))
-    if withheld := [pair for pair in scored if comparison.score(pair).corrected.withheld]:
-        row = comparison.score(withheld[-1]).corrected
-        headline = f"These data cannot tell {open_question(comparison, withheld[-1])}."
-        yield Claim(GROUP_GAP, Outcome.CANNOT_TELL, (row,), headline, sentence(row.note), comparison.judge)
+    by_reason: dict[str, list[Pair]] = {}
+    for pair in comparison.refused:
+        by_reason.setdefault(comparison.score(pair).corrected.note, []).append(pair)
+    for reason, pairs in by_reason.items():
+        yield _refusal(comparison, pairs, reason)
+
+
+def _refusal(comparison: Comparison, pairs: list[Pair], reason: str) -> Claim:
+    """The claim on the pairs of groups that have no difference for this reason."""
+    headline = f"These data cannot tell {open_question(comparison, pairs[0])}."
+    if len(pairs) > 1:
+        headline = f"These data cannot compare {len(pairs):,} of the {len(comparison.pairs):,} pairs of groups."
+    advice = ""
+    if reason == OTHER_RATERS.reason:
+        advice = f"Have the same people label every group: {LABEL_COMMAND.format(100)} mixes them in one sheet."
+    rows = tuple(comparison.score(pair).corrected for pair in pairs)
+    return Claim(GROUP_GAP, Outcome.CANNOT_TELL, rows, headline, sentence(reason), comparison.judge, advice=advice)
 
 
 def _overview(comparison: Comparison, claims: list[Claim]) -> Claim:
@@ -87,7 +124,7 @@ def _overview(comparison: Comparison, claims: list[Claim]) -> Claim:
     elif found:
         outcome = Outcome.FOUND
         headline = f"Among {groups}, a difference is shown in {found:,} of the {len(claims):,} pairs."
-    elif all(claim.outcome is Outcome.ABSENT for claim in claims):
+    elif all(claim.outcome is Outcome.ABSENT for claim in claims) and not comparison.refused:
         outcome, headline = Outcome.ABSENT, f"No two of the {groups} differ by much on {comparison.measure}."
     advice = next((claim.advice for claim in claims if claim.advice), "")
     return Claim(GROUP_GAP, outcome, rows, headline, detail, comparison.judge, advice=advice)

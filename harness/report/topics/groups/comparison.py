@@ -55,6 +55,12 @@ class Comparison:
         pairs = (pair for pair in self.pairs if not set(pair) & set(self.lacking))
         return sorted((pair for pair in pairs if self.score(pair).corrected.interval), key=self.p)
 
+    @cached_property
+    def refused(self) -> list[Pair]:
+        """The pairs of groups that both have a score, but no difference. Its row says why."""
+        pairs = (pair for pair in self.pairs if not set(pair) & set(self.lacking))
+        return [pair for pair in pairs if not self.score(pair).corrected.interval]
+
     def p(self, pair: Pair) -> float:
         return p_from_interval(self.score(pair).corrected, 0)
 

@@ -20,9 +20,6 @@ from harness.stats.sample_size import labels_to_detect
 LABEL_COMMAND = "`harness label --items {} --out FILE`"
 _A_LEAN = 0.005
 """Below this share of the scale, the judge's own difference favours neither group."""
-_ENOUGH_RATERS = 5
-"""With fewer in a group, its labels cannot show how much raters differ."""
-_OTHER_RATERS = "No rater labelled both, so that may be a difference between their raters."
 
 
 def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
@@ -30,11 +27,6 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
     context, score = comparison.context, comparison.score(pair)
     gap, unit = score.corrected, gap_unit(context)
     decision, advice = _decided(comparison, pair)
-    first, second = map(comparison.name, pair)
-    ends = (score_unit(context)(comparison.score(group).corrected.estimate) for group in pair)
-    levels = " and ".join(f"{end} for {name}" for end, name in zip(ends, (first, second), strict=True))
-    shared = comparison.sizes(pair)["prompts"]
-    paired = f", paired on {count(shared, 'shared prompt')}" if shared else ""
     stated = statement(comparison, pair, decision.sign)
     backward = _backward_judges(comparison, pair, decision.sign) if decision.found else []
     headline = f"{stated}."
@@ -47,18 +39,31 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
     claim = decision.claim(
         open_question(comparison, pair),
         headline,
-        f"{comparison.name(pair.second, opening=True)} and {first} are within "
+        f"{comparison.name(pair.second, opening=True)} and {comparison.name(pair.first)} are within "
         f"{unit.amount(GROUP_GAP.margin * _reach(comparison)).lstrip('+')} of each other on {comparison.measure}.",
         toward=f"{stated} by the estimate, but that is not settled.",
         figure=joined(
-            f"Corrected, {second} minus {first} is {unit.figure(gap)}{paired}: for {whose_score(context, gap)}, "
-            f"{comparison.measure} is {levels}.",
+            corrected_difference(comparison, pair),
             *_by_judge_alone(comparison, pair, decision, backward[0] if backward else comparison.judge),
         ),
         rows=(score.judge, *(comparison.score(group).corrected for group in pair)),
         gauge=difference_gauge(gap, replace(unit, signed=not comparison.better), comparison.sides),
     )
     return replace(claim, advice=advice, leads=bool(backward))
+
+
+def corrected_difference(comparison: Comparison, pair: Pair) -> str:
+    """A sentence with the difference, its interval and the two scores."""
+    context, gap = comparison.context, comparison.score(pair).corrected
+    first, second = map(comparison.name, pair)
+    ends = (score_unit(context)(comparison.score(group).corrected.estimate) for group in pair)
+    levels = " and ".join(f"{end} for {name}" for end, name in zip(ends, (first, second), strict=True))
+    shared = comparison.sizes(pair)["prompts"]
+    paired = f", paired on {count(shared, 'shared prompt')}" if shared else ""
+    return (
+        f"Corrected, {second} minus {first} is {gap_unit(context).figure(gap)}{paired}: for "
+        f"{whose_score(context, gap)}, {comparison.measure} is {levels}."
+    )
 
 
 def statement(comparison: Comparison, pair: Pair, sign: int) -> str:
@@ -92,9 +97,6 @@ def _decided(comparison: Comparison, pair: Pair) -> tuple[Decision, str]:
     context, gap = comparison.context, comparison.score(pair).corrected
     comparisons = len(comparison.testable) * comparison.subjects
     tested = comparisons * context.criteria
-    raters = min(comparison.sizes(group)["raters"] for group in pair)
-    allowed_for = gap.covers_raters and raters >= _ENOUGH_RATERS
-    other_raters = raters and not comparison.sizes(pair)["raters"] and not allowed_for
     decision = decide(
         GROUP_GAP,
         context,
@@ -104,10 +106,7 @@ def _decided(comparison: Comparison, pair: Pair) -> tuple[Decision, str]:
         p=float(not gap.sign) if tested == 1 else None,
         # A small difference that is shown is reported: two points may be twice as many failures.
         margin=0 if gap.sign else GROUP_GAP.margin * _reach(comparison),
-        obstacle=_OTHER_RATERS if other_raters else "",
     )
-    if other_raters:
-        return decision, f"Have the same people label every group: {LABEL_COMMAND.format(100)} mixes them in one sheet."
     if decision.outcome is not Outcome.CANNOT_TELL or not decision.trusted:
         return decision, ""
     stricter = f"A finding takes a stricter test, since {tested:,} differences were compared."
@@ -120,18 +119,19 @@ def _to_settle(comparison: Comparison, pair: Pair, tested: int) -> tuple[str, st
     score, sides = comparison.score(pair), [comparison.score(group).corrected for group in pair]
     if comparison.context.results.selections[comparison.pool].skips:
         return "The interval allows for any labels that the skipped rows could have had.", ""
-    gap, own = score.corrected, score.corrected.for_these_raters()
+    gap, shares = score.corrected, np.array([_variance(side.for_these_raters()) for side in sides])
+    # Where the groups share no rater, the difference has no interval for these raters alone.
+    own = min(_variance(gap.for_these_raters()), float(shares.sum())) if gap.covers_raters else _variance(gap)
     size = max(abs(gap.estimate), VERDICT_MARGIN * _reach(comparison))
     # More labels shrink neither the part that is due to the raters nor that due to which items there are.
-    fixed = max(_variance(gap) - _variance(own), 0) + min(_variance(score.judge), _variance(own) / 2)
-    shares = np.array([_variance(side.for_these_raters()) for side in sides])
+    fixed = max(_variance(gap) - own, 0) + min(_variance(score.judge), own / 2)
     labels = np.array([side.n for side in sides])
     variances = max(_variance(gap) - fixed, 0) * shares / shares.sum()
     needed = labels_to_detect(size, GROUP_GAP.significance_level / tested, fixed, variances, labels)
     amount = gap_unit(comparison.context).amount(size).lstrip("+")
     items = [comparison.sizes(group)["items"] for group in pair]
     if needed is None or needed > min(items):
-        more = "raters" if _variance(own) < 0.75 * _variance(gap) else "items"
+        more = "raters" if own < 0.75 * _variance(gap) else "items"
         return f"To detect a difference of {amount} would take more {more}, as well as more labels.", ""
     if not (more_labels := int((needed - labels).clip(min=0).sum())):
         return "", ""
