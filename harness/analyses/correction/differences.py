@@ -41,7 +41,7 @@ def _by_labels(
             return Undefined(f"{name}: too few labels: {few}")
     raters = [_raters(correction, side) for side in (first, second)]
     named = [np.setdiff1d(one, MISSING) for one in raters]
-    if not all(map(len, named)) or len(np.intersect1d(*named)):
+    if not all(map(len, named)) or len(np.intersect1d(named[0], named[1])):
         return second.minus(first)
     if min(map(len, named)) < _ENOUGH_RATERS or any(MISSING in one for one in raters):
         return OTHER_RATERS
