@@ -295,6 +295,6 @@ class Estimator:
 
     def _by_cluster(self, columns: Floats) -> "sparse.csc_array[Any]":
         """Rearrange columns × cells as a matrix with a row for each column in each stratum, and clusters across."""
-        (column, cell), strata = np.nonzero(columns), len(self._sizes)
+        (column, cell), strata = np.divmod(np.flatnonzero(columns != 0), columns.shape[1]), len(self._sizes)
         place = (column * strata + self._bounds.searchsorted(cell, "right") - 1, self._cell_cluster[cell])
         return sparse.csc_array((columns[column, cell], place), shape=(len(columns) * strata, self._weights.count))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from harness.stats.arrays import Floats, Ints, one_hot
+from harness.stats.arrays import Floats, Ints
 
 _ROUNDS = 10
 
@@ -27,7 +27,7 @@ def cluster_by_direction(
     points = (points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-6)).round(6)
     varied = len(np.unique(points[:, 0])) >= count  # Sorting whole rows is slow.
     nearest = k_means(points, count if varied else min(count, len(np.unique(points, axis=0))), generator)
-    return nearest, one_hot(nearest, count).T @ unit
+    return nearest, (_members(nearest, count).tocsr() @ unit).toarray()
 
 
 def k_means(points: Floats, count: int, generator: np.random.Generator) -> Ints:
@@ -37,13 +37,18 @@ def k_means(points: Floats, count: int, generator: np.random.Generator) -> Ints:
     """
     centres, distance = points[[generator.integers(len(points))]], np.full(len(points), np.inf)
     for _ in range(count - 1):
-        distance = np.minimum(distance, ((points - centres[-1]) ** 2).sum(axis=1))
+        offsets = points - centres[-1]
+        distance = np.minimum(distance, np.einsum("ij,ij->i", offsets, offsets))
         centres = np.vstack(
             [centres, points[np.searchsorted((distance / distance.sum()).cumsum(), generator.uniform())]]
         )
     for _ in range(_ROUNDS):
         nearest: Ints = ((centres**2).sum(axis=1) - points @ (2 * centres).T).argmin(axis=1)
-        members = one_hot(nearest, count)
-        sizes = members.sum(axis=0)[:, None]
-        centres = np.where(sizes > 0, members.T @ points / np.maximum(sizes, 1), centres)
+        sizes = np.bincount(nearest, minlength=count)[:, None]
+        centres = np.where(sizes > 0, _members(nearest, count) @ points / np.maximum(sizes, 1), centres)
     return nearest
+
+
+def _members(nearest: Ints, count: int) -> "sparse.csc_array[Any]":
+    """Clusters × points: 1 where the point is in the cluster."""
+    return sparse.csc_array((np.ones(len(nearest)), nearest, np.arange(len(nearest) + 1)), (count, len(nearest)))

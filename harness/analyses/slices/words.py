@@ -69,7 +69,8 @@ def _words(texts: "pd.Index[str]") -> tuple[list[str], "sparse.csr_array[Any, An
     found = spellings.str.extract(_WORD, expand=False)
     word_of_token, words = pd.factorize(found.where(~found.isin(_FUNCTION_WORDS)), sort=True)
     word, text = word_of_token[token], np.asarray(compute.list_parent_indices(tokens))
-    entries: Any = (np.ones((word != MISSING).sum()), (text[word != MISSING], word[word != MISSING]))
+    places = tuple(index[word != MISSING].astype(np.int32) for index in (text, word))
+    entries: Any = (np.ones(len(places[0])), places)
     # By column, the entries come already sorted.
     present = sparse.csc_array(entries, shape=(len(texts), len(words))).sign()
     counts = present.sum(axis=0)
