@@ -121,7 +121,7 @@ def cpu(folder: Path, options: argparse.Namespace) -> None:
 
 
 def throughput(folder: Path, options: argparse.Namespace) -> None:
-    latency, in_flight = 0.1, 64
+    latency, in_flight = 0.2, 64
 
     def report(name: str, url: str) -> None:
         seen = stats(url)
@@ -130,7 +130,7 @@ def throughput(folder: Path, options: argparse.Namespace) -> None:
 
     print(f"ceiling     {in_flight / latency:.0f} calls a second")
     with serving(latency) as url:
-        design = design_run(read_config(write_audit(folder, url, 1280, in_flight)))
+        design = design_run(read_config(write_audit(folder, url, 640, in_flight)))
         run_ours(design)
         report("harness", url)
     with serving(latency) as url:

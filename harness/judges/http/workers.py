@@ -18,6 +18,9 @@ from harness.trials.exchange import Call
 
 _ITEMS_FAILING_IN_A_ROW = 8
 _RETRIES_ONCE_FAILED = 2
+_SECONDS_BETWEEN_STARTS = 0.003
+"""Workers that start together get their replies together, and each then waits while the event loop handles all the
+others. So they start one by one, at a little more than the CPU time of a call."""
 
 
 @dataclass(eq=False)
@@ -50,8 +53,12 @@ class Workers:
         self._items = (
             _Item(deque(group), ReplicaAssignment(self._replicas)) for _, group in groupby(calls, attrgetter("group"))
         )
-        tasks = [asyncio.create_task(self._work(deliver)) for _ in range(self._settings.concurrency)]
+        tasks: list[asyncio.Task[None]] = []
         try:
+            # A worker ends when no call is left to start, and then no more are needed.
+            while len(tasks) < self._settings.concurrency and not any(task.done() for task in tasks):
+                tasks.append(asyncio.create_task(self._work(deliver)))
+                await asyncio.sleep(_SECONDS_BETWEEN_STARTS)
             working = set(tasks)
             # A signal handler may set `halted`, from another thread.
             while working and not self._caller.halted:
