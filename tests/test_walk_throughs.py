@@ -2,10 +2,15 @@
 
 import pytest
 
+from tests.conftest import ROOT
 from tests.support.manual import PAGES, follow, walks
 from tests.support.projects import command
 
-WALKS = [pytest.param(walk, id=f"{page.stem}-{number}") for page in PAGES for number, walk in enumerate(walks(page))]
+WALKS = [
+    pytest.param(walk, id=f"{page.stem}-{number}")
+    for page in (ROOT / "README.md", *PAGES)
+    for number, walk in enumerate(walks(page))
+]
 
 
 def harness(*arguments):

@@ -1,6 +1,7 @@
 """The files that the manual's readers have, saved in the current folder. Most are made from SummEval."""
 
 import json
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -93,3 +94,8 @@ def fill_in_releases(data):
     rows = pd.concat(_releases(data).values())
     labels = dict(zip(rows["response"].str.strip(), rows["human"], strict=True))
     sheet.assign(label=sheet["response"].str.strip().map(labels)).to_excel("labels.xlsx", index=False)
+
+
+def mt_bench(data):
+    shutil.copy(data / "mt-bench/human.parquet", ".")
+    pd.read_csv(data / "mt-bench/gpt4_verdicts.csv").query("repeat == 0").to_csv("gpt4_verdicts.csv", index=False)
