@@ -3,6 +3,7 @@
 Skill is Cohen's kappa with single ratings or, on a rating scale, Spearman's correlation with them.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -89,7 +90,11 @@ def skill_of_table(scale: Scale, table: Floats) -> Floats:
 def attenuation(study: Study, verdicts: Verdicts, pool: str) -> float:
     """What skill is divided by, in Spearman's (1904) correction for attenuation."""
     between = raters_skill(study, verdicts, pool)
-    return float(np.sqrt(max(between.estimate, LEAST_RELIABILITY))) if between else 1.0
+    return float(_divisor(np.array(between.estimate))) if between else 1.0
+
+
+def _divisor(between_raters: Floats) -> Floats:
+    return np.sqrt(np.fmax(between_raters, LEAST_RELIABILITY))
 
 
 def adjusted_figure(study: Study, verdicts: Verdicts, pool: str, own: object) -> Figure:
@@ -101,8 +106,8 @@ def adjusted_figure(study: Study, verdicts: Verdicts, pool: str, own: object) ->
     figure = partial(Figure, ADJUSTED_SKILL, **verdicts.key, pool=pool, if_undefined=chance.NO_KAPPA)
     if (between := raters_skill(study, verdicts, pool)) is None:
         return figure(own, note=_NOT_ADJUSTED)
-    divisor = combine(lambda h: np.sqrt(np.fmax(h, LEAST_RELIABILITY)), between)
-    adjusted = _quotient(own, divisor, SIGNED)
+    padded = between.padded or between.draws
+    adjusted = _quotient(own, combine(_divisor, between), SIGNED, lambda: _divisor(padded()))
     return figure(replace(adjusted, estimate=float(np.clip(adjusted.estimate, -1, 1))))
 
 
@@ -115,7 +120,7 @@ def relative_recall_figure(study: Study, verdicts: Verdicts, pool: str, group: L
     if (theirs := raters_recall(study, verdicts, pool, group)) is None:
         return figure(own, worst=worst, note=_NOT_ADJUSTED)
     worst = worst and Interval(*(end / theirs.estimate for end in worst))
-    return figure(_quotient(own, theirs, (0, np.inf)), worst=worst)
+    return figure(_quotient(own, theirs, (0, np.inf), theirs.draws), worst=worst)
 
 
 def raters_skill(study: Study, verdicts: Verdicts, pool: str) -> Statistic | None:
@@ -131,11 +136,30 @@ def _raters_skill(study: Study, pool: str, scored_bytes: bytes) -> Statistic | N
     twice = scored & (pairs.sum(axis=1) > 0)
     if (clusters := study.weighted.clusters(twice)) < FEW_CLUSTERS:
         return None
-    found = study.weighted.through(
-        lambda totals: skill_of_table(study.scale, totals.reshape(-1, size, size))[:, None], pairs, scored
-    )
-    between = found.statistic(0, int(twice.sum()), clusters, SIGNED)
+    items, generator = int(twice.sum()), np.random.default_rng(0)
+
+    def plain_and_padded(totals: Floats) -> Floats:
+        tables = totals.reshape(-1, size, size)
+        both = (tables, _with_pseudo_item(tables, items, generator))
+        return np.column_stack([skill_of_table(study.scale, each) for each in both])
+
+    found = study.weighted.through(plain_and_padded, pairs, scored)
+    between = replace(found.statistic(0, items, clusters, SIGNED), padded=lambda: found.draws[:, 1])
     return between if np.isfinite(between.estimate) else None
+
+
+def _with_pseudo_item(tables: Floats, items: int, generator: np.random.Generator) -> Floats:
+    """Add one pseudo-item to each replicate's table of two raters' labels, over the four cells of two random labels.
+
+    Where a few shared items happen to hold little disagreement, the raters' agreement would otherwise seem well known.
+    """
+    count, size = len(tables), tables.shape[-1]
+    first, step = generator.integers((0, 1), size, size=(count, 2)).T
+    added = np.zeros(tables.shape)
+    for own, other in product((first, (first + step) % size), repeat=2):
+        added[np.arange(count), own, other] = generator.gamma(0.25, size=count)
+    padded: Floats = tables + (added + added.swapaxes(1, 2)) / 2 * tables.sum(axis=(1, 2), keepdims=True) / items
+    return padded
 
 
 def raters_recall(study: Study, verdicts: Verdicts, pool: str, group: LabelGroup) -> Statistic | None:
@@ -167,12 +191,12 @@ def joint_table(items: int, item: np.ndarray, first: Floats, second: Floats) -> 
     return sparse.csr_array(cells, shape=(items, first.shape[1] * second.shape[1]))
 
 
-def _quotient(above: Statistic, below: Statistic, span: Span) -> Statistic:
+def _quotient(above: Statistic, below: Statistic, span: Span, below_for_interval: Callable[[], Floats]) -> Statistic:
     """Divide two statistics. The result rests on the numerator's items, and its interval keeps their pseudo-items."""
 
     def padded() -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return (above.padded or above.draws)() / below.draws()
+            return (above.padded or above.draws)() / below_for_interval()
 
     quotient = combine(np.divide, above, below, span=span)
     return replace(quotient, n=above.n, clusters=above.clusters, padded=padded)

@@ -1,14 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score, recall_score
 
 from harness.analyses.agreement import labels
-from harness.analyses.trust import alternative, chance, choice, errors, standing, totals
+from harness.analyses.trust import alternative, chance, choice, errors, skill, standing, totals
 from harness.corpus.scale import PAIRWISE, Scale
 from tests.support.scored import STARS as STARS_CONFIG
 from tests.support.scored import judged, panel, recorded
-from tests.support.studies import Found, study_of, verdict_rows
+from tests.support.studies import Found, corpus_of, study_of, verdict_rows
 from tests.support.trusted import PASS_FAIL, STARS, ZERO_ONE, confused, rated, slipped
 
 
@@ -37,6 +38,17 @@ def test_kappa_and_recall_are_scikit_learns(scale, weights):
 def test_an_empty_cell_does_not_pin_kappa_down():
     people, judge = confused(0, 8, 2, 90)
     assert found(chance, people, j=judge)("judge_kappa", rule="per_rater").high > 0.15
+
+
+def test_a_few_shared_items_with_no_disagreement_do_not_pin_the_adjustment_down():
+    people, judge = confused(500, 100, 100, 1300)
+    ids = {"item": [f"{number:04}" for number in range(2000)]}
+    first = pd.DataFrame(ids).assign(pool="people", rater="a", label=np.array(PASS_FAIL.labels)[people])
+    corpus = corpus_of(pd.concat([first, first[::100].assign(rater="b")]), ids, PASS_FAIL)
+    figure = Found(study_of(corpus, verdict_rows(corpus, judge, "j")), skill)
+    assert figure("adjusted_skill", variant="between_raters").estimate == pytest.approx(1)
+    adjusted = figure("adjusted_skill", variant="")
+    assert adjusted.high - adjusted.estimate > 2 * (adjusted.estimate - adjusted.low)
 
 
 def test_changes_between_judges_rest_on_the_items_that_both_scored():
