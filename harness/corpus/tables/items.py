@@ -58,7 +58,8 @@ def gather_items(listed: Sequence[Table], ratings: Sequence[Table], scale: Scale
         # Each item takes its first row that states these columns, or else its first row, where they are empty.
         order = np.argsort(~given, kind="stable")
         first = order[np.unique(item_of_row[order], return_index=True)[1]]
-        items = items.assign(**{column: frame[column].array.take(first) for column in columns})
+        rows = slice(len(ids)) if np.array_equal(first, np.arange(len(ids))) else first  # A slice copies no text.
+        items = items.assign(**{column: frame[column].array[rows] for column in columns})
     two_ways = np.bincount(item_of_row, flipped, len(ids)) > 0
     return GatheredItems(items, two_ways, flipped[np.concatenate(version_of_row[len(listed) :])])
 
