@@ -131,7 +131,10 @@ class _Figures:
         yield from self._of_subset(key, part, estimates)
 
     def _of_models(self, whole: ItemSubset) -> Iterator[Figure]:
-        """Single responses share a slope; on pairs each model has its own."""
+        """Yield each model's figures and their differences.
+
+        The regression of labels on verdicts has one slope for all models or, on pairs, one for each.
+        """
         correction = self.correction
         names, models = correction.study.corpus.models
         if not 0 < len(names) <= _MOST_MODELS:

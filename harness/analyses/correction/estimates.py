@@ -40,8 +40,11 @@ _NO_VERDICT = {
     True: Undefined("its scores are on a scale of their own, and it takes rated items to turn them into labels"),
 }
 _FEWEST_CLUSTERS = 5
+"""With labels on fewer independent prompts, there is no estimate."""
 _FEW_EVENTS = 8
+"""An outcome counts as rare only while fewer labels than this differ from the commonest."""
 _MOST_COLUMNS = 12
+"""On a nominal scale with more labels, a label's share is predicted from that label's score alone."""
 _UNSEEN_WITH_EQUAL_WEIGHTS = 0.5
 """The share of the allowance for unseen errors that equal weights take, since Wilson's interval holds a part of it."""
 _FEW_LOST = 0.03
@@ -55,7 +58,7 @@ class ItemSubset(NamedTuple):
     """Positions in `JudgedItems.rows`, in order."""
     items: WeightedItems
     sign: Floats
-    """−1 where the model is response B, and so earns what A does not."""
+    """1 for each item, or −1 on a pair where the model is response B, so that it earns what A does not."""
     own: Floats
     """What the judge's verdict earns."""
     outcome: Floats

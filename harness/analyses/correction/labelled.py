@@ -22,7 +22,7 @@ class SkippedItems(NamedTuple):
     unlisted: float
     """The total weight of the skipped items that are not among them."""
     unreached: float
-    """The number of items for which no label speaks."""
+    """The number of items outside the sampling frame, for which no label stands."""
 
 
 @dataclass(frozen=True)

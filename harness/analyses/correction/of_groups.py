@@ -135,7 +135,7 @@ def _sample(correction: Correction, groups: Groups, group: int, rows: Ints, rate
 
 
 def _is_picked(correction: Correction, items: WeightedItems, rows: Ints) -> bool:
-    """Whether the verdicts show that a group's labels were picked, which a test of all the groups can miss."""
+    """Whether the verdicts show that this group's labels are no random sample. A test of all groups can miss that."""
     study, judged = correction.study, correction.judged
     from_sheets = study.selections[correction.pool].draws.by_sheet[judged.rows[rows[items.drawn]]].all()
     if from_sheets or study.settings.sample.labelled or items.weight.all() or judged.left_out[rows].any():

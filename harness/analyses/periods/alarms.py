@@ -34,7 +34,7 @@ ALARM_METRICS = (QUALITY_CHANGE, JUDGE_CHANGE)
 ALARMS = TableKind("alarms", "What each alarm says of the latest period: since when, and by how much.")
 PERIODS = TableKind("periods", "Each period's corrected score, the judge's own figure, its recall, and the alarms.")
 RECENT_PERIODS = 4
-"""A quiet alarm says what it could have missed in the latest period, and over this many."""
+"""A quiet alarm reports the smallest change that it would have found: in the latest period, and over this many."""
 _FEWEST_LABELS = 40
 _FEWEST_OF_A_LABEL = 5
 _NO_JUDGE = Undefined("the alarms need a judge with verdicts")
@@ -131,6 +131,7 @@ class _Alarm(NamedTuple):
         return ""
 
     def blank(self, state: State, place: int) -> Finding:
+        """A finding on the figure at this place in `figures`, with no numbers yet."""
         verdicts, figure = self.watched.verdicts, self.figures[place]
         key = (verdicts.judge, verdicts.condition.name, self.watched.pool)
         return Finding(*key, self.metric.name, state, figure.subject, figure.words)

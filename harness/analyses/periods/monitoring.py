@@ -42,7 +42,10 @@ def watched_verdicts(study: Study) -> list[Verdicts]:
 
 
 def monitorings_of(study: Study, verdicts: Verdicts, pool: str) -> list["Monitoring"]:
-    """The alarms that speak for these verdicts, if there are periods. A condition without any goes by its judge's."""
+    """The monitoring that applies to these verdicts, if there are periods.
+
+    A condition that is not monitored itself takes that of its judge's other conditions.
+    """
     if periods_of(study) is None:
         return []
     own = [one for one in watched_verdicts(study) if one.judge == verdicts.judge]

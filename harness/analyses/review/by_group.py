@@ -16,6 +16,7 @@ from harness.stats.statistic import Interval
 _SURELY_DRAWN = 7
 """A model that should have had so many labels has none by chance about once in a thousand draws."""
 _RECENT_PERIODS = (1, 2, 4, 8, 16)
+"""The lengths of the spans of latest periods whose error rates are tested."""
 
 
 @memoised

@@ -36,7 +36,7 @@ class Confidence(NamedTuple):
     doubt: Floats
     """From 0 to 1. At a half or more, the review queue lists the item."""
     sign: str
-    """What the judge is then said to do, such as "changes with the order"."""
+    """How the review queue describes a doubtful verdict, such as "changes with the order"."""
 
 
 @memoised

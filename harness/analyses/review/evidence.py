@@ -23,7 +23,7 @@ from harness.stats.risk_control import Labelled, fewest_labels
 from harness.verdicts.by_item import Verdicts
 
 _ONE_IN = 4
-"""One cluster in so many has its labels set aside, to place the cuts in a judge's own scores."""
+"""The labels of one cluster in this many are set aside to fit the cuts between a judge's scores."""
 _RANDOMNESS_LEVEL = 0.001
 _NO_SIGN = Undefined(
     "it shows no sign of confidence, so nothing tells its safe verdicts from the rest; record a `confidence` or a "
@@ -52,7 +52,9 @@ class Evidence:
     covered: Bools
     """Whether the item is of a group that has labels."""
     contrary: float
-    """The highest confidence at which a score's decision is not the one that all the labels would give it."""
+    """For a judge that gives scores, the highest confidence at which two cuts decide an item differently: that fitted
+    to the labels set aside, and that fitted to all. A threshold must lie above it. For other judges it is −∞.
+    """
     notes: tuple[str, ...]
     """Clauses on how the labels were used."""
 

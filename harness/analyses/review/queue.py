@@ -84,8 +84,7 @@ def _contradicted(study: Study, verdicts: Verdicts) -> Floats:
 
 
 def _against_judges(study: Study) -> Floats:
-    """Return `_contradicted` halfway between the judges' maximum and their mean, so that one among many still
-    counts."""
+    """Return `_contradicted` halfway between the judges' maximum and their mean, so that one among many counts."""
     each = np.array(
         [_contradicted(study, one) for one in reviewed_judges(study).values()] or [np.zeros(len(study.corpus))]
     )

@@ -33,7 +33,10 @@ def routes_by_threshold(
 
 
 def _table(study: Study, verdicts: Verdicts, reasons: dict[str, Bools], decision: Ints) -> pd.DataFrame:
-    """An item goes to a person for the first of the `reasons` that holds, and then has no verdict to sway them."""
+    """Route each unrated item. One for which any of the `reasons` holds goes to a person, with the first such reason.
+
+    Its verdict is left blank, so that it cannot sway them.
+    """
     rows = np.flatnonzero(~study.corpus.rated)
     reason = np.select(list(reasons.values()), list(range(len(reasons))), MISSING)[rows]
     automatic = reason == MISSING

@@ -44,7 +44,7 @@ from harness.stats.statistic import Interval
 from harness.verdicts.by_item import Verdicts
 
 _WELL_UNDER = 0.7
-"""More labels may help while the true error rate could be under this part of the limit."""
+"""More labels are advised while the error rate's interval reaches below this fraction of `max_error`."""
 
 
 @memoised

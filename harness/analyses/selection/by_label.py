@@ -31,8 +31,7 @@ _CONTRADICTION_LEVEL = 0.002
 
 
 def weighted_to_true_shares(study: "Study", selection: Selection, pool: str, judges: Judges) -> Selection:
-    """Weighs each label's items to that label's share of all items, taken from the judge with the narrowest
-    interval."""
+    """Weight each label's items to that label's share of all items, as estimated with the most precise judge."""
     if not judges:
         return _recalls_alone(selection, "no verdicts on unrated items show how common each label is", JUDGE_ALL_ITEMS)
     rated = selection.draws.rated

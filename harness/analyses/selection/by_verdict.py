@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from harness.analyses.study import Study
 
 FEWEST_LABELS = 10
-"""With fewer, a verdict's labels do not stand for its items, unless it is rare enough to deserve no more."""
+"""The labels that each verdict needs, or half its proportional share of all the labels if that is fewer."""
 _ROUND_FOR_A_LABEL, _ROUND_FOR_A_VERDICT = 5, 10
+"""A count of items looks chosen by a person if it is a multiple of this."""
 _PICKED = "the labelled items were picked by the verdict"
 
 
@@ -62,10 +63,11 @@ def post_stratified(study: "Study", selection: Selection, pool: str, picked: Boo
 
 
 def _balanced_by_label(study: "Study", pool: str, picked: Bools, items: Ints, labels: Ints) -> Withholding | None:
-    """Why the set looks picked by the label: each label has the same round number of items, while no verdict has a
-    number of `labels` that someone would choose (all of its `items`, a round number, or as many as another has).
+    """The reason to withhold figures for a set that is stated to be picked by the verdict, but looks balanced by label.
 
-    Nothing else tells the two designs apart, since any mix of labels within a verdict is possible.
+    The sign is that each label has the same round number of items, while no verdict has a number of `labels` that
+    someone would choose: all of its `items`, a round number, or as many as every other. Nothing else tells the two
+    designs apart, since any mix of labels within a verdict is possible.
     """
     counts = study.corpus.by_pool[pool].counts[picked]
     of_label = np.unique(counts[counts.any(axis=1)].argmax(axis=1), return_counts=True)[1]

@@ -19,7 +19,7 @@ from harness.stats.statistic import Z_95
 
 _ALL_LABELS_UP_TO = 5
 ADJUSTED = ("adjusted_skill", "relative_recall")
-"""These are divided by a figure of the raters, and so move further."""
+"""The metrics that are divided by the raters' agreement with each other, which magnifies any change in the table."""
 _DIFFERENCES = {
     "recall_change": "recall",
     "kappa_change": "judge_kappa",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _STRICT_LEVEL = 0.001
 """The significance level at which the verdicts overrule a design that the config states."""
 _WEIGHT_SPREAD = 0.1
+"""Sampling weights count as unequal if they vary by more than this share of their mean."""
 _NOT_RANDOM = "the labelled items are not a random sample: the verdicts on them differ from those on the rest"
 _OVERRIDDEN = Withholding(
     Withheld.EVERYTHING,

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.analyses.study import Study
 
 FEWEST_UNRATED = 20
+"""The unrated items that a judge must have seen for its verdicts to stand for the rest."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Margins(NamedTuple):
     """What a re-check leaves unknown of a figure. Each array has the move down and the move up."""
 
     figure: float
-    """As the table of labels × verdicts gives it."""
+    """The figure as computed from the table of labels × verdicts."""
     skipped: Floats
     """The worst cases for the skipped rows."""
     errors: Floats

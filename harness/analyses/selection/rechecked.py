@@ -37,6 +37,7 @@ FEWEST_AGREEMENTS = 10
 _MOST_UNANSWERED = 0.2
 """The share of a re-check's agreements that may be skipped or deleted. More withhold the figures."""
 _FAR_LESS = 1 / 3
+"""A group counts as left out of a re-check if it had less than this part of the usual share re-checked."""
 _FEW_AGREEMENTS = Withholding(
     Withheld.EVERYTHING,
     "a re-check changed labels but left out too many of those that the judge agrees with, and correcting only the "
@@ -141,7 +142,7 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
 
 
 def _left_out(study: "Study", ratings: _Ratings, usual_share: float) -> frozenset[str]:
-    """The groups and models with far less than the usual share of their labels re-checked."""
+    """The groups and models that had far less than the usual share of their labels re-checked."""
     names, models = study.corpus.models
     members = [(name, (models == number).any(axis=1)) for number, name in enumerate(names)]
     if groups := groups_of(study):

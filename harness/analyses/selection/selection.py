@@ -10,7 +10,9 @@ from harness.stats.arrays import Bools, Floats, Ints
 from harness.stats.estimator import PostStrata, Replicated
 
 FEW_UNREACHED = 0.02
-"""Up to this share of the items, those for which no label speaks widen a corrected score. More withhold it."""
+"""The largest share of the items that may lie outside the sampling frame, with no label to stand for them. Up to it, a
+corrected score's interval is widened to cover them. Beyond it, the score is withheld.
+"""
 DRAW_A_SHEET = "label 20 rows or more of a random sheet from `harness label`"
 JUDGE_ALL_ITEMS = "list all items under `corpus.items`, and set `sample.from: all`"
 
@@ -69,7 +71,7 @@ class UncheckedStratum(NamedTuple):
     unseen: float = 0
     """How much of it could be wrong, beyond what the errors that were found and their bootstrap allow for."""
     skipped: float = 0
-    """How much of it the rows that were skipped would have stood for."""
+    """The weight that the re-check's skipped rows would have stood for."""
 
 
 class FoundErrors(NamedTuple):
@@ -98,7 +100,7 @@ class SecondPhase(NamedTuple):
     outside: int
     """How many labels could not have been drawn, being another rater's or newer. They count as first given."""
     left_out: frozenset[str]
-    """The groups or models that have mostly such labels, where the re-check changed some of the others'."""
+    """The groups or models whose labels were mostly outside the re-check. It is empty if no label was changed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,7 @@ class Selection:
     weight: Floats
     """How many items a drawn one stands for, relative to the others; 0 for the rest."""
     by_chance: Bools
-    """The drawn items that stand for others than themselves."""
+    """The items that were drawn at random, and so stand for unlabelled ones. Other labels count only for themselves."""
     post_strata: PostStrata | None = None
     verdict_class: Ints | None = None
     """With `post_strata`, each item's post-stratum, labelled or not. It is `MISSING` where the judge did not see it."""
@@ -126,9 +128,9 @@ class Selection:
     no_score: Withholding = field(default_factory=Withholding)
     """Why there is no corrected score."""
     models_keep_scores: bool = False
-    """Whether that leaves each model's own, because the items that were added are all of new models."""
+    """Whether each model keeps its own score despite `no_score`, because all the added items are of new models."""
     of_earlier_items: bool = False
-    """Whether the figures describe only the items that there were before others were added. They pass no gate."""
+    """Whether items were added after the draw, so that the figures describe only the earlier ones and pass no gate."""
     warnings: tuple[str, ...] = ()
     """Sentences that belong beside the figures of a judge."""
     score_warnings: tuple[str, ...] = ()

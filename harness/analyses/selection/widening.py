@@ -72,8 +72,11 @@ def _allowing_for_unlabelled(study: Study, row: Row) -> Row:
 def _stretched(
     study: Study, row: Row, as_it_is: float, shifts: Floats, errors: Floats, skips: int, is_change: bool = False
 ) -> Row:
-    """The row with intervals that reach the worst of the `shifts` on each side, and take the worst of the `errors` as a
-    further margin. `as_it_is` is the figure of the table from which they were worked out."""
+    """The row with its intervals widened on each side.
+
+    Each end moves by the worst of the `shifts`, and its margin grows by the worst of the `errors`, added as variances
+    are. `as_it_is` is the figure of the unchanged table, from which both are measured.
+    """
     if row.metric.name in ADJUSTED and min(as_it_is, row.estimate) > 0:
         shifts, errors = (one * max(row.estimate / as_it_is, 1) for one in (shifts, errors))
     below, above = (

@@ -1,4 +1,4 @@
-"""The one step between the analyses and the rows at which figures that would mislead about all items are withheld."""
+"""Withholds the figures that would mislead about all items, given how the labelled ones were chosen."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,9 +37,9 @@ OF_THE_MIX = {"label_share", "constant_agreement", "score", "rank"}
 OF_SHARED_ITEMS = {"ceiling", "human_agreement", "score", "rank", "judge_tau"}
 """Figures of one pool that rest on the items which it shares with another."""
 CORRECTED = {"corrected_score", "corrected_share", "label_worth"}
-"""These go by `Selection.no_score`."""
+"""The corrected figures, which are withheld for the reason in `Selection.no_score`."""
 NEVER_WITHHELD = {"standings", "quality_change", "judge_change", "alarms", "periods"}
-"""These go by how the labels were chosen themselves, and say why a judge has no grade or an alarm no value."""
+"""Results whose own analyses check how the labels were chosen, and then say why there is no grade or no alarm."""
 
 
 def outputs_of(study: Study, analysis: Analysis) -> Outputs:

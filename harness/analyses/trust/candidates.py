@@ -19,8 +19,7 @@ _PROBES = (Limit.PADDING, Limit.INJECTION)
 
 @memoised
 def candidates(study: Study) -> list[Verdicts]:
-    """Rank the judges and prompts that could be shipped, by grade and then by skill on the items that all of them
-    scored.
+    """Rank the judges and prompts that could be shipped: by grade, and then by skill on the items that all scored.
 
     Each judge is a candidate under its headline condition, and under each prompt of the user's own.
     """
@@ -48,9 +47,7 @@ def candidates(study: Study) -> list[Verdicts]:
 
 
 def comparable_inputs(study: Study, rivals: list[Verdicts]) -> dict[Verdicts, GradeInputs | Ungraded]:
-    """Return the rivals' grade inputs without the probes that some did not run, so that none ranks lower for being
-    tested.
-    """
+    """Return the rivals' grade inputs without the probes that some did not run, so that being probed costs no rank."""
     inputs = {verdicts: grade_inputs(study, verdicts, study.graded_pool) for verdicts in rivals}
     graded = {verdicts: one for verdicts, one in inputs.items() if isinstance(one, GradeInputs)}
     unshared = [probe for probe in _PROBES if any(probe not in one.weaknesses for one in graded.values())]

@@ -38,8 +38,7 @@ _Measure = Callable[[Study, Verdicts, str, bytes], tuple[Statistic, Contribution
 
 
 def skill_change(scale: Scale) -> Metric:
-    """Return the metric of a difference in skill on this scale. Its rows have the rule and the variant that skill
-    has."""
+    """Return the metric of a difference in skill on this scale. Its rows have the rule and variant of `skill_key`."""
     return CORRELATION_CHANGE if scale.graded else KAPPA_CHANGE
 
 

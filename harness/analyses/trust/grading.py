@@ -25,6 +25,7 @@ from harness.stats.statistic import Statistic, combine
 from harness.verdicts.by_item import Verdicts
 
 _MOST_LOST = 0.25
+"""A judge that lost a larger share of its verdicts on any one label has no grade."""
 
 
 class UngradedCause(StrEnum):

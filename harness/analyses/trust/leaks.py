@@ -75,7 +75,7 @@ def why_flattered(study: Study, verdicts: Verdicts, pool: str) -> str:
 
 
 def withhold_flattered(study: Study, rows: Sequence[Row], among: Sequence[Verdicts]) -> list[Row]:
-    """The rows, with a judge's figures against a pool emptied where leaked items that are left out cost it a grade."""
+    """The rows, with a judge's figures against a pool emptied wherever `why_flattered` gives a reason."""
     reasons = {
         (verdicts.judge, verdicts.condition.name, pool): reason
         for verdicts in among

@@ -38,6 +38,7 @@ RELATIVE_RECALL = Metric("relative_recall", "score", better="higher").means(
     "scale, the subject stands for all the ratings on its side of the failure's cut."
 )
 LEAST_RELIABILITY, FEWEST_RARE = 0.4, 5
+"""The floor on the raters' agreement in the correction for attenuation, and the fewest items that a recall needs."""
 _NO_SECOND_RATER = Undefined(f"fewer than {FEW_CLUSTERS} independent items have two raters")
 _NOT_ADJUSTED = "not adjusted: the raters' agreement with each other is unknown"
 
@@ -61,9 +62,7 @@ def skill_key(scale: Scale) -> tuple[Metric, str, str]:
 
 
 def skill(study: Study, verdicts: Verdicts, pool: str, items: Bools) -> tuple[Statistic, Contributions]:
-    """Estimate a judge's skill on those of `items` that it scored, with each rating's contribution. Guessing gives
-    zero.
-    """
+    """Estimate a judge's skill on those of `items` that it scored, with each rating's contribution."""
     if study.scale.graded:
         return correlation.with_single_ratings(study, verdicts, pool, items & study.corpus.by_pool[pool].rated)
     return chance.judge_kappa(study, verdicts.single_call, verdicts.scored, pool, "per_rater", items)
@@ -78,8 +77,7 @@ def skill_figure(study: Study, verdicts: Verdicts, pool: str) -> Figure:
 
 
 def skill_of_table(scale: Scale, table: Floats) -> Floats:
-    """Compute skill from contingency tables, whose last two axes hold the mass on each pair of a verdict and a
-    rating."""
+    """Compute skill from contingency tables, whose last two axes are verdicts × ratings."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if scale.graded:
             return spearman(table)

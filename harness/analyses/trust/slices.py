@@ -13,8 +13,9 @@ from harness.stats.arrays import Bools
 from harness.verdicts.by_item import Verdicts
 
 _LARGE, _LARGE_IF_GRADED, _NEARLY_ALL = 0.05, 0.15, 0.95
-"""Shares of the rated items. Ratings vary little within a small slice, such as one model's, which alone holds a
-correlation down."""
+"""The shares of the rated items between which a slice is checked. A rating scale needs larger slices, since ratings
+vary little within a small one, such as one model's, and that alone holds a correlation down.
+"""
 _MOST_CANDIDATES = 5
 
 

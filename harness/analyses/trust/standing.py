@@ -36,7 +36,7 @@ STANDING = Metric(
 )
 STANDINGS = TableKind("standings", "Each judge's grade, and why it has it.")
 _STRETCH_FOR_POWER = (1.96 + 0.84) / 1.96
-"""An interval this much longer that stays clear of a bar does so at its own length in four studies out of five."""
+"""The factor that turns a 95% interval's margin into the smallest distance from a threshold that has 80% power."""
 
 
 class GradeDetails(NamedTuple):
@@ -50,6 +50,7 @@ class GradeDetails(NamedTuple):
     label: str = ""
     """The label whose total is furthest off."""
     bar: StandInObstacle = StandInObstacle.NONE
+    """What keeps it from standing in for a rater."""
     grade: Grade | None = None
     lowest: Grade | None = None
     highest: Grade | None = None
@@ -130,8 +131,7 @@ def _comparable(study: Study) -> dict[Verdicts, GradeInputs]:
 
 
 def _items_to_settle(inputs: GradeInputs, items: int) -> int | None:
-    """Return how many items would make both ends of the intervals give one grade, or None if too many would be
-    needed."""
+    """Return how many items would make both ends of the intervals give one grade, or None if too many would."""
 
     def settles(shrinkage: float) -> bool:
         position = _STRETCH_FOR_POWER * shrinkage
