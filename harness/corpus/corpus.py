@@ -219,7 +219,7 @@ class Corpus:
 
     @cached_property
     def json_texts(self) -> list[str]:
-        """Each item's texts as the inside of a JSON list, from which the store makes its digests."""
+        """Each item's texts as JSON strings joined by commas, from which the store makes its digests."""
         columns = [map(encode_basestring_ascii, self.items[name].tolist()) for name in TEXT_COLUMNS if self.has(name)]
         return list(map(", ".join, zip(*columns, strict=True))) if columns else [""] * len(self)
 

@@ -53,8 +53,10 @@ def _families(prompts: Sequence[str], least_share: float) -> Ints | None:
 
 
 def _shingles(prompts: Sequence[str]) -> sparse.csr_array:
-    """A prompts × word bigrams matrix of ones. All numbers count as one word, and only a long prompt's ends are
-    used."""
+    """A prompts × word bigrams matrix, with 1 where a prompt has a bigram.
+
+    All numbers count as one word, and only the two ends of a long prompt are used.
+    """
     ends = [one if len(one) <= 2 * _CHARACTERS else f"{one[:_CHARACTERS]} {one[-_CHARACTERS:]}" for one in prompts]
     texts = pc.utf8_lower(pa.array(ends, pa.large_string()))
     # Chinese and Japanese have no spaces, so each character is a word.

@@ -38,7 +38,7 @@ def split_keys(corpus: Corpus) -> list[str]:
 
 
 def places(keys: Iterable[str], seed: int) -> Floats:
-    """A number from 0 to 1 for each key. An item is held out if its number is below `holdout`."""
+    """A uniform number from 0 to 1 for each key, from its hash. Those below `holdout` are held out."""
     hashes = (hashlib.sha256(f"holdout:{seed}:{key}".encode(errors="replace")).digest() for key in keys)
     return np.array([int.from_bytes(one[:6]) / 2**48 for one in hashes], dtype=float)
 

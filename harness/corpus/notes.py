@@ -37,5 +37,5 @@ def note_columns(corpus: Corpus) -> list[str]:
 
 
 def _is_ours(corpus: Corpus, column: str) -> bool:
-    """A filled-in review.csv brings its own `reason`, which no rater wrote."""
+    """Whether the column is the `reason` of a filled-in review.csv, which the harness wrote and no rater did."""
     return column == "reason" and ("worth" in corpus.items or "worth" in corpus.ratings)

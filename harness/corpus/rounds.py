@@ -33,7 +33,7 @@ class Draws:
     reviewed: Bools
     """For each of the pool's ratings, whether it comes from the review queue, which is not a random sample."""
     stratum: Ints | None = None
-    """Under `by`, the part of the corpus for which each item's label can stand. A round may cover only some."""
+    """Under `by`, each item's sampling stratum. A label represents only its own, and a round may cover only some."""
 
     @property
     def drawn(self) -> Bools:
@@ -94,8 +94,7 @@ class Draws:
         return np.bincount(stratum, np.where(self.round == last, stands_for, 1)).astype(float)
 
     def _population(self) -> float:
-        """The size of the population that was sampled. If the corpus lists only drawn items, the last round gives
-        it."""
+        """The size of the sampled population. If the corpus lists only drawn items, the last round gives it."""
         if not self.drawn.all():
             return len(self.round)
         last = self.round == self.round.max()

@@ -51,7 +51,7 @@ class Sample:
     turn: Ints
     """Each item's rank in the random order of the calls, which keeps an unfinished run a random sample."""
     weight: Floats = field(default_factory=lambda: np.empty(0))
-    """How many items a rated item stands for, relative to the others. Left out, all weigh 1."""
+    """How many items a rated item stands for, relative to the others. By default, all weigh 1."""
 
     def __post_init__(self) -> None:
         if not len(self.weight):

@@ -346,8 +346,7 @@ def _guess_item(table: Table, wide: bool, guesses: Guesses) -> None:
 
 
 def _numbering(table: Table, wide: bool) -> list[str]:
-    """The first column, such as `Ticket #`, if it identifies the items and does not merely number a long table's
-    rows."""
+    """The first column, such as `Ticket #`, if it identifies items and does not just number a long table's rows."""
     first = table.frame.columns[0]
     if first in STANDARD_COLUMNS or not (
         first.endswith("id") or table[first].str.fullmatch(r"\D{0,12}\d\S{0,30}").all()

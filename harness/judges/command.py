@@ -68,8 +68,10 @@ class _CommandJudge(OwnJudge):
         return scripts
 
     def _source_files(self) -> list[Path]:
-        """Every file that may hold the judge's code or prompt: the scripts, the program, the first file among its
-        arguments, and any that is named like a prompt."""
+        """Every file that may hold the judge's code or prompt.
+
+        They are the program, its scripts, the first file among its arguments, and any that is named like a prompt.
+        """
         files = [self._folder / one for one in self._arguments if os.path.isfile(self._folder / one)]  # noqa: PTH113
         prompts = [file for file in files if file.suffix in _PROMPT_SUFFIXES]
         return list(dict.fromkeys([Path(self._program), *self._scripts(), *files[:1], *prompts]))

@@ -66,9 +66,9 @@ class Judge(ABC):
     takes: ColumnInput | None = None
     """What it is given, if it builds its own prompt from an item's columns."""
     source: str | None = None
-    """Set if no `version` vouches for the user's own judge: a hash of its source. Its replies serve one run."""
+    """For the user's own judge without a `version`: a hash of its source. Its replies are reused only to resume."""
     fingerprint: str | None = None
-    """Set if the user's own judge has a `version`: a hash of its code, or "" if the code cannot be read."""
+    """For the user's own judge with a `version`: a hash of its code, to notice an edit, or "" if it cannot be read."""
     has_answered = False
     """Whether it has given any reply, in this run or an earlier one."""
     failed_before: Set[str] = frozenset()
@@ -135,7 +135,7 @@ class RecordedVerdicts:
     rows: pd.DataFrame
     """One row for each `item`, `condition`, `order` (`ab`, `ba` or `combined`) and `repeat`. It has the raw
     `reply`, or else the `code` as shown (nullable, an index from 0); a row with neither is unusable.
-    Where the table has a `confidence`, so do they."""
+    The rows have a `confidence` if the recorded table has one."""
     reading: ReplyParser
     accounts: tuple[LoadReport, ...] = ()
     members: tuple[str, ...] = ()

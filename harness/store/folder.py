@@ -101,8 +101,10 @@ class RunFolder:
         return Snapshot(manifest, Corpus(manifest.corpus, items, ratings), drawn, trials)
 
     def would_lose_results(self, snapshots: Sequence[Snapshot]) -> bool:
-        """Whether saving the snapshots would drop the results of a finished judge, while some judge of this run
-        stopped before its first reply."""
+        """Whether saving these snapshots would drop a finished judge's results in favour of a run that failed.
+
+        Here a run has failed if any of its judges stopped before its first reply.
+        """
         judges = [judge for snapshot in snapshots for judge in snapshot.manifest.judges]
         if not {judge.name for judge in judges if judge.stopped} - {judge.name for judge in judges if judge.received}:
             return False

@@ -59,7 +59,7 @@ _DETAILS = TypeAdapter(_Details)
 
 
 def item_contents(corpus: Corpus) -> dict[str, str]:
-    """A digest of each item's texts and of the scale, by id. A verdict is about the item only while this stays."""
+    """A digest of each item's texts and of the scale, by id. A stored verdict applies only while it is unchanged."""
     labels, rows = json.dumps(corpus.scale.labels), zip(corpus.items["item"].tolist(), corpus.json_texts, strict=True)
     return {item: digest_of_json(f"[{labels}, [{texts}]]")[:12] for item, texts in rows}
 

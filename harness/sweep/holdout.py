@@ -20,7 +20,7 @@ FEWEST_CLUSTERS, FEWEST_FAILURES = 20, 10
 """No claim is made on fewer clusters, and with fewer failures even a perfect recall could be under 70%."""
 _SHARES = [percent / 100 for percent in range(5, 85, 5)]
 _TO_SPARE = 1.5
-"""The split is by chance, so the number of labels that is advised has this much to spare."""
+"""The advised number of labels is multiplied by this, since a random split may hold out fewer than its share."""
 
 
 class _Size(NamedTuple):

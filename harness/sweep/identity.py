@@ -27,7 +27,7 @@ def identities(
     listed = {one for names in own.values() for one in names}
     found = {}
     for name, names in own.items():
-        # Former replicas that are now judges of their own part ways, or they would agree by construction.
+        # Former replicas that are now separate judges get separate identities, or they would share their replies.
         inherited = (known[one] for one in names if one in known)
         found[name] = next((one for one in inherited if one in names or one not in listed), names[0])
     runs = log.notes(_RUNS_FINISHED if next_run else _RUNS_STARTED) if log else {}
@@ -77,5 +77,6 @@ def remember_replicas(judge: Judge, identity: str, log: CallLog) -> None:
 
 
 def _own_names(judge: Judge) -> list[str]:
+    """A digest of the judge's settings with each of its addresses, or of its settings alone if it has none."""
     settings = judge.identity()
     return [digest([settings, url]) for url in judge.servers] or [digest(settings)]

@@ -69,7 +69,10 @@ class Schedule:
                         yield Trial(item, condition.name, order, repeat, clipped, altered, Call(key, item, request))
 
     def _routes_by_calls(self, condition: Condition) -> bool:
-        """Whether an unrated item's route may depend on whether all its calls agree, for lack of a finer confidence."""
+        """Whether unrated items need all their calls, because agreement among them serves as the confidence.
+
+        That is so under `primary.max_error`, where the replies give no probabilities, scores or graded ratings.
+        """
         primary, reading = self.design.config.primary, condition.reading
         by_rating = self.design.corpus.scale.graded and primary.failure is not None
         return primary.max_error is not None and reading.readout == "text" and not (reading.scores or by_rating)

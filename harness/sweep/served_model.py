@@ -46,8 +46,10 @@ class ModelGuard:
             self._log.save_note(_FINGERPRINTS, self._identity, now)
 
     def check_preflight(self, found: Capabilities) -> Capabilities:
-        """Compare new capabilities with the stored ones. Returns them, with any facts that only the stored ones
-        have."""
+        """Check that new capabilities describe the model of the stored replies.
+
+        Returns them, with any facts about the model's files that only the stored capabilities have.
+        """
         log, identity = self._log, self._identity
         last = log.capabilities(identity)
         if not last or not (log.models(identity) or awaited_keys(log, identity)):

@@ -55,7 +55,7 @@ def _leaked(design: Design, version: Version) -> frozenset[str]:
 
 
 def _has_versions(record: JudgeRecord) -> bool:
-    """A panel or a baseline has no prompt of its own, and an unfinished judge is recorded once it finishes."""
+    """Whether to record a judge's version: not for a panel or a baseline, and not until it has finished."""
     return not (record.stopped or record.members or record.backend == "baseline")
 
 
@@ -140,7 +140,7 @@ def replies_of(trials: pd.DataFrame, suffix: str, calls: CallLog) -> Collection[
 
 
 def _record_stored_run(design: Design, folder: RunFolder) -> None:
-    """Make the run of a release that kept no history each judge's first version, before it is overwritten.
+    """Record the folder's last run as each judge's first version, if it was made before versions were kept.
 
     Its prompt was not stored, so it is taken to have contained the items that today's prompt does.
     """

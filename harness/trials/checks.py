@@ -53,7 +53,7 @@ def check_variables(layout: PromptLayout, given: Mapping[str, object], config: C
 
 
 def require_codes(layout: PromptLayout, symbols: Sequence[str]) -> None:
-    """Raise if the prompt does not give the codes as which its replies are parsed.
+    """Raise if the prompt does not list the codes that the parser expects.
 
     A judge that is told "1 for A, or 2 for B" answers 2, which among our five codes means A.
     """
@@ -117,7 +117,7 @@ def placeholders(shown: Collection[str], corpus: Corpus, drawn: Bools) -> Iterat
 
 
 def unseen_columns(shown: Collection[str], corpus: Corpus) -> Iterator[str]:
-    """A warning of the texts that no prompt shows. Those that a judge cannot do without are among `omissions`."""
+    """A warning of the text columns that no prompt shows. `omissions` warns of the responses and the history."""
     ours = ("item", "cluster", *HISTORIES, *corpus.scale.responses, *corpus.scale.models)
     texts = []
     # The fields of an object that is shown are columns too.

@@ -304,10 +304,10 @@ def _doubled(item: dict[str, str], side: str) -> dict[str, str]:
 
 
 def rotation_of(sample: Sample) -> list[int]:
-    """A counter for each item, which runs through each stratum in the order of the draw.
+    """A counter for each item, by which probes alternate between sides or labels.
 
-    Taking turns by it is balanced in the sample, in the subsample and in an unfinished run, and a larger sample keeps
-    the turns of a smaller one.
+    It runs through each stratum in the order of the draw. So the alternation is balanced in the sample, in the
+    subsample and in an unfinished run, and a larger sample keeps the choices of a smaller one.
     """
     order = np.argsort(sample.turn)
     stratum = pd.Series(sample.stratum[order], index=order)

@@ -63,8 +63,10 @@ class Template:
         self._render = lru_cache(maxsize=16)(self._render_values)
 
     def render(self, columns: Mapping[str, str], given: Mapping[str, object]) -> str:
-        """Render the template. If a column has the name of a `given` variable, only the user's templates see the
-        column."""
+        """Render the template.
+
+        If a column has the name of a `given` variable, only the user's templates see the column.
+        """
         first, second = (columns, given) if self.own else (given, columns)
         try:
             return self._render(*[first[key] if key in first else second.get(key) for key in self._keys])
@@ -122,8 +124,10 @@ class Templates:
         self._found: dict[tuple[str, bool], Template] = {}
 
     def get(self, name: str, verbatim: bool = False) -> Template:
-        """The template of this name. Unless `verbatim`, lines that hold only a tag and the last line break are
-        dropped."""
+        """The template of this name.
+
+        Unless it is `verbatim`, lines that hold only a tag are dropped, and so is the last line break.
+        """
         if (name, verbatim) not in self._found:
             self._found[name, verbatim] = Template(name, self._verbatim if verbatim else self._tidy, self._loader)
         return self._found[name, verbatim]

@@ -7,7 +7,7 @@ from harness.corpus.corpus import CorpusMetadata, assemble
 from harness.corpus.holdout import split_keys
 from harness.corpus.scale import Scale
 from harness.store.calls import digest
-from harness.store.shown import _marks
+from harness.store.shown import _digests
 from harness.store.versions import item_contents
 
 
@@ -18,4 +18,4 @@ def test_an_items_digests_are_those_of_its_id_and_texts(columns):
     corpus = assemble(CorpusMetadata("", Scale("nominal", ("sí", "no")), ("p",)), texts[["item", *columns]], ratings)
     rows = corpus.items[["item", *columns]].to_numpy().tolist()
     assert item_contents(corpus) == {item: digest([["sí", "no"], rest])[:12] for item, *rest in rows}
-    assert _marks(corpus) == ([digest(key)[:12] for key in split_keys(corpus)], [digest(row)[:12] for row in rows])
+    assert _digests(corpus) == ([digest(key)[:12] for key in split_keys(corpus)], [digest(row)[:12] for row in rows])

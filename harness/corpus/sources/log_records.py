@@ -151,7 +151,7 @@ def make_log(items: Iterable[LoggedItem], found: Iterable[FoundScore], warnings:
 
 
 def without_sole_judges(found: Sequence[FoundScore]) -> list[FoundScore]:
-    """The scores, with the judge's model kept only where it tells several judges of one name apart."""
+    """The scores, with the judge's model removed wherever only one model gave the scores of that name."""
     models = defaultdict(set)
     for one in found:
         if one.score.origin == "judge" and one.score.rater:
@@ -178,9 +178,11 @@ class Span(NamedTuple):
 
 
 class Trace(NamedTuple):
+    """What is kept of the spans of one trace."""
+
     root: Span
     model: str
-    """The model of its last call to one."""
+    """The model in the last span that names one."""
 
     def item(self, name: str) -> LoggedItem:
         """The trace as an item with this id."""
@@ -189,7 +191,7 @@ class Trace(NamedTuple):
 
 
 def join_spans(spans: Iterable[Span]) -> tuple[dict[str, Trace], list[Message]]:
-    """The traces by their ids, with a warning if some lack their root, for which the first span then stands."""
+    """The traces by their ids, and a warning if some lack their root span. Their first span is used instead."""
     grouped = defaultdict(list)
     for span in spans:
         grouped[span.trace].append(span)

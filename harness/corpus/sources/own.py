@@ -242,8 +242,10 @@ def _read_sources(config: Config, scale: Scale) -> tuple[list[tuple[Export, Rati
 
 
 def _inherit(given: RatingsConfig, corpus: CorpusConfig) -> RatingsConfig:
-    """One file's options, with the keys under `corpus:` that it does not set. `columns` is applied later, if it
-    fits."""
+    """One file's options, with the keys under `corpus:` that it does not set.
+
+    The shared `columns` are left out: they are applied later, to the tables that have those columns.
+    """
     shared = {key: getattr(corpus, key) for key in RatingOptions.model_fields if key not in given.model_fields_set}
     return given.model_copy(update=shared | {"columns": given.columns, "labels": corpus.labels | given.labels})
 

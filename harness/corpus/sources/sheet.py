@@ -22,8 +22,7 @@ def is_blank(file: InputFile) -> bool:
 
 
 def format_of(file: InputFile, named: str) -> str:
-    """The format in which to read a file: its own if it is a labelling sheet, and else the one that the config
-    names."""
+    """The format in which to read a file: the one that the config names, unless the file is a labelling sheet."""
     if not isinstance(file.content, Path):
         return named
     if file.content.suffix.lower() in (".xlsx", ".ods", ".xls"):

@@ -91,8 +91,10 @@ def read_draws(table: Table, paired: bool, has_items: bool) -> Table:
 
 
 def with_own_ids(tables: Sequence[Table], described: Sequence[Table]) -> list[Table]:
-    """Replace the opaque ids in labelling sheets with the items' own ids. `described` are the tables that list the
-    items."""
+    """Replace the opaque ids in labelling sheets with the items' own ids.
+
+    `described` are the tables that list the items.
+    """
     described = [table for table in described if not is_sheet(table) and len(table)]
     if not described or not any(map(is_sheet, tables)):
         return list(tables)

@@ -79,7 +79,7 @@ class RepeatedIds:
         return len(self.ids)
 
     def placed(self, table: Table) -> Table:
-        """The table with the group added to each repeated id. It is an error if nothing says which group is meant."""
+        """The table with each repeated id written as `ID@GROUP`. It is an error if a row's group cannot be told."""
         if not len(self):
             return table
         ids = without_decimals(table["item"])

@@ -26,10 +26,13 @@ class Growth:
         return np.argsort(self._hashes)
 
     def since(self, rows: pd.DataFrame, items: int) -> tuple[float, dict[str, float]]:
-        """`Round.added` and `Round.added_to_groups`, for a sheet's distinct rows that were drawn from so many `items`.
+        """How many items were added since a sheet was drawn, and under `by` the share of each group that is new.
 
-        Under `by`, a sheet speaks for the groups of its rows, so a new group is no growth. Each row records the size
-        of its group. Growth that those sizes do not account for could be in any of the sheet's groups.
+        These are `Round.added` and `Round.added_to_groups`. `rows` are the sheet's distinct rows, and `items` is the
+        number of items that it was drawn from.
+
+        A sheet represents only the groups of its rows, so a new group is no growth. Each row records the size of its
+        group. Growth that those sizes do not account for could be in any of the sheet's groups.
         """
         if not items:
             return 0.0, {}

@@ -118,7 +118,7 @@ def _facts(frame: pd.DataFrame) -> list[list[str]]:
 
 
 def _against_the_fullest(frame: pd.DataFrame) -> Bools:
-    """The rows that match their item's fullest row only with the sides exchanged."""
+    """For each row, whether it matches its item's most complete row only with the sides exchanged."""
     pairs = side_pairs(frame.columns)
     if frame.empty:
         return np.zeros(0, dtype=bool)

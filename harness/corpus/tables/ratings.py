@@ -93,8 +93,7 @@ def _named_winners(table: Table, scale: Scale, mapped: list[str]) -> Ints:
 
 
 def _warn_of_unread_raters(table: Table) -> Table:
-    """Add a warning about columns that hold labels but are not in `rater_columns`, so that no rater is lost
-    silently."""
+    """Warn of columns that hold labels but are not in `rater_columns`, so that no rater is silently lost."""
     labels = {label_key(label) for label in table["label"].unique()}
     found = {
         c: set(map(label_key, table[c].unique()[:200])) - {""} for c in table.frame.columns if c not in STANDARD_COLUMNS

@@ -87,7 +87,7 @@ def _by_pool(table: Table, pools: list[str]) -> Iterator[pd.DataFrame]:
     # Without positions, a blank row counts as passed over if it stands between two filled ones.
     filled = (rows[RESPONSE] != BLANK).groupby(rows[ROUND])
     rows["between"] = (filled.cumsum() > 0) & (filled.cumsum() < filled.transform("sum"))
-    # A blank row with no chance, such as a total at the foot, was never drawn.
+    # A blank row with no inclusion probability, such as a total at the foot, was never drawn.
     rows = rows[(rows[RESPONSE] != BLANK) | rows[INCLUSION_PROBABILITY].notna()]
     named = map_distinct(rows["pool"], name_key)
     for pool in pools:

@@ -58,7 +58,7 @@ class BatchResult(NamedTuple):
     lasting: bool = False
     """Whether sending the same again would not help."""
     answered: bool = False
-    """Whether it is one of those in `Remote.answered`."""
+    """Whether it is one of those in `RemoteBatch.answered`."""
 
 
 class BatchApi(ABC):
@@ -87,8 +87,10 @@ class BatchApi(ABC):
 
     @abstractmethod
     def create(self, file: IO[bytes], token: str, ticket: str) -> RemoteBatch:
-        """Create the batch, which costs money, so it is never retried. Unless this raises `NotCreated`, it may
-        exist."""
+        """Create the batch. This costs money, so it is never retried.
+
+        After any error but `NotCreated`, the batch may exist all the same.
+        """
 
     @abstractmethod
     def find(self, token: str, ticket: str, calls: int) -> list[str]:
@@ -106,12 +108,14 @@ class BatchApi(ABC):
 
     @abstractmethod
     def results(self, file: IO[bytes], request_of: Callable[[str], Request | None]) -> Iterator[BatchResult]:
-        """Parse downloaded results. A call whose request is not known has only its key, and a damaged line is
-        skipped."""
+        """Parse downloaded results.
+
+        A damaged line is skipped, and the result of a call whose request is not known has only its key.
+        """
 
     @abstractmethod
     def delete(self, path: str) -> None:
-        """Remove one of `Remote.kept`. It is tried once, and raises `Outage` if a later try may work."""
+        """Remove one of `RemoteBatch.kept`. It is tried once, and raises `Outage` if a later try may work."""
 
     def tidy(self, ticket: str) -> None:  # noqa: B027
         """Remove what `prepare` left at the provider."""

@@ -179,8 +179,11 @@ class BatchClient(BatchApi):
         params: Json | None = None,
         **parts: Any,
     ) -> Json:
-        """Send a request once, and return its JSON. With `into`, the body goes to a file from a given offset
-        instead. If a key from `api_key_command` is refused, the request is sent once more, with a new key."""
+        """Send a request once, and return its JSON.
+
+        With `into`, the body goes to a file from a given offset instead. If a key from `api_key_command` is refused,
+        the request is sent once more, with a new key.
+        """
         url = self._url.copy_with(userinfo=b"", path=self._root + path).copy_merge_params(params or {})
         headers = httpx.Headers(self._keys.headers[self._url])
         headers.update(parts.pop("headers", {}))

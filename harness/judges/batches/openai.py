@@ -65,8 +65,7 @@ class OpenAIBatches(BatchClient):
         return []
 
     def tidy(self, ticket: str) -> None:
-        """Delete the uploaded file, of which Azure keeps only 500. One that stays does no other harm, so there is no
-        retry."""
+        """Delete the uploaded file, since Azure keeps only 500. One that stays does no harm, so there is no retry."""
         with suppress(Fault, JudgeError):
             self._exchange("DELETE", f"/files/{ticket}")
 

@@ -47,8 +47,10 @@ class HttpApi:
         return {"authorization": f"Bearer {key}"}
 
     def join_events(self, events: Sequence[Json]) -> Json | None:
-        """The JSON of a whole response, from a stream's events, or None if they stop short. It may raise one of
-        `MALFORMED_PAYLOAD`."""
+        """The JSON of a whole response, from a stream's events, or None if they stop short.
+
+        It may raise one of `MALFORMED_PAYLOAD`.
+        """
         return None
 
 
@@ -129,8 +131,7 @@ class Dialect(HttpApi, ABC):
         return Reply()
 
     def refunds_unused_tokens(self, url: httpx.URL) -> bool:
-        """Whether the provider's rate limit counts only the tokens that a reply used, and not its output token
-        limit."""
+        """Whether the provider's rate limit counts the tokens that a reply used, and not its output token limit."""
         return True
 
     def tokenize_path(self, base: str) -> str | None:
@@ -141,7 +142,7 @@ class Dialect(HttpApi, ABC):
         return ()
 
     def weights(self, payload: Any) -> Json:
-        """What one of those pages says of the files. It may raise as `read` does."""
+        """What a page of `model_paths` says of the model's files. It may raise as `read` does."""
         return {}
 
     def may_take_cache_marks(self, url: httpx.URL, plain: Reply) -> bool:

@@ -69,8 +69,10 @@ class HttpJudge(Judge):
         self._truncation = TruncationDetector()
 
     def identity(self) -> dict[str, Any]:
-        """The settings and headers that could change a reply. A header can choose a model, but one with a key is
-        left out."""
+        """The settings and headers that could change a reply.
+
+        Headers count because one can choose a model. Those that hold a key are left out.
+        """
         headers = self._dialect.settings.headers
         counted = {name.lower(): value for name, value in headers.items() if not SECRET_NAME.search(name)}
         return {name: value for name, value in (super().identity() | {"headers": counted}).items() if value != {}}

@@ -86,8 +86,10 @@ class Keys:
         """What the user should do if the server refuses the key."""
 
     def with_fetched_key(self, headers: httpx.Headers, url: httpx.URL, key: FetchedKey) -> httpx.Headers:
-        """The headers with a key from `api_key_command`. A JWT is a bearer token even where API keys have a header of
-        their own, as on Azure."""
+        """The headers with a key from `api_key_command`.
+
+        A JWT is sent as a bearer token even where API keys have a header of their own, as on Azure.
+        """
         key_header = {"authorization": f"Bearer {key.text}"} if key.is_jwt else self._api.key_header(url, key.text)
         return httpx.Headers({**headers, **key_header, **self._own})
 

@@ -74,8 +74,10 @@ class ReplicaAssignment:
 
 
 def base_urls(settings: HttpJudgeConfig, default: str) -> list[httpx.URL]:
-    """The distinct addresses in `base_url`. A bad one raises `ValueError`, which does not quote it: it may hold a
-    key."""
+    """The distinct addresses in `base_url`.
+
+    A bad one raises `ValueError`, whose message does not quote it, since it may hold a key.
+    """
     given = [settings.base_url] if isinstance(settings.base_url, str) else settings.base_url or [default]
     urls = []
     for place, text in enumerate(given, 1):

@@ -91,8 +91,7 @@ def read_trials(
 
 
 def _replies_alone(table: Table) -> Table:
-    """The table without its `label`, which is not the judge's where `field` or `pattern` finds the verdict in
-    replies."""
+    """The table with a `reply` and no `label`, for a judge whose verdicts `field` or `pattern` finds."""
     if "reply" not in table and "label" not in table:
         raise missing_column(table, "reply", "`field` and `pattern` are looked for in the judge's raw replies.")
     replies = table["reply" if "reply" in table else "label"]

@@ -104,8 +104,10 @@ class Completion:
 
 
 def advance(completions: Sequence[Completion], logits: torch.Tensor) -> None:
-    """Add a token to each completion, from its row of logits. They go together, since each read from a GPU is a
-    wait."""
+    """Add a token to each completion, from its row of logits.
+
+    All are chosen together, since each read from a GPU is a wait.
+    """
     held = {row: one.constraint.allowed() for row, one in enumerate(completions) if one.constraint and not one.thinking}
     logits = logits.to(torch.float32, copy=True)
     if not logits.amax(-1).isfinite().all():

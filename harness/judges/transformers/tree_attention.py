@@ -37,8 +37,10 @@ class Run(NamedTuple):
 
     @property
     def whole(self) -> bool:
-        """Whether to attend from the whole path. If most of it is new, that is cheaper: the causal kernel needs no
-        mask."""
+        """Whether to attend from the whole path.
+
+        If most of the path is new, that is cheaper, since the causal kernel needs no mask.
+        """
         return 2 * self.new > len(self.path)
 
     @property

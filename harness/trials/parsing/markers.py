@@ -141,7 +141,7 @@ class Markers:
         return Verdict(last.code, part=part, conflict=conflict)
 
     def _ends_an_echo(self, last: _Hit, asserted: list[_Hit], lower: str) -> bool:
-        """Whether it closes a list of the choices: all of a scale's numbers, or three of other markers."""
+        """Whether the last marker ends an echoed list of choices: all of a scale's numbers, or three other markers."""
         *earlier, _ = (hit for hit in asserted if hit.code is not None and hit.start <= last.start)
         codes, numbers = {hit.code for hit in earlier}, max(len(form.codes) for form in self._forms)
         if not last.is_tag or last.code in codes or len(codes) + 1 < max(numbers, 3):
