@@ -134,7 +134,7 @@ def _first_screen(outcome: AuditOutcome) -> str:
     """The redacted summary, since notebooks are shared with their outputs."""
     if outcome.published:
         return outcome.report.markdown
-    return summary_markdown(build_report(*redact(outcome.audits, outcome.gates)).first_screen)
+    return summary_markdown(build_report(*redact(outcome.audits, outcome.gates)))
 
 
 def _failures(gates: tuple[GateOutcome, ...]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Escapes users' text for terminals and Markdown. HTML is escaped by its templates, and CSV in data_files.py."""
 
 import re
+from collections.abc import Sequence
 
 from rich.text import Text
 
@@ -56,4 +57,16 @@ def terminal_text(text: str, style: str = "") -> Text:
 
 def markdown_text(text: str) -> str:
     """The text as one line of escaped Markdown, fit for a paragraph, a list item or a table cell."""
-    return isolated(_LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", one_line(text))))
+    return markdown_with_code([one_line(text)])
+
+
+def markdown_with_code(parts: Sequence[str]) -> str:
+    """Escaped Markdown from the parts of one line, which are text and code by turns.
+
+    Nothing can be escaped inside a code span, so code that would end the span or a table's cell is written as text.
+    """
+    written = (
+        f"`{part}`" if place % 2 and not re.search("[`|]", part) else _MARKDOWN.sub(r"\\\g<0>", part)
+        for place, part in enumerate(parts)
+    )
+    return isolated(_LIST_NUMBER.sub(r"\1\\\2", "".join(written)))

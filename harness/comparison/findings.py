@@ -14,6 +14,7 @@ from harness.comparison.items import BROKEN
 from harness.comparison.measure import Compared
 from harness.gates import GateOutcome
 from harness.report.aliases import shared_run_name
+from harness.report.code_spans import names_with_backticks
 from harness.report.context import ReportContext
 from harness.report.questions import Question
 from harness.report.redaction import redact
@@ -39,6 +40,11 @@ class Findings:
     changes_of_setup: list[str]
     gates: Sequence[GateOutcome]
     redacted: bool
+
+    @property
+    def names_with_backticks(self) -> list[str]:
+        """The user's names whose backticks must not be taken for the marks of code."""
+        return names_with_backticks((part.context.results for part in self.parts), *self.names)
 
     @property
     def failed_gates(self) -> list[str]:

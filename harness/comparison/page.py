@@ -12,7 +12,6 @@ from harness.report.charts import forest
 from harness.report.charts.canvas import Series
 from harness.report.charts.style import GREEN, MUTED, ORANGE
 from harness.report.claims import Claim
-from harness.report.code_spans import names_with_backticks
 from harness.report.layout import DrawnSubsection, arrange, chart_of
 from harness.report.page_tables import PageTable
 from harness.report.subsection import Subsection, difference_axis, marks
@@ -47,7 +46,7 @@ def comparison_html(findings: Findings) -> str:
     for part in findings.parts:
         claims = [claim_of(change) for change in changes if change.part.criterion == part.criterion]
         parts.append(_part(part, [claim for claim in claims if claim.text not in on_first_screen], most))
-    names = names_with_backticks((part.context.results for part in findings.parts), *findings.names)
+    names = findings.names_with_backticks
     return document("compare", summary=findings, runs=findings.names, names=names, parts=parts, texts=_TEXTS)
 
 

@@ -10,7 +10,7 @@ from harness.comparison.changes import ComparedFigure, CriterionComparison
 from harness.comparison.findings import Findings
 from harness.comparison.items import BROKEN, FIXED
 from harness.escaping import markdown_text, one_line, terminal_text
-from harness.report.markdown import question_blocks, table
+from harness.report.markdown import alert_blocks, question_blocks, table
 from harness.report.terminal import MAX_WIDTH, alert_grid, question_grid
 from harness.report.wording import joined
 from harness.trials.cells import clip
@@ -81,9 +81,9 @@ def comparison_markdown(findings: Findings) -> str:
 def _opening(findings: Findings) -> Iterator[str]:
     a, b = (markdown_text(name) for name in findings.names)
     yield f"## {b} (B) compared with {a} (A)"
-    yield from (f"> **Gate failed:** {markdown_text(gate)}" for gate in findings.failed_gates)
-    yield from (f"> **Warning:** {markdown_text(warning)}" for warning in findings.warnings)
-    yield from question_blocks(findings.questions, "###")
+    names = findings.names_with_backticks
+    yield from alert_blocks(findings.failed_gates, findings.warnings, names)
+    yield from question_blocks(findings.questions, names, "###")
     if findings.gates:
         yield findings.gate_tally
 

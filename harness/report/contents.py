@@ -10,6 +10,7 @@ from harness.analyses.results import Results
 from harness.analyses.rows import KEY
 from harness.gates import GateOutcome
 from harness.report.claims import Claim
+from harness.report.code_spans import names_with_backticks
 from harness.report.context import ReportContext
 from harness.report.criteria.overview import overview
 from harness.report.data_files import by_criterion
@@ -39,6 +40,11 @@ class Report:
     def first_screen(self) -> Summary:
         """The summary that the report opens with, which the terminal and summary.md give too."""
         return self.overview or next(iter(self.chapters.values())).summary
+
+    @property
+    def names_with_backticks(self) -> list[str]:
+        """The user's names whose backticks must not be taken for the marks of code."""
+        return names_with_backticks(chapter.context.results for chapter in self.chapters.values())
 
     def claims(self) -> pd.DataFrame:
         """Every claim that the report makes, as in tables/claims.csv."""

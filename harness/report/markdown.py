@@ -1,27 +1,33 @@
 """summary.md, for a CI job's page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from harness.escaping import markdown_text
+from harness.escaping import markdown_text, markdown_with_code, one_line
 from harness.report.aliases import UNNAMED
 from harness.report.claims import details_without_repeats
+from harness.report.code_spans import around_code
+from harness.report.contents import Report
 from harness.report.questions import Question
 from harness.report.scorecard import Cell, Scorecard
 from harness.report.summary import GridCell, Summary, further_failures
 from harness.report.wording import joined
 
 
-def summary_markdown(summary: Summary) -> str:
-    return "\n\n".join(_blocks(summary)) + "\n"
+def summary_markdown(report: Report) -> str:
+    return "\n\n".join(_blocks(report.first_screen, report.names_with_backticks)) + "\n"
 
 
-def _blocks(summary: Summary) -> Iterator[str]:
+def markdown_sentence(text: str, names: Sequence[str]) -> str:
+    """One of our sentences, with its config keys and commands as code. The user's `names` in it stay text."""
+    return markdown_with_code(around_code(one_line(text), [one_line(name) for name in names]))
+
+
+def _blocks(summary: Summary, names: Sequence[str]) -> Iterator[str]:
     yield "# Audit" if summary.name == UNNAMED else f"# Audit: {markdown_text(summary.name)}"
     yield markdown_text(summary.scope)
-    yield from (f"**{markdown_text(sentence)}**" for sentence in summary.since_last_version)
-    yield from (f"> **Gate failed:** {markdown_text(gate)}" for gate in summary.failed_gates)
-    yield from (f"> **Warning:** {markdown_text(warning)}" for warning in summary.warnings)
-    yield from question_blocks(summary.questions)
+    yield from (f"**{markdown_sentence(sentence, names)}**" for sentence in summary.since_last_version)
+    yield from alert_blocks(summary.failed_gates, summary.warnings, names)
+    yield from question_blocks(summary.questions, names)
     if summary.interval_note:
         yield summary.interval_note
     if grid := summary.grid:
@@ -37,7 +43,10 @@ def _blocks(summary: Summary) -> Iterator[str]:
         yield "## Gates"
         yield summary.gate_tally
         rows = (
-            ["passed" if gate.passed else "**failed**", markdown_text(joined(f"{gate.gate}.", further_failures(gate)))]
+            [
+                "passed" if gate.passed else "**failed**",
+                joined(markdown_text(f"{gate.gate}."), markdown_sentence(further_failures(gate), names)),
+            ]
             for gate in summary.gates
         )
         yield table(["Result", "Gate"], ["---"] * 2, rows)
@@ -47,13 +56,18 @@ def _blocks(summary: Summary) -> Iterator[str]:
         yield f"`review.csv` ranks {summary.to_review} for a second look."
 
 
-def question_blocks(questions: Iterable[Question], heading: str = "##") -> Iterator[str]:
+def alert_blocks(failed_gates: Iterable[str], warnings: Iterable[str], names: Sequence[str]) -> Iterator[str]:
+    yield from (f"> **Gate failed:** {markdown_sentence(gate, names)}" for gate in failed_gates)
+    yield from (f"> **Warning:** {markdown_sentence(warning, names)}" for warning in warnings)
+
+
+def question_blocks(questions: Iterable[Question], names: Sequence[str], heading: str = "##") -> Iterator[str]:
     for question in questions:
         yield f"{heading} {question.title}"
         for claim, detail in details_without_repeats(question.claims):
-            yield f"**{markdown_text(claim.headline)}** {markdown_text(detail)}".rstrip()
+            yield f"**{markdown_sentence(claim.headline, names)}** {markdown_sentence(detail, names)}".rstrip()
         if question.step:
-            yield f"**{markdown_text(question.step)}**"
+            yield f"**{markdown_sentence(question.step, names)}**"
 
 
 def _scorecard(card: Scorecard) -> str:

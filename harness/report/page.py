@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from harness.report import provenance
 from harness.report.citation import citations
-from harness.report.code_spans import names_with_backticks
 from harness.report.contents import Report
 from harness.report.context import ReportContext
 from harness.report.criteria.grid import anchor
@@ -33,7 +32,7 @@ class Page:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.chapters = {name: ChapterPage(*chapter) for name, chapter in report.chapters.items()}
-        self._names = names_with_backticks(chapter.context.results for chapter in self.chapters.values())
+        self._names = report.names_with_backticks
         self.overview = Layout(report.overview) if report.overview else None
 
     def charts(self, redacted: Report) -> Iterator[tuple[Path, str]]:

@@ -28,7 +28,7 @@ def publish(audits: Sequence[Results], gates: Sequence[GateOutcome], folder: Pat
         report = build_report(audits, gates)
         write_csv(report.claims(), draft / "tables/claims.csv")
         redacted = build_report(*redact(audits, gates))
-        markdown = summary_markdown(redacted.first_screen)
+        markdown = summary_markdown(redacted)
         (draft / "summary.md").write_text(markdown, encoding="utf-8")
         _write_page(Page(redacted if audits[0].manifest.settings.report.redact else report), redacted, draft)
         return replace(report, markdown=markdown)

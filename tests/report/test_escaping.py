@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 from html import unescape
 from xml.etree import ElementTree
 
@@ -13,20 +14,41 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from harness.escaping import markdown_text, one_line
+from harness.report.contents import build_report
 from harness.report.context import ReportContext
+from harness.report.markdown import markdown_sentence, summary_markdown
+from harness.report.page import Page
 from harness.report.summary import summarise
 from harness.report.terminal import print_summary
 from tests.support.reports import HOSTILE
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+MARKED_UP = st.lists(st.sampled_from([*"\\`*_[]()<>|#~&!-+=:.1 \n", "a", "www", "amp;", "http://x.y"])).map("".join)
 SHAPES = {"svg", "title", "style", "rect", "g", "text", "path"}
 
 
-@given(st.lists(st.sampled_from([*"\\`*_[]()<>|#~&!-+=:.1 \n", "a", "www", "amp;", "http://x.y"])).map("".join))
+@given(MARKED_UP)
 def test_markdown_renders_any_text_as_itself(text):
     rendered = MARKDOWN.render(markdown_text(text)).strip().removeprefix("<p>").removesuffix("</p>")
     assert "<" not in rendered
     assert unescape(rendered) == one_line(text)
+
+
+def test_markdown_sets_our_keys_as_code_and_the_users_names_as_text():
+    sentence = markdown_sentence("Lower `primary.max_error` for `my` *judge*.", ["`my` *judge*"])
+    assert MARKDOWN.renderInline(sentence) == "Lower <code>primary.max_error</code> for `my` *judge*."
+
+
+@given(MARKED_UP, MARKED_UP.filter(lambda name: "`" in name))
+def test_no_text_escapes_from_a_code_span(text, name):
+    rendered = MARKDOWN.render(markdown_sentence(f"{text}`{name}`{text}", [name]))
+    assert set(re.findall(r"<(\w+)", rendered)) <= {"p", "code"}
+
+
+def test_a_failed_gate_has_its_keys_as_code_in_the_summary_and_the_page(hostile, hostile_gates):
+    report = build_report([hostile], [replace(hostile_gates[0], failures=("Gate on `relative_recall`.",))])
+    for html in (MARKDOWN.render(summary_markdown(report)), Page(report).html()):
+        assert "Gate on <code>relative_recall</code>." in html
 
 
 def test_the_summary_holds_no_markup_but_its_own(hostile_folder):

@@ -11,9 +11,9 @@ from harness.analyses.keys import Slice
 from harness.analyses.slices.hotspots import HOTSPOTS_TABLE
 from harness.config.loading import read_config
 from harness.corpus.load import load_corpus
-from harness.escaping import markdown_text
 from harness.gates import GateOutcome
 from harness.report.aliases import Aliases
+from harness.report.markdown import markdown_sentence
 from harness.report.names import Names
 from harness.report.publish import publish
 from harness.report.redaction import redact
@@ -211,7 +211,7 @@ def test_a_summary_says_what_the_first_screen_does_where_nothing_is_private(tmp_
         audit = harness.run(write_project(tmp_path, judges=[judge], max_cost=5))
     summary = (audit.folder / "summary.md").read_text().replace("**", "")
     assert any("would pass `max_cost`" in warning for warning in audit.warnings)
-    assert [text for text in (*audit.findings, *audit.warnings) if markdown_text(text) not in summary] == []
+    assert [text for text in (*audit.findings, *audit.warnings) if markdown_sentence(text, ()) not in summary] == []
 
 
 def test_a_servers_refusal_of_a_constraint_is_not_quoted(tmp_path):

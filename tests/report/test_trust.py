@@ -10,10 +10,10 @@ import pytest
 from harness.analyses.replies.usage import USAGE
 from harness.analyses.trust.grades import Grade, Limit
 from harness.report.citation import citations
+from harness.report.contents import build_report
 from harness.report.context import ReportContext
 from harness.report.markdown import summary_markdown
 from harness.report.scorecard import scorecard
-from harness.report.summary import summarise
 from harness.report.topics.trust import choice, cost
 from tests.support.projects import command, read_results
 from tests.support.reports import find, prose, results_of, said, written
@@ -84,7 +84,7 @@ def test_a_first_try_on_2_items_quotes_no_interval():
     results = audit([0, 1], j=[0, 1], k=[1, 1])
     assert "These data cannot grade j" in said(results, "standing")
     assert "It catches 1 of 1 failures" in find(results)[1].detail
-    assert not re.search(r"\d%? to [−+]?\d", said(results) + summary_markdown(summarise(ReportContext(results), ())))
+    assert not re.search(r"\d%? to [−+]?\d", said(results) + summary_markdown(build_report([results], ())))
 
 
 def test_failures_with_no_verdict_leave_recall_open_and_cannot_make_a_judge_the_best():
