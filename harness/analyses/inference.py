@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from harness.analyses.figure import Figure, Measured, Undefined
 from harness.analyses.keys import Metric
@@ -14,7 +13,7 @@ from harness.analyses.rows import FEW_CLUSTERS, KEY, ROUNDED_Z_95, UNCOUNTED, In
 from harness.stats.arrays import MISSING, variance
 from harness.stats.multiple_comparisons import holm
 from harness.stats.rater_variance import rater_interval
-from harness.stats.statistic import Statistic, p_value, percentile_interval
+from harness.stats.statistic import Statistic, p_value, percentile_interval, t_critical_value
 
 ONE_CLUSTER = Undefined("no interval: it rests on one cluster")
 _FIGURES_A_BATCH = 500
@@ -94,7 +93,7 @@ def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) ->
     if figure.raters is not None:
         row["rater_low"], row["rater_high"] = rater_interval(statistic, draws, interval, figure.raters)
         degrees_of_freedom = float(figure.raters.degrees_of_freedom(variance(draws, 1)))
-        critical_value *= float(special.stdtrit(degrees_of_freedom, 0.975)) / ROUNDED_Z_95
+        critical_value *= t_critical_value(degrees_of_freedom) / ROUNDED_Z_95
         row["basis"] = row["basis"]._replace(critical_value=critical_value, degrees_of_freedom=degrees_of_freedom)
     return []
 

@@ -8,10 +8,9 @@ import pandas as pd
 
 from harness.analyses.keys import Metric, Name, Pair, Probe, Slice
 from harness.stats.arrays import MISSING
+from harness.stats.statistic import FEW_CLUSTERS as FEW_CLUSTERS
 from harness.stats.statistic import Interval
 
-FEW_CLUSTERS = 20
-"""With fewer clusters than this, a 95% percentile interval covers the truth clearly less often than it should."""
 SIGNIFICANCE_LEVEL = 0.05
 """That of the p-values in the tables. The report's claims have stricter levels of their own, in `claim_rules.py`."""
 UNCOUNTED = 10**9
@@ -64,6 +63,11 @@ class Row(NamedTuple):
     """Whether it has no estimate because of how the labelled items were chosen."""
     as_drawn: bool = False
     """Whether it holds a withheld figure's value on the labelled items alone, which the report must not show."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The values of the `KEY` columns, which tell it from every other result."""
+        return self[: len(KEY)]
 
     @property
     def defined(self) -> bool:
@@ -130,6 +134,6 @@ class Row(NamedTuple):
 
 def tabulate(rows: Iterable[Row]) -> pd.DataFrame:
     """Return the rows as results.csv has them. A part of the key that does not apply is ""."""
-    cells = [(*map(str, row[: len(KEY)]), *row[len(KEY) : len(_TYPES)]) for row in rows]
+    cells = [(*map(str, row.key), *row[len(KEY) : len(_TYPES)]) for row in rows]
     table = pd.DataFrame(cells, columns=list(_TYPES)).astype(_TYPES)
     return table.assign(n=table["n"].mask(table["n"] == MISSING))

@@ -79,6 +79,12 @@ class Study:
             part.memo = self.memo
         return part
 
+    def with_verdicts(self, verdicts: list[Verdicts]) -> "Study":
+        """The study with other verdicts. It has the same bootstrap weights, and none of this one's memoised results."""
+        part = self.subset(strata=self.sample.stratum)
+        part.verdicts = verdicts
+        return part
+
     @cached_property
     def rated(self) -> "Study":
         """The items that people rated, weighted by how the graded pool's were chosen."""

@@ -6,7 +6,7 @@ from harness.analyses.figure import Table
 from harness.analyses.study import Study
 from harness.analyses.trust import standing
 from harness.analyses.trust.grades import Grade
-from harness.comparison.pairing import baselines, matched_judges
+from harness.comparison.pairing import matched_judges
 
 
 class GradeChange(NamedTuple):
@@ -25,7 +25,7 @@ class GradeChange(NamedTuple):
 def grade_changes(earlier: Study, later: Study) -> list[GradeChange]:
     """Return the judges whose grade differs between the runs. Baselines are left out."""
     before, after = _grades(earlier), _grades(later)
-    judges = ((old, new) for old, new in matched_judges(earlier, later).items() if new not in baselines(later))
+    judges = ((old, new) for old, new in matched_judges(earlier, later).items() if new not in later.manifest.baselines)
     return [GradeChange(new, before[old], after[new]) for old, new in judges if before[old] != after[new]]
 
 

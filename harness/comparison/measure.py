@@ -22,7 +22,6 @@ from harness.comparison.items import CHANGED_ITEMS, changed_items
 from harness.comparison.probes import probe_differences, probes_dropped
 from harness.comparison.significance import McNemarResult, is_searched, paired_test
 from harness.gates import Gated
-from harness.gates.selection import key_of
 from harness.messages import public
 from harness.stats.arrays import Bools
 from harness.stats.statistic import Interval
@@ -88,7 +87,7 @@ def measure(earlier: Study, later: Study) -> Compared:
         compared += [pair] * len(own_differences)
     for pair in headlines:
         found += probe_differences(study, earlier, later, pair)
-    wrong = {key_of(row): row for pair in pairs for row in rows_of(if_wrong(study, pair, asked))}
+    wrong = {row.key: row for pair in pairs for row in rows_of(if_wrong(study, pair, asked))}
     left_out = pairing.judges_left_out(earlier, later)
     unchecked = [*left_out.values(), *_unfinished(earlier, "A"), *_unfinished(later, "B")]
     unchecked += (
@@ -147,8 +146,8 @@ def _headlines(earlier: Study, later: Study, pairs: list[pairing.VerdictPair]) -
     Baselines would only add to the number of comparisons, so they are left out unless they are all there is.
     """
     headlines = [pair for pair in pairs if pairing.is_headline(earlier, later, pair)]
-    before = pairing.baselines(earlier)
-    after = pairing.baselines(later)
+    before = earlier.manifest.baselines
+    after = later.manifest.baselines
     return [pair for pair in headlines if pair.before.judge not in before or pair.after.judge not in after] or headlines
 
 
@@ -166,7 +165,7 @@ def _why_withheld(later: Study, row: Row) -> str:
 
 
 def _with_worst_case(row: Row, wrong: dict[tuple[object, ...], Row]) -> Row:
-    other = wrong.get(key_of(row))
+    other = wrong.get(row.key)
     if other is None or not (row.defined and other.defined):
         return row
     return row._replace(worst=Interval(*sorted((row.estimate, other.estimate))))

@@ -97,10 +97,6 @@ def in_both_samples(a: Study, b: Study) -> Bools:
     return drawn
 
 
-def baselines(study: Study) -> set[str]:
-    return {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
-
-
 def matched_judges(a: Study, b: Study) -> dict[str, str]:
     """Map A's name for each judge that has verdicts in both runs to B's name for it.
 
@@ -109,8 +105,8 @@ def matched_judges(a: Study, b: Study) -> dict[str, str]:
     judges = {name: name for name in b.formats if name in a.formats}
     gone, new = _only_in(a, b), _only_in(b, a)
     if not len(gone) == len(new) == 1:
-        gone = [name for name in gone if name not in baselines(a)]
-        new = [name for name in new if name not in baselines(b)]
+        gone = [name for name in gone if name not in a.manifest.baselines]
+        new = [name for name in new if name not in b.manifest.baselines]
     if len(gone) == len(new) == 1:
         judges[gone[0]] = new[0]
     return judges
@@ -126,7 +122,7 @@ def judges_left_out(a: Study, b: Study) -> dict[str, str]:
     in_b = {judge.name for judge in b.manifest.judges}
     reasons = {}
     for name in (judge.name for judge in a.manifest.judges):
-        if name in matched or name in baselines(a):
+        if name in matched or name in a.manifest.baselines:
             continue
         if name not in in_b:
             reasons[name] = f"{name} was not compared, since B has no judge of that name."
@@ -145,7 +141,7 @@ def changes_of_judges(a: Study, b: Study) -> list[str]:
     return [
         *(f"{new} in B is compared with {old} in A." for old, new in matched.items() if old != new),
         *(f"{name} was not compared, since A has no judge of that name." for name in added),
-        *(f"The baseline {name} was not compared." for name in sorted(baselines(a) - set(matched))),
+        *(f"The baseline {name} was not compared." for name in sorted(a.manifest.baselines - set(matched))),
     ]
 
 

@@ -58,11 +58,9 @@ def _shares_items(study: Study, verdicts: Verdicts) -> bool:
 
 def _successes(study: Study, base: Verdicts, probed: list[Verdicts]) -> dict[str, Figure]:
     """The main figure of each probe, over all its versions."""
-    alone = study.subset(strata=study.sample.stratum)  # The same weights, with nothing cached.
-    alone.verdicts = [base, *probed]
     return {
         figure.probe.name: figure
-        for figure in success.analyse(alone)
+        for figure in success.analyse(study.with_verdicts([base, *probed]))
         if isinstance(figure, Figure)
         and figure.probe
         and not (figure.probe.version or figure.subject or figure.variant)

@@ -12,6 +12,7 @@ from harness.corpus.overlap import escalations
 from harness.corpus.rounds import draws_of
 from harness.corpus.rules import majority_rule, shared_items, split_items
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.statistic import FEW_CLUSTERS
 
 SPLIT = 0
 REST = 1
@@ -25,8 +26,6 @@ STRATA = (
 )
 _UNRATED_SUBSAMPLE = 200
 """How many unrated items get every condition, where any do, unless `conditions.items` says otherwise."""
-_FEWEST_CLUSTERS = 20
-"""No claim is made on fewer independent items."""
 
 
 class Role(IntEnum):
@@ -96,7 +95,7 @@ def draw_sample(
 def _too_few_rated(corpus: Corpus, drawn: Bools) -> bool:
     """Whether no item is rated, or too few for any claim while the unrated ones would be enough."""
     rated, unrated = (len(np.unique(corpus.clusters[drawn & side])) for side in (corpus.rated, ~corpus.rated))
-    return not rated or rated < _FEWEST_CLUSTERS <= unrated
+    return not rated or rated < FEW_CLUSTERS <= unrated
 
 
 def _recorded_weights(corpus: Corpus, pool: str | None) -> Floats:

@@ -9,7 +9,7 @@ from harness.analyses.selection.withholding import CORRECTED, reason_not_to_gate
 from harness.config.settings import Gate
 from harness.gates.alarms import doubt_over_time, out_of_date, why_it_rings
 from harness.gates.checks import limit_problem, value_range
-from harness.gates.selection import Gated, key_of, selected, unmatched
+from harness.gates.selection import Gated, selected, unmatched
 from harness.gates.wording import Wording, gate_title
 from harness.messages import Message, public, spaced
 
@@ -131,7 +131,7 @@ def _failure(gate: Gate, audit: Gated, row: Row) -> str:
 def _with_missing_verdicts(gate: Gate, audit: Gated, row: Row) -> list[float]:
     """Return the values that the gated column could have had if every item had a verdict, in rising order."""
     values = [end + getattr(row, gate.bound) - row.estimate for end in row.worst or ()]
-    if (wrong := audit.if_wrong.get(key_of(row))) is not None:
+    if (wrong := audit.if_wrong.get(row.key)) is not None:
         values.append(getattr(wrong, gate.bound))
     return sorted(value for value in values if not math.isnan(value))
 

@@ -38,7 +38,7 @@ class Gated(NamedTuple):
     judges_left_out: Mapping[str, str] = {}
     """The judges that have no rows, each with a sentence that says why."""
     if_wrong: Mapping[tuple[object, ...], Row] = {}
-    """By `key_of`, what a row would be if each item with no verdict had been judged wrongly."""
+    """By `Row.key`, what a row would be if each item with no verdict had been judged wrongly."""
     selections: Mapping[str, Selection] = {}
     """How each pool's items were chosen."""
     alarms: Sequence[Finding] = ()
@@ -72,8 +72,8 @@ def _if_wrong(study: Study, rows: Sequence[Row]) -> dict[tuple[object, ...], Row
     rows = [row for row in rows if (row.judge, row.condition) in affected and row.pool in study.corpus.pools]
     found: dict[tuple[object, ...], Row] = {}
     for pool in {str(row.pool) for row in rows}:
-        filled = study.weighted_for(pool).subset(strata=study.sample.stratum)  # The same weights, with nothing cached.
-        filled.verdicts = [counted_wrong(study, verdicts, items, pool) for verdicts, items in gaps.items()]
+        wrong = [counted_wrong(study, verdicts, items, pool) for verdicts, items in gaps.items()]
+        filled = study.weighted_for(pool).with_verdicts(wrong)
         wanted = {_without_variant(row) for row in rows if row.pool == pool}
         metrics = {row.metric for row in rows if not row.slice}
         analyses = [analysis for analysis in ANALYSES if metrics & set(declared([analysis], Metric))]
@@ -81,17 +81,13 @@ def _if_wrong(study: Study, rows: Sequence[Row]) -> dict[tuple[object, ...], Row
             analyses += [slices, recalls]
         outputs = (output for analysis in analyses for output in analysis.analyse(filled))
         figures = (output for output in outputs if isinstance(output, Figure) and _without_variant(output) in wanted)
-        found |= {key_of(row): row for row in withhold(study, rows_of(figures))}
+        found |= {row.key: row for row in withhold(study, rows_of(figures))}
     return found
 
 
 def _without_variant(row: Row | Figure) -> tuple[object, ...]:
     """Return the key without its variant, since the variant `as_drawn` is made only after the analyses."""
     return tuple(getattr(row, part) for part in KEY if part != "variant")
-
-
-def key_of(row: Row | Figure) -> tuple[object, ...]:
-    return tuple(getattr(row, part) for part in KEY)
 
 
 def named_parts(gate: Gate) -> dict[str, str]:

@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.rater_variance import RaterVariance
-from harness.stats.statistic import Z_95, Interval, Span, wilson_interval
+from harness.stats.statistic import Z_95, Interval, Span, t_critical_value, wilson_interval
 
 _NO_VARIANCE = 1e-18
 _UNEQUAL_RATIO = 1.5
@@ -122,7 +121,7 @@ class MeanEstimate(NamedTuple):
             return 1, 1
         first, second = self.variance + self.unseen, other.variance + other.unseen
         correlation = (first + second - difference.variance) / (2 * math.sqrt(max(first * second, _NO_VARIANCE)))
-        margin = _t_critical_value(difference.degrees_of_freedom) * math.sqrt(difference.variance)
+        margin = t_critical_value(difference.degrees_of_freedom) * math.sqrt(difference.variance)
         low, high = (
             math.sqrt(max(one**2 + two**2 - 2 * correlation * one * two, 0)) / margin
             for one, two in (
@@ -143,7 +142,7 @@ class MeanEstimate(NamedTuple):
     def unseen(self) -> float:
         """The variance that Wilson's interval allows for beyond the one seen, as where all labels are the same."""
         low, high = self._sampling_interval(None) or self.span
-        return max(((high - low) / 2 / _t_critical_value(max(self.degrees_of_freedom, 1))) ** 2 - self.variance, 0)
+        return max(((high - low) / 2 / t_critical_value(max(self.degrees_of_freedom, 1))) ** 2 - self.variance, 0)
 
     def interval(self, raters: RaterVariance | None = None) -> Interval | None:
         """The 95% interval for these raters or, given their variance, for raters in general. None below two
@@ -159,12 +158,12 @@ class MeanEstimate(NamedTuple):
             variance += raters.variance
             degrees_of_freedom = min(degrees_of_freedom, (variance / raters.variance) ** 2 * raters.raters)
         if not self.yes_no and variance > _NO_VARIANCE:
-            margin = _t_critical_value(degrees_of_freedom) * math.sqrt(variance)
+            margin = t_critical_value(degrees_of_freedom) * math.sqrt(variance)
             below, above = (margin * side for side in self.skew)
             return Interval(max(self.estimate - below, least), min(self.estimate + above, most))
         spread = (self.estimate - least) * (most - self.estimate)
         size = spread / variance if min(spread, variance) > _NO_VARIANCE else len(self.labelled)
-        return wilson_interval(self.estimate, self.span, size, _t_critical_value(degrees_of_freedom))
+        return wilson_interval(self.estimate, self.span, size, t_critical_value(degrees_of_freedom))
 
 
 def standardise(scores: Floats, stands_for: Floats) -> Floats:
@@ -361,7 +360,3 @@ def _sums(group: Ints, values: Floats) -> Floats:
 
 def _squares(cluster: Ints, values: Floats) -> float:
     return float((np.bincount(cluster, values) ** 2).sum())
-
-
-def _t_critical_value(degrees_of_freedom: float) -> float:
-    return float(special.stdtrit(degrees_of_freedom, 0.975))

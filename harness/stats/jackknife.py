@@ -6,10 +6,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from harness.stats.arrays import Bools, Floats, Ints
-from harness.stats.statistic import Interval, Span, wilson_interval
+from harness.stats.statistic import Interval, Span, t_critical_value, wilson_interval
 
 _MOST_BLOCKS = 200
 
@@ -51,4 +51,4 @@ def jackknife_interval(values: Floats, span: Span) -> Interval | None:
     share, variance = min((estimate - least) / width, 1.0), (len(rest) - 1) * float(rest.var()) / width**2
     varies = variance > 1e-14 and 1e-9 < share < 1 - 1e-9 and len(rest) == len(values) - 1
     size = share * (1 - share) / variance if varies else len(rest)
-    return wilson_interval(estimate, (least, span[1]), size, float(special.stdtrit(len(rest) - 1, 0.975)))
+    return wilson_interval(estimate, (least, span[1]), size, t_critical_value(len(rest) - 1))

@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from harness.stats import arrays
 from harness.stats.arrays import Floats, Ints
-from harness.stats.statistic import Interval, Statistic
+from harness.stats.statistic import Interval, Statistic, t_critical_value
 
 
 class RaterVariance(NamedTuple):
@@ -49,7 +48,7 @@ def rater_interval(statistic: Statistic, draws: Floats, these: Interval, term: R
     It is never narrower than `these`, the interval for the raters who were hired.
     """
     of_items = arrays.variance(draws, 1)
-    margin = float(special.stdtrit(term.degrees_of_freedom(of_items), 0.975)) * (of_items + term.variance) ** 0.5
+    margin = t_critical_value(term.degrees_of_freedom(of_items)) * (of_items + term.variance) ** 0.5
     low, high = min(statistic.estimate - margin, these.low), max(statistic.estimate + margin, these.high)
     return Interval(max(low, statistic.span[0]), min(high, statistic.span[1]))
 

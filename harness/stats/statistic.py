@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from harness.stats.arrays import Floats, variance
 
@@ -18,6 +19,8 @@ UNBOUNDED: Span = (-math.inf, math.inf)
 _NO_WIDTH = 1e-5
 Z_95 = 1.959964
 """The normal critical value of a two-sided 95% interval."""
+FEW_CLUSTERS = 20
+"""With fewer clusters than this, a 95% percentile interval covers the truth clearly less often than it should."""
 
 
 class Interval(NamedTuple):
@@ -131,6 +134,11 @@ def _middle(draws: Floats) -> tuple[float, float]:
         step = float(above - below)
         ends.append(float(below) + step * part if part < 0.5 else float(above) - step * (1 - part))
     return (math.nan, math.nan) if math.isnan(ordered[-1]) else (ends[0], ends[1])
+
+
+def t_critical_value(degrees_of_freedom: float) -> float:
+    """Return the critical value of Student's t for a two-sided 95% interval."""
+    return float(special.stdtrit(degrees_of_freedom, 0.975))
 
 
 def wilson_interval(estimate: float, span: Span, size: float, quantile: float) -> Interval:

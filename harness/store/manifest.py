@@ -1,6 +1,6 @@
 """manifest.json: what was run. Later releases read it, so a new field needs a default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from importlib import metadata
@@ -68,6 +68,11 @@ class JudgeRecord:
     hidden_prompts: tuple[int, ...] = ()
     """The numbers of its versions whose prompts quote an item that this run holds out."""
 
+    def primary_condition(self, ran: Collection[str], wanted: str | None) -> Condition | None:
+        """Of its unprobed conditions that `ran`, the `wanted` one or else the first. None if none ran."""
+        formats = [condition for condition in self.conditions if not condition.base and condition.name in ran]
+        return next((condition for condition in formats if condition.name == wanted), formats[0] if formats else None)
+
     def conditions_by_support(self) -> dict[Support, list[str]]:
         """The conditions in `support`, grouped by their status and reason."""
         alike: dict[Support, list[str]] = {}
@@ -115,6 +120,11 @@ class Manifest:
     def criterion_names(self) -> tuple[str, ...]:
         """The run's criteria. A config without `criteria` has one, whose name is empty."""
         return self.criteria or ("",)
+
+    @property
+    def baselines(self) -> set[str]:
+        """The names of the judges that follow a fixed rule."""
+        return {judge.name for judge in self.judges if judge.backend == "baseline"}
 
     @property
     def settings(self) -> Settings:

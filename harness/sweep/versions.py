@@ -85,11 +85,9 @@ def _record(design: Design, snapshot: Snapshot, record: JudgeRecord, calls: Call
 def as_version(snapshot: Snapshot, record: JudgeRecord) -> Version | None:
     """What a snapshot tells of a judge's version, as if it were the first. None if the judge has no trials."""
     manifest, trials = snapshot.manifest, snapshot.trials[snapshot.trials["judge"] == record.name]
-    names = set(trials["condition"].unique())
-    ran = [condition for condition in record.conditions if not condition.base and condition.name in names]
-    if not ran:
+    condition = record.primary_condition(set(trials["condition"].unique()), manifest.settings.primary.condition)
+    if condition is None:
         return None
-    condition = next((one for one in ran if one.name == manifest.settings.primary.condition), ran[0])
     trials = trials[trials["condition"] == condition.name].reset_index(drop=True)
     trials[CONTENT] = trials["item"].map(item_contents(snapshot.corpus))
     kept = JudgeRecord(record.name, record.backend, (condition,), model=record.model, temperature=record.temperature)

@@ -51,9 +51,8 @@ def _take_on_leaks(verdicts: pd.DataFrame, panel: JudgeRecord, members: list[Jud
 def _votes(verdicts: pd.DataFrame, judge: JudgeRecord, wanted: str | None) -> pd.DataFrame:
     """A member's trials under its primary condition, at repeat 0."""
     rows = verdicts[verdicts["judge"] == judge.name]
-    ran = set(rows["condition"].unique())
-    formats = [condition.name for condition in judge.conditions if not condition.base and condition.name in ran]
-    return rows[rows["condition"].isin([wanted] if wanted in formats else formats[:1]) & (rows["repeat"] == 0)]
+    primary = judge.primary_condition(set(rows["condition"].unique()), wanted)
+    return rows[(rows["condition"] == primary.name) & (rows["repeat"] == 0)] if primary else rows.iloc[:0]
 
 
 def _member_verdicts(

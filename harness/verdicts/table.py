@@ -93,10 +93,9 @@ def _with_leaks_replaced(replies: pd.DataFrame, snapshot: Snapshot, calls: CallL
     for (name, condition), rows in replies.groupby(["judge", "condition"], sort=False):
         judge = records[str(name)]
         ran = set(replies["condition"][replies["judge"] == name].unique())
-        formats = [one.name for one in judge.conditions if not one.base and one.name in ran]
-        wanted = manifest.settings.primary.condition
+        primary = judge.primary_condition(ran, manifest.settings.primary.condition)
         # A version keeps the trials of its primary condition alone. A held-out item that leaked is left out.
-        is_primary = condition == (wanted if wanted in formats else formats[0])
+        is_primary = primary is not None and condition == primary.name
         leaked = judge.leaked.get(str(condition), ())
         others = _clean_replies(judge, snapshot, calls) if is_primary and not manifest.final else ()
         parts.append(without_leaks(rows, leaked, others) if leaked else rows)

@@ -18,7 +18,7 @@ from harness.analyses.slices.of_pools import SliceData
 from harness.analyses.study import Study, labelled_by_both, matches
 from harness.stats.arrays import Bools, Floats, Ints, cross_count
 from harness.stats.rankings import influence, rank_scores, spearman
-from harness.stats.statistic import Span, Statistic
+from harness.stats.statistic import Span, Statistic, t_critical_value
 from harness.verdicts.by_item import Verdicts
 
 
@@ -99,7 +99,7 @@ def _widened(value: Statistic) -> Statistic:
     """Stretch the replicates so that their middle 95% is as wide as Student's interval, since slices are small."""
     if value.clusters < 2:
         return value
-    stretch = _undoing_shrinkage(value) * special.stdtrit(value.clusters - 1, 0.975) / special.ndtri(0.975)
+    stretch = _undoing_shrinkage(value) * t_critical_value(value.clusters - 1) / special.ndtri(0.975)
     return replace(value, draws=lambda: value.estimate + stretch * (value.draws() - value.estimate))
 
 

@@ -17,7 +17,7 @@ from harness.analyses.slices.of_pools import SliceData, jackknifed
 from harness.analyses.study import Study
 from harness.stats.arrays import Bools, Floats, one_hot, row_shares
 from harness.stats.jackknife import leave_out
-from harness.stats.statistic import SIGNED
+from harness.stats.statistic import SIGNED, t_critical_value
 
 
 def agreement_tests(whole: Study, part: SliceData, rest: Study) -> Iterator[AgreementTest]:
@@ -117,4 +117,4 @@ def _difference(values: Floats, of_raters: float, fewest: float) -> tuple[float,
     standard_error = max((blocks - 1) * float(values[1:].var()) + of_raters, 1e-12) ** 0.5
     degrees_of_freedom = min(blocks, fewest) - 1
     p = float(2 * special.stdtr(degrees_of_freedom, -abs(values[0]) / standard_error))
-    return p, float(special.stdtrit(degrees_of_freedom, 0.975) * standard_error)
+    return p, float(t_critical_value(degrees_of_freedom) * standard_error)

@@ -10,11 +10,10 @@ from harness.corpus.files.table import Column, map_distinct, quoted
 from harness.corpus.tables.columns import ITEM_COLUMNS
 from harness.messages import private, public
 from harness.spelling import label_key, name_key
+from harness.stats.statistic import FEW_CLUSTERS
 
 _PLACEHOLDERS = {"na", "n/a", "nan", "null", "none", "-", "?", "total", "sum", "average", "mean", "median"}
 _MODELS = ("model", "model_a", "model_b")
-_FEWEST_CLUSTERS = 20
-"""The fewest clusters that give a usable interval."""
 
 
 def input_warnings(items: pd.DataFrame, ratings: pd.DataFrame) -> list[str]:
@@ -51,11 +50,11 @@ def _split_ids(items: pd.DataFrame) -> Iterator[str]:
 
 def _shared_prompts(items: pd.DataFrame) -> Iterator[str]:
     """Warn if shared prompts leave few clusters. Without `cluster`, items with one prompt form one cluster."""
-    if "cluster" in items or "prompt" not in items or len(items) < _FEWEST_CLUSTERS:
+    if "cluster" in items or "prompt" not in items or len(items) < FEW_CLUSTERS:
         return
     sizes = items["prompt"][items["prompt"] != ""].value_counts()
     clusters = len(sizes) + len(items) - sizes.sum()
-    if len(sizes) and (2 * sizes.max() > len(items) or clusters < min(_FEWEST_CLUSTERS, len(items) / 5)):
+    if len(sizes) and (2 * sizes.max() > len(items) or clusters < min(FEW_CLUSTERS, len(items) / 5)):
         yield (
             public(
                 f"Items with the same prompt count as one cluster, so these {len(items):,} count as only "
