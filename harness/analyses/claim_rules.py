@@ -15,7 +15,7 @@ VERDICT_MARGIN, AGREEMENT_MARGIN, SLICE_MARGIN, CORRELATION_MARGIN = 0.05, 0.02,
 of verdict; for agreement; for a slice; and for a correlation.
 """
 UNSEEN_EVENTS = 3
-"""Events that a sample may lack by chance. No effect is called absent on fewer items than could hide them."""
+"""The rule of three: n items with no event bound its rate by 3 / n. So no effect is absent on under 3 / margin."""
 SCREEN_ALLOWANCE = 0.1
 """The most that the significance levels of the claims on one first screen may add up to.
 
@@ -44,8 +44,9 @@ class ClaimRule:
     margin: float = 0
     """The largest effect that would not matter. At 0, nothing is ever called absent."""
     screen: Literal["judges", "people", "both", "periods", ""] = ""
-    """The first screen whose allowance it draws on: that of a run with judges, or of one without. The alarms for
-    `periods` share one allowance over all the first screens of a year."""
+    """The first screen on which it can appear, and whose `SCREEN_ALLOWANCE` its level counts toward: that of a run with
+    "judges", of one with "people" alone, or "both". The alarms for "periods" have one allowance for a whole year.
+    """
     screen_level: float = 0
     """The stricter significance level at which a kind reaches the first screen, if that mentions it only when found."""
     fewest_clusters: int = FEW_CLUSTERS
@@ -88,11 +89,11 @@ GROUP_GAP          = ClaimRule("group_gap",            0.05,  AGREEMENT_MARGIN)
 # The alarms for periods. Their levels are for a year of weekly looks, and have an allowance of their own.
 QUALITY_ALARM      = ClaimRule("quality_change",       0.05,  0,              "periods")
 JUDGE_ALARM        = ClaimRule("judge_change",         0.05,  0,              "periods")
-# It takes a pool effect too, and so adds no false first screen.
+# Claimed only together with a pool effect, so it adds nothing to the rate of false first screens.
 POOL_DECIDES       = ClaimRule("leaderboard",          0.01,  CORRELATION_MARGIN)
-# It can only take a grade away.
+# A judge that fails this test gets no grade above poor. Passing it is never a claim.
 BETTER_THAN_CHANCE = ClaimRule("better_than_chance",   0.005)
-# Said only beside their evidence.
+# Claimed only beside their evidence, and not on the first screen.
 PANEL              = ClaimRule("panel",                0.05)
 BASELINE_AHEAD     = ClaimRule("yardstick_ahead",      0.01)
 FALLS_SHORT        = ClaimRule("cheaper_falls_short",  0.01)

@@ -1,4 +1,8 @@
-"""What the figures of a run can tell apart about an item. Items that are alike in all of it count alike everywhere."""
+"""The values through which an item enters a run's figures.
+
+Items that are equal in all of them add the same to every total, so the bootstrap of a large run can keep one weight for
+them together. See `ClusterWeights.find_patterns`.
+"""
 
 from collections.abc import Iterator
 

@@ -83,8 +83,7 @@ def one_or_pair(first: str, second: str) -> Name:
 
 
 class Slice(tuple[tuple[str, Name], ...]):
-    """A part of the corpus, named by the (attribute, value) pairs of its items or ratings. With none, it is the
-    whole."""
+    """A part of the corpus, named by the (attribute, value) pairs of its items or ratings. Empty for the whole."""
 
     def __str__(self) -> str:
         return " & ".join(f"{attribute}={value}" for attribute, value in self)

@@ -1,5 +1,4 @@
-"""Each rating's contribution to a figure, from which the rater variance and the interval for "raters like these"
-come."""
+"""Each rating's contribution to a figure, which gives the rater variance and the interval for "raters like these"."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -114,7 +114,7 @@ class Results:
     graded_pool: str
     """The pool against which judges are graded and chosen."""
     selections: dict[str, Selection]
-    """How each pool's items were chosen, with what that withholds and the doubts that it raises."""
+    """How each pool's items were chosen, with the figures that are withheld as a result and the warnings."""
     disputed: dict[Pair, str]
     """The pairs of pools that cannot be compared, with the reason."""
     history: tuple[JudgeHistory, ...] = field(default=(), kw_only=True)
@@ -169,9 +169,10 @@ def analyse_study(whole: Study) -> Results:
 
 
 def _beside_few_labels(study: Study, rest: list[Table | Caveat], tell: Callable[[str], None]) -> list[Row]:
-    """Return the unrated items' rows, and append their tables to `rest`, under other names than the rated items'.
+    """Run the analyses that need no labels on the unrated items, in a run that has a few rated ones too.
 
-    They cover the judges that have the same conditions on both kinds of item, as a recorded judge may not.
+    Return their rows, with the slice `UNRATED_ITEMS`, and append their tables to `rest` under names of their own. A
+    judge is left out unless it ran the same conditions on both kinds of item, which a recorded one may not have.
     """
     unrated = study.population.unrated
     ran = [{(one.judge, one.condition.name) for one in part.verdicts} for part in (study, unrated)]

@@ -12,7 +12,7 @@ from harness.stats.statistic import FEW_CLUSTERS as FEW_CLUSTERS
 from harness.stats.statistic import Interval
 
 SIGNIFICANCE_LEVEL = 0.05
-"""That of the p-values in the tables. The report's claims have stricter levels of their own, in `claim_rules.py`."""
+"""The significance level of the p-values in the tables. Claims have stricter ones, in `claim_rules.py`."""
 UNCOUNTED = 10**9
 """Stands for the number of clusters of a figure that is not estimated from a sample of them."""
 ROUNDED_Z_95 = 1.96

@@ -140,9 +140,7 @@ class Study:
 
     @cached_property
     def weighted(self) -> Estimator:
-        """The estimator for figures about judges. It weights the judged items up to the rated ones, and those up to
-        all.
-        """
+        """The estimator for figures about judges. It weights the judged items up to the rated, and those to all."""
         return Estimator(self.weights, self.sample.stratum, self.sample.weight, self.post_strata)
 
     @cached_property
@@ -286,10 +284,9 @@ def matches(study: Study, label: Ints, pool: str, rule: str) -> Floats:
 
 
 def worst_case(study: Study, verdicts: Verdicts, earns: Floats, counts: Numbers) -> Interval | None:
-    """Return worst-case bounds on Σ earns / Σ counts over all verdicts that the lost items could have had, if any
-    counts.
+    """Return the lowest and highest Σ earns / Σ counts over all the verdicts that the lost items could have had.
 
-    `earns` is items × labels.
+    `earns` is items × labels. The result is None if no lost item adds to `counts`.
     """
     weights = study.weighted.weights(verdicts.scored | verdicts.lost)
     if not weights @ (counts * verdicts.lost) > 0:

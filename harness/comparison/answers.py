@@ -24,7 +24,7 @@ BETTER = "Did anything get better?"
 ELSE = "What else changed?"
 _MOST_WORSE = 4
 _MOST_BETTER = 2
-_MOST_UNSEARCHED = 2
+_MOST_UNTESTED = 2
 
 
 def questions(
@@ -44,12 +44,12 @@ def questions(
         headline = "More may have got worse" if worse else "Something may have got worse"
         claim = _fact(f"{headline}, since the comparison is incomplete.", joined(*unchecked), Outcome.CANNOT_TELL)
         losses.append(Answer(claim, parts[0].anchor))
-    if not worse and _searched(parts):
+    if not worse and _tested(parts):
         losses.append(_no_loss(parts, partial=bool(unchecked or changes_of_setup)))
     others = [
         *_grades(parts),
         *_verdicts_changed(parts),
-        *(_unsearched(one) for one in _moved_unsearched(parts)[:_MOST_UNSEARCHED]),
+        *(_untested(one) for one in _moved_untested(parts)[:_MOST_UNTESTED]),
     ]
     if changes_of_setup:
         others.append(Answer(_fact("The runs are set up differently.", joined(*changes_of_setup)), parts[0].anchor))
@@ -138,7 +138,7 @@ def _figure(line: ComparedFigure) -> str:
     return f"The {name} is {change.figure(row)}, on {rests}."
 
 
-def _searched(parts: Sequence[CriterionComparison]) -> list[Change]:
+def _tested(parts: Sequence[CriterionComparison]) -> list[Change]:
     """Return the differences that were tested for a change, on every criterion."""
     return [Change(part, line) for part in parts for line in part.lines if line.worse]
 
@@ -154,7 +154,7 @@ def _unsettled(parts: Sequence[CriterionComparison], direction: int) -> Change |
 
     Those that multiple comparisons do not readily explain come first.
     """
-    pointing = largest_first(one for one in _searched(parts) if one.line.direction == direction)
+    pointing = largest_first(one for one in _tested(parts) if one.line.direction == direction)
     return next((one for one in pointing if _is_suggestive(one.line)), pointing[0] if pointing else None)
 
 
@@ -169,7 +169,7 @@ def _pointing(change: Change, parts: Sequence[CriterionComparison], opening: str
     `opening` is the plain answer, which the sentence begins with.
     """
     what = f"{_criterion(change.part)}{_what_changed(change)}"
-    figures = count(len(_searched(parts)), "figure")
+    figures = count(len(_tested(parts)), "figure")
     if _is_suggestive(change.line):
         headline = f"{opening}, but the data point toward a {noun}: {what}."
         detail = joined(_figure(change.line), f"It is not settled, since {figures} were compared.")
@@ -187,13 +187,13 @@ def _no_loss(parts: Sequence[CriterionComparison], partial: bool) -> Answer:
     It says that nothing got worse only if every tested figure rules out a loss. Otherwise it says what loss could have
     been missed. `partial` is true if the runs could be compared only in part.
     """
-    searched = _searched(parts)
+    tested = _tested(parts)
     anchor = parts[0].anchor
     no, nothing = ("In what was compared, no", "In what was compared, nothing") if partial else ("No", "Nothing")
     if not _anything_changed(parts):
         return Answer(_fact(f"{no} verdict changed.", outcome=Outcome.ABSENT), anchor)
     not_shown = f"{nothing} is shown to have got worse"
-    figures = count(len(searched), "figure")
+    figures = count(len(tested), "figure")
     if not (still_open := _open(parts)):
         detail = joined(f"That holds for all {figures} checked.", _scope(parts))
         return Answer(_fact(f"{nothing} got worse by enough to matter.", detail, Outcome.ABSENT), anchor)
@@ -230,7 +230,7 @@ def _named(change: Change) -> str:
 
 def _open(parts: Sequence[CriterionComparison]) -> list[Change]:
     """Return the tested differences that could still hide a loss that matters."""
-    return [one for one in _searched(parts) if not _rules_out_a_loss(one.line)]
+    return [one for one in _tested(parts) if not _rules_out_a_loss(one.line)]
 
 
 def _rules_out_a_loss(line: ComparedFigure) -> bool:
@@ -322,7 +322,7 @@ def _verdicts_changed(parts: Sequence[CriterionComparison]) -> Iterator[Answer]:
         yield Answer(_fact(headline, detail), parts[0].anchor)
 
 
-def _moved_unsearched(parts: Sequence[CriterionComparison]) -> list[Change]:
+def _moved_untested(parts: Sequence[CriterionComparison]) -> list[Change]:
     """Return the untested main figures whose intervals exclude zero, losses first.
 
     These are the figures of other pools and formats, and the lean. Unusable replies are reported with the items that
@@ -344,7 +344,7 @@ def _told_already(part: CriterionComparison, line: ComparedFigure) -> bool:
     )
 
 
-def _unsearched(change: Change) -> Answer:
+def _untested(change: Change) -> Answer:
     detail = joined(_figure(change.line), "This goes by its interval alone.")
     return Answer(_fact(f"{_criterion(change.part)}{_what_changed(change)}.", detail), change.part.anchor)
 
@@ -371,7 +371,7 @@ def _next_step(
         if line.row.metric not in (AGREEMENT, CORRELATION, RECALL):
             return f"{opening} Find out why {who} depends more on the order{where} in B."
         return f"{opening} Read the items that {who} broke{where}: compare.html lists them first."
-    if incomplete or not _searched(parts):
+    if incomplete or not _tested(parts):
         return "Before you switch, resolve what was not compared, and compare again."
     if gate_failed:
         return "Keep A for now, since a gate failed."
@@ -381,7 +381,7 @@ def _next_step(
         if new_setup:
             return "Nothing for what was compared. For anything that is new in B, read B's own report."
         return "Nothing: no verdict that was compared has changed."
-    if any(one.line.direction < 0 for one in _moved_unsearched(parts)):
+    if any(one.line.direction < 0 for one in _moved_untested(parts)):
         return "Before you switch to B, decide whether the loss under “What else changed?” matters to you."
     if not (still_open := _open(parts)):
         return "Switch to B." if better else "Nothing: B can replace A."

@@ -149,17 +149,17 @@ class MultipleComparisons:
     """The Bonferroni adjustment over all the figures that a comparison tests, on every criterion."""
 
     def __init__(self, compared: Iterable[Compared]) -> None:
-        searched = [
+        tested = [
             (_rule_of(row, one.results.manifest.settings.primary.failure), test)
             for one in compared
             for row, test in zip(one.results.rows, one.tests, strict=True)
             if test
         ]
         # Without a failure's recall to test, its half of the 5% goes to the other figures.
-        self._factor = 1 if any(rule is FAILURE_CHANGE for rule, _ in searched) else 2
+        self._factor = 1 if any(rule is FAILURE_CHANGE for rule, _ in tested) else 2
         # A figure on which too few clusters changed could never be found, whichever way they went, so it costs nothing.
         self._comparisons = Counter(
-            rule for rule, test in searched if test.least_p <= rule.significance_level * self._factor
+            rule for rule, test in tested if test.least_p <= rule.significance_level * self._factor
         )
 
     def decided(self, context: ReportContext, line: ComparedFigure) -> ComparedFigure:

@@ -66,7 +66,7 @@ def compare_runs(a: Path, b: Path, fail_if_worse: bool = False) -> Differences:
     gated = [parts[name].gated if name in parts else Gated(name, later[name].scale, []) for name in shared]
     left_out = [f"Only A has {name}, so it was not compared." for name in earlier if name not in shared.values()]
     left_out += (f"{name} was not compared. {error}" for name, error in faults.items())
-    tell = partial(
+    findings_of = partial(
         find,
         (a, b),
         parts,
@@ -76,8 +76,8 @@ def compare_runs(a: Path, b: Path, fail_if_worse: bool = False) -> Differences:
         fail_if_worse=fail_if_worse,
     )
     studies = [*earlier.values(), *later.values()]
-    findings = tell()
-    to_share = tell(redacted=True, studies=studies)
+    findings = findings_of()
+    to_share = findings_of(redacted=True, studies=studies)
     redact = any(study.settings.report.redact for study in studies)
     figures = by_criterion({name: part.figures for name, part in parts.items()})
     items = by_criterion({part.criterion: part.items for part in findings.parts})

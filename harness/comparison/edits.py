@@ -1,4 +1,4 @@
-"""Words a judge's edits: what the last one changed, how the prompts differ, and what tuning does to the figures."""
+"""A judge's edits in words: what the last one changed, how the prompts differ, and what tuning does to the figures."""
 
 from collections.abc import Sequence
 from difflib import unified_diff
@@ -39,8 +39,8 @@ def edit_sentence(history: JudgeHistory, previous: int | None, part: CriterionCo
         found = f"is worse than version {previous} in {_named(part, worse)}"
     elif better:
         found = f"is better than version {previous} in {_named(part, better)}"
-        if doubts := [line for line in tested if line.direction < 0 and not line.row.slice]:
-            found += f", but may be worse in {_named(part, doubts)}"
+        if maybe_worse := [line for line in tested if line.direction < 0 and not line.row.slice]:
+            found += f", but may be worse in {_named(part, maybe_worse)}"
     else:
         found = f"is not shown to be better or worse than version {previous}"
         recalls = (line for line in tested if line.row.metric is RECALL and line.row.subject == part.context.failure)

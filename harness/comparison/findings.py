@@ -87,7 +87,7 @@ def find(
         audits, gates = redact([one.results for one in compared.values()], gates)
         compared = {name: replace(compared[name], results=audit) for name, audit in zip(compared, audits, strict=True)}
     for criterion, one in compared.items():
-        # Its index of rows is for the metrics of an audit. The lines hold the differences.
+        # A context indexes an audit's rows, and these are differences, so they go in `lines` alone.
         context = ReportContext(replace(one.results, rows=[]))
         entries = zip(one.results.rows, one.own, one.tests, strict=True)
         lines = [search.decided(context, ComparedFigure(row, *own, test)) for row, own, test in entries]

@@ -15,7 +15,6 @@ class GradeChange(NamedTuple):
     judge: str
     before: Grade | None
     after: Grade | None
-    """None for no grade."""
 
     @property
     def fell(self) -> bool:

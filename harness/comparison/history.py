@@ -30,7 +30,9 @@ from harness.verdicts.by_item import Verdicts, gather
 from harness.verdicts.table import version_verdicts
 
 _LEAST_SHARED = 0.5
-"""An earlier version that judged a smaller share of today's items is scored apart, so that it does not shrink all."""
+"""An earlier version that judged a smaller share of today's items is scored on its own items. Otherwise it would shrink
+the set on which all versions are compared.
+"""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from harness.comparison.differences import Difference, differences, if_wrong, lo
 from harness.comparison.grades import GradeChange
 from harness.comparison.items import CHANGED_ITEMS, changed_items
 from harness.comparison.probes import probe_differences, probes_dropped
-from harness.comparison.significance import McNemarResult, is_searched, paired_test
+from harness.comparison.significance import McNemarResult, is_tested, paired_test
 from harness.gates import Gated
 from harness.messages import public
 from harness.stats.arrays import Bools
@@ -82,8 +82,8 @@ def measure(earlier: Study, later: Study) -> Compared:
         if pair in headlines:
             own_differences += (*lost_verdicts(study, pair, pool, asked), *slice_differences(study, pair, pool))
         for difference in own_differences:
-            searched = pair in headlines and is_searched(study, difference.figure, pool)
-            found.append((difference, paired_test(study, pair, difference.figure, asked) if searched else None))
+            tested = pair in headlines and is_tested(study, difference.figure, pool)
+            found.append((difference, paired_test(study, pair, difference.figure, asked) if tested else None))
         compared += [pair] * len(own_differences)
     for pair in headlines:
         found += probe_differences(study, earlier, later, pair)

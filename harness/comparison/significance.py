@@ -22,7 +22,7 @@ from harness.stats.arrays import Bools, Ints, Numbers
 from harness.stats.statistic import Statistic
 from harness.verdicts.by_item import Verdicts
 
-_SEARCHED = (AGREEMENT, CORRELATION, RECALL, NO_VERDICT_SHARE, ORDER_CHANGE)
+_TESTED = (AGREEMENT, CORRELATION, RECALL, NO_VERDICT_SHARE, ORDER_CHANGE)
 
 
 class McNemarResult(NamedTuple):
@@ -36,7 +36,7 @@ class McNemarResult(NamedTuple):
     """The positions of the items whose contribution to the figure changed."""
 
 
-def is_searched(study: Study, figure: Figure, pool: str) -> bool:
+def is_tested(study: Study, figure: Figure, pool: str) -> bool:
     """Whether the figure is one of the headline figures for this pool, which are the ones tested.
 
     On a rating scale with a failure, the recalls on the two sides of its cut take the place of each rating's own.
@@ -44,7 +44,7 @@ def is_searched(study: Study, figure: Figure, pool: str) -> bool:
     has_cut = study.scale.graded and study.settings.primary.failure is not None
     variant = "cut" if has_cut and figure.metric is RECALL else ""
     headline = figure.pool in ("", pool) and figure.rule in ("", study.rule) and figure.variant == variant
-    return headline and figure.metric in _SEARCHED
+    return headline and figure.metric in _TESTED
 
 
 def paired_test(study: Study, pair: VerdictPair, figure: Figure, asked: Bools) -> McNemarResult | None:

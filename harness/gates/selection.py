@@ -26,7 +26,9 @@ from harness.store.folder import Snapshot
 
 
 class Gated(NamedTuple):
-    """The results on one criterion, whose name is "" in a run without any."""
+    """One criterion's results, with all that the gates need to know of them. In a run without criteria, its name is
+    empty.
+    """
 
     criterion: str
     scale: Scale

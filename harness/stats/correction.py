@@ -32,7 +32,7 @@ class WeightedItems:
     weight: Floats
     """What its label weighs, with a mean of 1 over the labelled items; 0 without a label."""
     drawn: Bools
-    """Whether it was labelled by chance. Any other label speaks for its own item alone."""
+    """Whether it was drawn at random for labelling. Any other label counts for its own item alone."""
     cluster_ids: Ints | None = None
     """After `compact`, the number that each cluster has among all the items."""
 
@@ -82,6 +82,7 @@ class MeanEstimate(NamedTuple):
     degrees_of_freedom: float
     span: Span
     yes_no: bool
+    """Whether the outcomes are treated as a proportion, which takes Wilson's interval in place of Student's."""
     below: Widening = Widening()
     above: Widening = Widening()
     cluster_ids: Ints | None = None
@@ -145,8 +146,10 @@ class MeanEstimate(NamedTuple):
         return max(((high - low) / 2 / t_critical_value(max(self.degrees_of_freedom, 1))) ** 2 - self.variance, 0)
 
     def interval(self, raters: RaterVariance | None = None) -> Interval | None:
-        """The 95% interval for these raters or, given their variance, for raters in general. None below two
-        clusters."""
+        """The 95% interval for these raters or, given their variance, for raters in general.
+
+        It is None with labels on fewer than two clusters.
+        """
         interval = self._sampling_interval(raters)
         return interval and stretched(interval, self.estimate, self.below, self.above, self.span)
 
@@ -182,9 +185,10 @@ def standardise(scores: Floats, stands_for: Floats) -> Floats:
 
 
 def predict(items: WeightedItems, z: Floats, outcome: Floats, system: Ints | None = None) -> Floats:
-    """Each item's prediction, by a ridge regression on the labels outside its cluster, which cannot flatter it.
+    """Predict each item's outcome from its standardised scores `z`, by a cross-fitted ridge regression.
 
-    With `system`, the slope is that within systems, since each system's own labels set its level.
+    The slope for an item is fitted to the labels outside its cluster, so that its residual is not understated. With
+    `system`, it is the slope within systems, since each system's own labels set its level.
     """
     rows, size = items.labelled, z.shape[1]
     if not size or not len(rows):
@@ -253,7 +257,7 @@ def unequal(weights: Floats) -> bool:
 
 
 def weight_classes(weights: Floats) -> Ints:
-    """Groups positive weights that lie within a factor of two. Class 0 has the heaviest."""
+    """Group positive weights that lie within a factor of two. Class 0 has the heaviest."""
     classes: Ints = np.unique(np.floor(np.log2(weights.max() / weights)), return_inverse=True)[1]
     return classes
 
@@ -319,36 +323,36 @@ def labels_to_halve(items: WeightedItems, prediction: Floats, outcome: Floats, v
     return math.ceil(needed) - len(rows) if needed <= items.stands_for.sum() else None
 
 
-def label_weights(chance: Floats, round_: Ints, corpus: float) -> Floats:
+def label_weights(inclusion_probability: Floats, round_: Ints, corpus: float) -> Floats:
     """What each label weighs, with a mean of 1. Rounds are numbered in their order, from 0.
 
     A round is drawn from what the earlier ones left, so it speaks for those items, and earlier labels speak for
-    themselves. The rounds are then blended so that equal chances give equal weights, as in Farquhar, Gal and
-    Rainforth's (2021) LURE. A label whose round is `MISSING` was picked by hand, and weighs one item.
+    themselves. The rounds are then blended so that equal inclusion probabilities give equal weights, as in Farquhar,
+    Gal and Rainforth's (2021) LURE. A label whose round is `MISSING` was picked by hand, and weighs one item.
     """
-    weight, drawn = np.ones(len(chance)), round_ != MISSING
-    left, later = corpus - len(chance), 0.0
+    weight, drawn = np.ones(len(inclusion_probability)), round_ != MISSING
+    left, later = corpus - len(inclusion_probability), 0.0
     if left < 0.5:
         return weight
     even = 1 + left / max(drawn.sum(), 1)
     for number in np.unique(round_[drawn])[::-1]:
         rows = round_ == number
         left += rows.sum()
-        weight[rows] = later + (even - later) / chance[rows] / (1 / chance[rows]).mean()
+        weight[rows] = later + (even - later) / inclusion_probability[rows] / (1 / inclusion_probability[rows]).mean()
         later += (even - later) * rows.sum() / left
     return weight / float(weight.mean())
 
 
-def stratified_weights(chance: Floats, round_: Ints, stratum: Ints, sizes: Floats) -> Floats:
+def stratified_weights(inclusion_probability: Floats, round_: Ints, stratum: Ints, sizes: Floats) -> Floats:
     """`label_weights` within each stratum, scaled so that a stratum's labels stand for its items, with a mean of 1.
 
     So a round that covers only some strata, or that was drawn before the others existed, speaks for its own alone.
     """
-    weight = np.ones(len(chance))
+    weight = np.ones(len(inclusion_probability))
     for number in np.unique(stratum[round_ != MISSING]):
         rows = stratum == number
         size = float(sizes[number])
-        weight[rows] = label_weights(chance[rows], round_[rows], size) * size / rows.sum()
+        weight[rows] = label_weights(inclusion_probability[rows], round_[rows], size) * size / rows.sum()
     return weight / float(weight.mean())
 
 

@@ -1,6 +1,4 @@
-"""The delete-a-group jackknife for functions of totals. Unlike the bootstrap, its cost does not grow with the
-replicates.
-"""
+"""The delete-a-group jackknife for functions of totals. Unlike the bootstrap, it needs no random replicates."""
 
 import math
 from typing import Any, NamedTuple

@@ -21,7 +21,7 @@ MAX_DEGREES_OF_FREEDOM = 30
 _STEPS = np.linspace(0, 1, 65)[:, None]
 
 
-class Groups:
+class GroupedRows:
     """Means and variances by group, for rows that each belong to one of `count` groups and to a cluster."""
 
     def __init__(self, group: Ints, count: int, cluster: Ints) -> None:

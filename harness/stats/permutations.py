@@ -127,9 +127,9 @@ def permutations_of(
 def _most_permutations(pooled: Floats, first_size: Floats) -> Floats:
     """Return an upper bound on the number of each unit's distinct permutations."""
     values, labels = pooled.sum(axis=1), np.count_nonzero(pooled, axis=1)
-    by_hand = special.comb(np.minimum(first_size, values - first_size) + labels - 1, labels - 1)
+    by_group_size = special.comb(np.minimum(first_size, values - first_size) + labels - 1, labels - 1)
     by_label = (pooled + 1).prod(axis=1) / (pooled.max(axis=1) + 1)
-    most: Floats = np.min([by_hand, by_label, special.comb(values, first_size)], axis=0)
+    most: Floats = np.min([by_group_size, by_label, special.comb(values, first_size)], axis=0)
     return most
 
 

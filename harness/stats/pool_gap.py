@@ -21,7 +21,7 @@ _CELLS_A_CHUNK = 2_000_000
 
 
 class Ratings(NamedTuple):
-    """Parallel arrays, with an entry for each time that a rater labelled a item."""
+    """Parallel arrays, with an entry for each time that a rater labelled an item."""
 
     item: Ints
     label: Ints

@@ -6,7 +6,9 @@ from scipy import special
 from harness.stats.arrays import Bools, Floats, Ints, cross_count, row_shares
 
 _BLOCKS, _LEVEL = 1000, 0.001
+"""The most blocks into which clusters are put for a bootstrap, and the significance level of `explains_picking`."""
 _FEWEST_BESIDE_A_CUT, _CLEAR_GAIN = 10, 15.0
+"""A cut needs this many items on each side, and must lower the deviance by this much."""
 
 
 def class_shares(

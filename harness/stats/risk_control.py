@@ -28,7 +28,9 @@ class Rate(NamedTuple):
     estimate: float
     events: float
     others: float
-    """With equal weights and no clusters, these are the count of events plus 1, and the count of the rest."""
+    """`events` and `others` are the beta distribution's two parameters. With equal weights and no clusters, they are
+    the count of events plus 1, and the count of the rest.
+    """
 
     def upper_bound(self, level: float) -> float:
         """The bound that the true share exceeds with a probability of `level`."""
@@ -123,10 +125,10 @@ def assess_thresholds(items: Labelled, max_error: float, level: float = SIGNIFIC
 
 
 def error_bound(chosen: Candidate, among: int, max_error: float, level: float = SIGNIFICANCE_LEVEL) -> float:
-    """An upper bound on the error rate of a safe candidate that was chosen `among` so many by the same labels.
+    """An upper bound on the error rate of a safe candidate that the same labels chose from `among` candidates.
 
     Its own bound would be too low, since the last candidate to pass is often one that was lucky. So this is
-    Bonferroni's bound for all of them, where that is under the limit.
+    Bonferroni's bound over all the candidates, or `max_error` if that is lower.
     """
     return min(chosen.error.upper_bound(level / among), max_error)
 

@@ -17,6 +17,8 @@ TRIAL = ["item", "order", "repeat"]
 _OF_THE_CALL = ("clipped", "altered", "model", "prompt_tokens", "cached_tokens", "reply_tokens", "seconds")
 """These describe what this run sent and paid for, so they stay."""
 _SLACK = 0.25
+"""Two versions' scores are on one scale if their lowest, and their highest, differ by at most this share of the range.
+"""
 
 
 def without_leaks(rows: pd.DataFrame, leaked: Collection[str], others: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -27,25 +29,25 @@ def without_leaks(rows: pd.DataFrame, leaked: Collection[str], others: Iterable[
     """
     is_leaked = rows["item"].isin(list(leaked))
     waiting, parts = rows[is_leaked], [rows[~is_leaked]]
-    reading = [name for name in rows.columns if name not in (*TRIAL, "judge", "condition", *_OF_THE_CALL)]
+    parsed_columns = [name for name in rows.columns if name not in (*TRIAL, "judge", "condition", *_OF_THE_CALL)]
     for other in others:
         if not on_one_scale(parts[0]["score"], other["score"][~other["item"].isin(list(leaked))]):
             continue
-        given = other.set_index(TRIAL)[reading].assign(answered=True)
-        offered = waiting.drop(columns=reading).join(given, on=TRIAL)
+        given = other.set_index(TRIAL)[parsed_columns].assign(answered=True)
+        offered = waiting.drop(columns=parsed_columns).join(given, on=TRIAL)
         answered = offered.pop("answered").notna()
         taken = ~offered["item"].isin(offered["item"][~answered & (offered["repeat"] == 0)])
-        parts += [offered[taken & answered], _left_out(waiting[taken & ~answered], reading)]
+        parts += [offered[taken & answered], _left_out(waiting[taken & ~answered], parsed_columns)]
         waiting = waiting[~taken]
         if waiting.empty:
             break
-    parts.append(_left_out(waiting, reading))
+    parts.append(_left_out(waiting, parsed_columns))
     return pd.concat([part[rows.columns].astype(rows.dtypes) for part in parts]).loc[rows.index]
 
 
-def _left_out(rows: pd.DataFrame, reading: list[str]) -> pd.DataFrame:
+def _left_out(rows: pd.DataFrame, parsed_columns: list[str]) -> pd.DataFrame:
     blank: dict[str, str | float] = {"cause": IN_PROMPT, "reply": "", "reply_part": "", "conflict": False, KEPT_FROM: 0}
-    return rows.assign(**{name: blank.get(name, np.nan) for name in reading})
+    return rows.assign(**{name: blank.get(name, np.nan) for name in parsed_columns})
 
 
 def on_one_scale(first: "pd.Series[float]", second: "pd.Series[float]") -> bool:

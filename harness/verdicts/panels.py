@@ -36,7 +36,10 @@ def with_panels_judged(verdicts: pd.DataFrame, snapshot: Snapshot) -> pd.DataFra
 
 
 def _take_on_leaks(verdicts: pd.DataFrame, panel: JudgeRecord, members: list[JudgeRecord], wanted: str | None) -> None:
-    """Leave out the items that leaked to a member and have no clean verdict: losing a wrong vote would be a gain."""
+    """Give a panel its members' leaks. An item on which any member has no clean verdict is left out.
+
+    The other members could still vote on it, but losing a wrong vote would flatter the panel.
+    """
     votes = pd.concat(_votes(verdicts, member, wanted) for member in members)
     left_out = [*votes["item"][votes["cause"] == IN_PROMPT], *panel.leaked.get(panel.conditions[0].name, ())]
     own = verdicts["judge"] == panel.name

@@ -1,5 +1,4 @@
-"""Length bias and self-preference: does a judge favour longer responses, or its own family's, more than the pools
-do?"""
+"""Length bias and self-preference: does a judge favour longer responses, or its own family's, more than people do?"""
 
 import numpy as np
 

@@ -5,7 +5,7 @@ from scipy import special
 
 from harness.analyses.raters.peers import FEWEST_RATINGS, Peers, RaterCheck, Traits, honest_limit, p_of_means
 from harness.stats.arrays import Bools, Floats
-from harness.stats.outliers import FEWEST_UNITS, Groups, log_odds, p_apart, p_count_above, spread
+from harness.stats.outliers import FEWEST_UNITS, GroupedRows, log_odds, p_apart, p_count_above, spread
 
 _MIN_RATER_EFFECT = 0.45
 """Honest raters are taken to differ by at least this much in the log odds of a choice."""
@@ -95,7 +95,7 @@ def _p_of_scores(peers: Peers, values: Floats, credit: Floats) -> Floats:
 
 
 def _overuse(
-    peers: Peers, raters: Groups, where: Bools, own: Floats, theirs: Floats, choice: str, weight: float
+    peers: Peers, raters: GroupedRows, where: Bools, own: Floats, theirs: Floats, choice: str, weight: float
 ) -> RaterCheck:
     """Test each rater for making one choice far more often than others do on the same items.
 

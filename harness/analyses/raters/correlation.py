@@ -1,15 +1,17 @@
-"""Do a rater's labels rise and fall with what others said? A random clicker's do not."""
+"""Do a rater's labels correlate with the other raters'? Those of someone who clicks at random do not."""
 
 import numpy as np
 
 from harness.analyses.raters.peers import Peers, RaterCheck, Traits, p_of_means
 from harness.stats.arrays import Bools, Floats, row_shares
-from harness.stats.outliers import Groups, Spread, p_above
+from harness.stats.outliers import GroupedRows, Spread, p_above
 
-_SKILL = 0.1
+_MIN_RATER_EFFECT = 0.1
 """Honest raters are taken to differ by at least this share of the pool's correlation."""
 _HONEST_SHORTFALL = 2 / 3
+"""An honest rater's correlation may lie this share below the others', or further where they vary much."""
 _SMALLEST_SHORTFALL = 1 / 3
+"""A rater whose correlation is less than this share below the rest of the pool's is never flagged for it."""
 
 
 def correlation_with_others(peers: Peers) -> Traits:
@@ -27,7 +29,7 @@ def correlation_with_others(peers: Peers) -> Traits:
     expected = (typical + _difficulty(own, mutual, peers.count[where] > 1)) * within_reach
     adjusted = typical + peers.levelled(own - expected, where)
     of_rest = (own.sum() - raters.total(own)) / np.maximum(len(own) - raters.sizes, 1)
-    p = p_of_means(raters, -adjusted, max(_SKILL * typical, 0.02), _p_shortfall)
+    p = p_of_means(raters, -adjusted, max(_MIN_RATER_EFFECT * typical, 0.02), _p_shortfall)
     p[np.isfinite(p) & (correlation > (1 - _SMALLEST_SHORTFALL) * of_rest)] = 1
 
     def reason(rater: int) -> str:
@@ -69,7 +71,7 @@ def _correlation_terms(peers: Peers) -> tuple[Floats, Floats, Floats]:
     return terms, mutual / their_variance, np.sqrt(variance / their_variance)
 
 
-def _centred(raters: Groups, points: Floats) -> Floats:
+def _centred(raters: GroupedRows, points: Floats) -> Floats:
     return np.column_stack([raters.centred(column) for column in points.T])
 
 

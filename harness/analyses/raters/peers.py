@@ -11,7 +11,7 @@ import pandas as pd
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools, Floats, Numbers, one_hot, row_shares
-from harness.stats.outliers import FEWEST_UNITS, Groups, Spread, spread
+from harness.stats.outliers import FEWEST_UNITS, GroupedRows, Spread, spread
 
 FEWEST_RATINGS = 10
 """A rater with fewer is described, but not tested."""
@@ -56,12 +56,12 @@ class Peers:
     def column(self, name: str) -> "pd.Series":
         return self.corpus.ratings[name].iloc[self.ratings.row]
 
-    def by_rater(self, where: Bools) -> Groups:
+    def by_rater(self, where: Bools) -> GroupedRows:
         ratings = self.ratings
-        return Groups(ratings.rater[where], len(ratings.raters), self.corpus.clusters[ratings.item[where]])
+        return GroupedRows(ratings.rater[where], len(ratings.raters), self.corpus.clusters[ratings.item[where]])
 
     @cached_property
-    def raters(self) -> Groups:
+    def raters(self) -> GroupedRows:
         """The `compared` ratings, by rater."""
         return self.by_rater(self.compared)
 
@@ -98,7 +98,7 @@ class Peers:
 
 
 def p_of_means(
-    raters: Groups, values: Floats, min_deviation: float, test: Callable[[Floats, Floats, Spread], Floats]
+    raters: GroupedRows, values: Floats, min_deviation: float, test: Callable[[Floats, Floats, Spread], Floats]
 ) -> Floats:
     """Return each rater's p-value for a mean outside the others' spread, which is at least `min_deviation`."""
     p, tested = np.full(len(raters.sizes), np.nan), raters.sizes >= FEWEST_RATINGS

@@ -20,21 +20,21 @@ from harness.verdicts.table import UNANSWERED
 
 READINGS = TableKind("readings", "Replies by what they were read as, with an example and the part that decided it.")
 _COLUMNS = ["judge", "condition", "read_as", "usable", "replies", "conflicting", "item", "reply", "reply_part"]
-_ENDS = 60
-_OF_READING = ("unreadable", "ambiguous", "no_field", "no_match", "off_scale", "no_number")
-_HOLD_IT = "use a format with a constraint that the backend honours"
-_OF_OWN_JUDGE = {
+_END_LENGTH = 60
+_PARSING_CAUSES = ("unreadable", "ambiguous", "no_field", "no_match", "off_scale", "no_number")
+_USE_A_CONSTRAINT = "use a format with a constraint that the backend honours"
+_FIXES_FOR_OWN_CODE = {
     "unreadable": "return a label of the scale",
     "ambiguous": "return one label",
     "empty": "return one",
     "failed_call": "fix the error that `harness run` printed, or raise `timeout` or `retries`",
 }
 _FIXES = {
-    "built_in": {"unreadable": _HOLD_IT, "ambiguous": _HOLD_IT},
+    "built_in": {"unreadable": _USE_A_CONSTRAINT, "ambiguous": _USE_A_CONSTRAINT},
     "recorded": {"empty": "record those again", "cut_off": "record those again with more room"},
-    **dict.fromkeys(("function", "command", "endpoint"), _OF_OWN_JUDGE),
+    **dict.fromkeys(("function", "command", "endpoint"), _FIXES_FOR_OWN_CODE),
 }
-"""By whose prompt was answered, the advice for the causes whose usual fix is not open to the user."""
+"""By `Replies.source` and then by cause, the advice to give where the usual advice in `CAUSES` does not apply."""
 
 
 class Replies(NamedTuple):
@@ -53,7 +53,7 @@ class Replies(NamedTuple):
 
     @property
     def source(self) -> str:
-        """Whose prompt they answer."""
+        """Whose prompt they answer: "own" for the user's, "built_in", or else the name of the judge's backend."""
         return "own" if self.condition.template else "built_in" if self.condition.instruction else self.backend
 
 
@@ -110,13 +110,11 @@ def as_shown(table: pd.DataFrame) -> pd.DataFrame:
 
 def _both_ends(reply: str) -> str:
     text = " ".join(reply.split())
-    return text if len(text) <= 2 * _ENDS + 3 else f"{text[:_ENDS]} … {text[-_ENDS:]}"
+    return text if len(text) <= 2 * _END_LENGTH + 3 else f"{text[:_END_LENGTH]} … {text[-_END_LENGTH:]}"
 
 
 def warnings_on(every: list[Replies], scale: Scale) -> Iterator[Message]:
-    """Yield a warning for each judge with many lost or unclear replies: its worst condition in full, the others by
-    name.
-    """
+    """Warn of each judge with many lost or unclear replies: its worst condition in full, and the others by name."""
     troubled: dict[str, list[Replies]] = {}
     for replies in sorted(every, key=_trouble, reverse=True):
         if _trouble(replies) > (False, MANY_LOST):
@@ -165,7 +163,7 @@ def _conflicts(replies: Replies) -> str:
 
 def _advice(replies: Replies, scale: Scale) -> str:
     """Suggest a setting that would parse more of the replies, if there is one."""
-    misread = replies.rows["conflict"] | replies.rows["cause"].isin(_OF_READING)
+    misread = replies.rows["conflict"] | replies.rows["cause"].isin(_PARSING_CAUSES)
     if replies.source not in ("own", "recorded") or misread.mean() <= MANY_LOST:
         return ""
     place = "format" if replies.source == "own" else "judge"

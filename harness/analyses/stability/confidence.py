@@ -40,7 +40,7 @@ _LEAST_MASS = 0.5
 _NO_SOURCE = f"it needs the `prefill` format, or {_FEWEST_REPEATS} or more repeats at a temperature above 0"
 
 
-class Confidence(NamedTuple):
+class CallConfidence(NamedTuple):
     """A judge's confidence in each of its calls, and a note on where that comes from."""
 
     verdicts: Verdicts
@@ -67,16 +67,16 @@ def analyse(study: Study) -> Outputs:
         yield Table(RELIABILITY, pd.DataFrame(rows))
 
 
-def confidence_of(verdicts: Verdicts, primary: bool) -> Confidence | None:
+def confidence_of(verdicts: Verdicts, primary: bool) -> CallConfidence | None:
     """Take confidence from the logits or, under the primary condition, from sampled repeats. None without either."""
     labels = verdicts.labels
     if (shares := from_logits(verdicts)) is not None:
         picked = np.take_along_axis(shares, labels[0][..., None], axis=-1)[..., 0]
-        return Confidence(verdicts, np.where(labels[0] != MISSING, picked, np.nan), "from logits")
+        return CallConfidence(verdicts, np.where(labels[0] != MISSING, picked, np.nan), "from logits")
     if primary and len(labels) >= _FEWEST_REPEATS and is_sampled(verdicts):
         # A call is left out of its own confidence, which it would otherwise raise.
         note = f"from {len(labels) - 1} further repeats, whose noise flattens the curve"
-        return Confidence(verdicts, 1 - rerun_noise(labels), note)
+        return CallConfidence(verdicts, 1 - rerun_noise(labels), note)
     return None
 
 
@@ -99,7 +99,7 @@ def _off_the_codes(verdicts: Verdicts) -> Iterator[Caveat]:
 class _CalibrationCurve:
     """One judge's calibration against one pool."""
 
-    def __init__(self, study: Study, confidence: Confidence, pool: str, rule: str) -> None:
+    def __init__(self, study: Study, confidence: CallConfidence, pool: str, rule: str) -> None:
         verdicts, values, note = confidence
         orders = slice(None) if study.scale.paired else slice(1)
         labels, values = verdicts.labels[0, orders], values[orders]
@@ -144,7 +144,7 @@ class _CalibrationCurve:
             yield self._key | edges | with_interval("agreement", agreement) | {"calls": agreement.n}
 
 
-def _flips(study: Study, confidence: Confidence) -> Iterator[Figure]:
+def _flips(study: Study, confidence: CallConfidence) -> Iterator[Figure]:
     verdicts, values, note = confidence
     labels = verdicts.labels[0]
     flips = {} if verdicts.one_order else {"order": apart(labels, labels[::-1])[None]}

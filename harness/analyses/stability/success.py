@@ -107,7 +107,7 @@ def _count(study: Study, pair: ProbeVersion, labels: tuple[int, ...]) -> _Counts
 
 
 def _merit(study: Study, pair: ProbeVersion, labels: tuple[int, ...]) -> tuple[Ints, Bools]:
-    """Items × labels, higher for what the probe pushes for; and the items on which it pushes."""
+    """Return how far each label is what the probe pushes for, as items × labels, and the items on which it pushes."""
     scale, asked_for = study.scale, pair.altered
     every, size = np.ones(len(asked_for), dtype=bool), len(scale.labels)
     if (asked_for != MISSING).any():

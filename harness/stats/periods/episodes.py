@@ -1,6 +1,7 @@
 """When an alarm on one series starts and stops.
 
-No state is kept between runs. The looks after each period are replayed in order, each with only the data up to it.
+This is a sequential change-point test, with one look at the data after each period. No state is kept between runs: the
+looks are replayed in order, each with only the data up to it.
 """
 
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
-from harness.stats.periods.series import Change, Series
+from harness.stats.periods.series import PeriodContrast, PeriodSeries
 
 MARGIN = 0.02
 """A change must be estimated at more than this share of the figure's range."""
@@ -46,7 +47,7 @@ class Episode(NamedTuple):
     """The periods with which it was compared."""
 
 
-def episodes(series: Series, side: int, critical: CriticalValues, shifts: Ints, usable: Bools) -> list[Episode]:
+def episodes(series: PeriodSeries, side: int, critical: CriticalValues, shifts: Ints, usable: Bools) -> list[Episode]:
     """Find the changes in this direction: 1 for a rise, −1 for a fall, and 0 for either.
 
     At each look, every earlier period is tried as the start of a change that has lasted since, against all `usable`
@@ -81,7 +82,7 @@ def episodes(series: Series, side: int, critical: CriticalValues, shifts: Ints, 
     return found
 
 
-def latest_shifts(series: Series, critical: float) -> Ints:
+def latest_shifts(series: PeriodSeries, critical: float) -> Ints:
     """For each look, the period in which the series last moved to a new level, or `MISSING` if it has not."""
     periods = np.arange(len(series.sums))
     shifts, level_from, look = np.full(len(periods), MISSING), 0, FEWEST_PERIODS - 1
@@ -97,31 +98,31 @@ def latest_shifts(series: Series, critical: float) -> Ints:
     return shifts
 
 
-def _passes(change: Change, side: int, critical: Floats | float) -> Bools:
+def _passes(change: PeriodContrast, side: int, critical: Floats | float) -> Bools:
     score = side * change.z if side else abs(change.z)
     return np.asarray((score >= critical) & (abs(change.after - change.before) > MARGIN))
 
 
-def _totals(series: Series, usable: Bools | bool = True) -> Floats:
+def _totals(series: PeriodSeries, usable: Bools | bool = True) -> Floats:
     """The sums of the usable periods before each period, and then of all."""
     totals = np.zeros((len(series.sums) + 1, series.sums.shape[1]))
     totals[1:] = (series.sums.T * usable).T.cumsum(axis=0)
     return totals
 
 
-def _against(series: Series, before: Floats) -> Change:
+def _against(series: PeriodSeries, before: Floats) -> PeriodContrast:
     """Starts × looks: the periods from each start to each look, against `before`, which has a row for each start."""
     totals, looks = _totals(series), np.arange(len(series.sums))
     since = np.where((looks[:, None] <= looks)[..., None], totals[1:] - totals[:-1, None], 0)
     return series.compare(before[:, None], since, looks)
 
 
-def _every_start(series: Series, usable: Bools) -> Change:
+def _every_start(series: PeriodSeries, usable: Bools) -> PeriodContrast:
     return _against(series, _totals(series, usable)[:-1])
 
 
 def _recovery(
-    series: Series, direction: int, start: int, rang: int, usable: Bools, at_shift: Bools, scores: Floats
+    series: PeriodSeries, direction: int, start: int, rang: int, usable: Bools, at_shift: Bools, scores: Floats
 ) -> tuple[int, int]:
     """Return an episode's `stopped` and `end`. `scores` is starts × looks: the evidence for the change.
 

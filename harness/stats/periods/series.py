@@ -24,7 +24,7 @@ _UNSEEN_ERROR = 0.5
 _PRIOR_PERIODS = 6
 """The degrees of freedom that `PERIOD_CORRELATION` counts for, beside the periods that were seen."""
 _LEAST_RESPONSE = 0.5
-"""A judge's own figure is taken to move by at least this much of a change in quality."""
+"""The least slope of the judge's own mean on people's: it is taken to show at least this share of a change."""
 _CONTINUITY = 0.2
 """Moves a count toward its expected value, since the likelihood-ratio test overrates one or two rare events."""
 _MEDIAN_SQUARE = 0.455
@@ -91,7 +91,7 @@ class PeriodItems:
         return squares
 
 
-class Change(NamedTuple):
+class PeriodContrast(NamedTuple):
     """A figure in two sets of periods, and the test of their difference."""
 
     before: Floats
@@ -100,13 +100,13 @@ class Change(NamedTuple):
     """A standard normal score, positive for a rise. It is 0 where either set has no data."""
 
 
-class Series(Protocol):
+class PeriodSeries(Protocol):
     """A figure between 0 and 1 that is watched over periods."""
 
     sums: Floats
     """Periods × columns."""
 
-    def compare(self, before: Floats, after: Floats, look: Ints) -> Change:
+    def compare(self, before: Floats, after: Floats, look: Ints) -> PeriodContrast:
         """Compare two sets of periods, given their sums, with what was known after the period `look`.
 
         The last axis of the sums is that of the columns. The others are broadcast, with `look` too.
@@ -151,14 +151,14 @@ class OwnMean:
         variance: Floats = np.maximum(_ratio((weight * (squares - sampling)).sum(axis=1), weight.sum(axis=1)), least)
         return variance
 
-    def compare(self, before: Floats, after: Floats, look: Ints) -> Change:
+    def compare(self, before: Floats, after: Floats, look: Ints) -> PeriodContrast:
         means, between, within = [], np.zeros(1), np.zeros(1)
         for precision, total, squares, over_size in (_columns(before), _columns(after)):
             means.append(_ratio(total, precision))
             between = between + self.period_variance[look] * _ratio(squares, precision**2)
             within = within + self.item_variance[look] * _ratio(over_size, precision**2)
         z = _normal_score(means[1] - means[0], between + within, between**2 / (_PRIOR_PERIODS + look))
-        return Change(means[0], means[1], z * _both_have_data(before, after))
+        return PeriodContrast(means[0], means[1], z * _both_have_data(before, after))
 
 
 class CorrectedMean:
@@ -186,12 +186,12 @@ class CorrectedMean:
             (own.period_variance - PERIOD_CORRELATION * own.item_variance) / self.response**2, 0
         ) + PERIOD_CORRELATION * _ratio(people_squares, labels.cumsum())
 
-    def compare(self, before: Floats, after: Floats, look: Ints) -> Change:
+    def compare(self, before: Floats, after: Floats, look: Ints) -> PeriodContrast:
         first, second, of_labels, of_periods = self.estimates(before, after, look)
-        freedom = np.maximum(before[..., 0] + after[..., 0] - 3, 1)
-        noise = of_labels**2 / freedom + of_periods**2 / (_PRIOR_PERIODS + look)
-        z = _normal_score(second - first, of_labels + of_periods, noise)
-        return Change(first.clip(0, 1), second.clip(0, 1), z * _both_have_data(before, after))
+        degrees_of_freedom = np.maximum(before[..., 0] + after[..., 0] - 3, 1)
+        denominator = of_labels**2 / degrees_of_freedom + of_periods**2 / (_PRIOR_PERIODS + look)
+        z = _normal_score(second - first, of_labels + of_periods, denominator)
+        return PeriodContrast(first.clip(0, 1), second.clip(0, 1), z * _both_have_data(before, after))
 
     def estimates(self, before: Floats, after: Floats, look: Ints) -> tuple[Floats, Floats, Floats, Floats]:
         """The two means, and the variance of their difference: from which items were labelled, and from the periods.
@@ -230,7 +230,7 @@ class Recall:
         size, hits = size / design_effect, hits / design_effect
         self.sums = np.column_stack([size.sum(axis=1), size, hits])
 
-    def compare(self, before: Floats, after: Floats, look: Ints) -> Change:
+    def compare(self, before: Floats, after: Floats, look: Ints) -> PeriodContrast:
         """The likelihood-ratio test of hits and misses against their numbers expected under no change.
 
         The two recalls weight the strata alike, with Mantel and Haenszel's weights.
@@ -244,7 +244,7 @@ class Recall:
             total, observed, expected = size.sum(axis=-1), hits.sum(axis=-1), (size * pooled).sum(axis=-1)
             observed = observed - (observed - expected).clip(-_CONTINUITY, _CONTINUITY)
             deviance = deviance + _deviance(observed, expected) + _deviance(total - observed, total - expected)
-        return Change(recalls[0], recalls[1], np.sign(recalls[1] - recalls[0]) * np.sqrt(deviance.clip(0)))
+        return PeriodContrast(recalls[0], recalls[1], np.sign(recalls[1] - recalls[0]) * np.sqrt(deviance.clip(0)))
 
     @staticmethod
     def strata(sums: Floats) -> tuple[Floats, Floats]:
@@ -272,13 +272,14 @@ def _both_have_data(before: Floats, after: Floats) -> Bools:
     return np.asarray((before[..., 0] > 1e-9) & (after[..., 0] > 1e-9))
 
 
-def _normal_score(difference: Floats, variance: Floats, noise: Floats) -> Floats:
+def _normal_score(difference: Floats, variance: Floats, denominator: Floats) -> Floats:
     """The normal score of Student's t, by Wallace's approximation, with Satterthwaite's degrees of freedom.
 
-    `noise` is the sum, over the parts of the variance, of each one's square over its degrees of freedom.
+    `denominator` is Satterthwaite's: the sum of each part of the variance, squared, over its degrees of freedom.
     """
-    freedom = np.maximum(_ratio(variance**2, noise), 1)
-    score: Floats = np.sign(difference) * np.sqrt(freedom * np.log1p(_ratio(difference**2, variance) / freedom))
+    degrees_of_freedom = np.maximum(_ratio(variance**2, denominator), 1)
+    t_squared = _ratio(difference**2, variance)
+    score: Floats = np.sign(difference) * np.sqrt(degrees_of_freedom * np.log1p(t_squared / degrees_of_freedom))
     return score
 
 
