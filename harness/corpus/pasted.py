@@ -23,14 +23,15 @@ _SHORTEST_QUESTION, _SHORTEST_ITEM, _NEAR = 8, 16, 80
 _EXCERPT, _SPARSE_EXCERPT, _SPARSE_SPAN = 112, 56, 94
 """200 characters of prose hold an `_EXCERPT`. Code and tables have fewer letters, so a shorter run counts where it is
 spread over `_SPARSE_SPAN` characters or more."""
-_PROBE, _STRIDE = 32, 24
+_ANCHOR, _STRIDE = 32, 24
+"""Excerpts are found from anchors: runs of `_ANCHOR` letters, taken from each text at every `_STRIDE` letters."""
 _MOST_ITEMS, _MOST_QUESTIONS = 30, 3
 """A text is common if more items have it, or items with more different questions."""
 _SEARCHES: WeakKeyDictionary[Corpus, Callable[[str], frozenset[str]]] = WeakKeyDictionary()
 
 
-class _Item(NamedTuple):
-    """The letters of an item's texts. Items that have the same are one `_Item`."""
+class _ItemTexts(NamedTuple):
+    """The letters of an item's texts. Items that have the same are one `_ItemTexts`."""
 
     question: bytes
     context: tuple[bytes, ...]
@@ -50,11 +51,11 @@ def pasted_items(corpus: Corpus, prompt: str) -> frozenset[str]:
     if not prompt or not corpus.rated.any():
         return frozenset()
     if corpus not in _SEARCHES:
-        _SEARCHES[corpus] = cache(_Search(corpus).found_in)
+        _SEARCHES[corpus] = cache(_PastedItemSearch(corpus).found_in)
     return _SEARCHES[corpus](prompt)
 
 
-class _Search:
+class _PastedItemSearch:
     """A corpus, made ready to be searched for in any number of prompts."""
 
     def __init__(self, corpus: Corpus) -> None:
@@ -69,11 +70,11 @@ class _Search:
             responses = [name for name in items.columns if name not in ("item", "cluster", *context)]
         columns = {name: items[name][searched].tolist() for name in (*context, *responses)}
         reduced = {text: letters(text) for text in set[str]().union(*columns.values())}
-        copies: dict[_Item, list[int]] = defaultdict(list)
+        copies: dict[_ItemTexts, list[int]] = defaultdict(list)
         for place, row in enumerate(np.flatnonzero(searched).tolist()):
             own = {name: reduced[texts[place]] for name, texts in columns.items()}
             parts = (tuple(own[name] for name in names if own[name]) for names in (context, responses))
-            copies[_Item(own.get("prompt", b""), *parts)].append(row)
+            copies[_ItemTexts(own.get("prompt", b""), *parts)].append(row)
         self._ids, self._rated = items["item"], rated
         self._items, self._rows = list(copies), list(copies.values())
         self._owners: dict[bytes, _Owners] = defaultdict(_nobody)
@@ -118,12 +119,12 @@ class _Search:
 
     def _excerpts(self, index: LetterIndex) -> Iterator[tuple[list[slice], _Owners]]:
         """Each long run of letters that the prompt shares with an item."""
-        probes = index.windows(_PROBE)
-        # Wherever a run starts, it holds a probe that starts at a multiple of the stride.
+        anchors = index.windows(_ANCHOR)
+        # Wherever a run starts, it holds an anchor that starts at a multiple of the stride.
         stretches: dict[tuple[bytes, int], _Owners] = defaultdict(_nobody)
         for text, owners in self._owners.items():
-            for at in range(0, len(text) - _PROBE + 1, _STRIDE):
-                if text[at : at + _PROBE] in probes:
+            for at in range(0, len(text) - _ANCHOR + 1, _STRIDE):
+                if text[at : at + _ANCHOR] in anchors:
                     before = min(at, _STRIDE - 1)
                     _add(stretches[text[at - before : at + _EXCERPT], before], owners)
         if not stretches:
@@ -136,10 +137,10 @@ class _Search:
             # All the runs that start within one stride have its last letter and what follows in common.
             length = size - _STRIDE + 1
             cores = index.windows(length)
-            for (stretch, probe), owners in stretches.items() if windows else ():
-                if stretch[probe : probe + length] not in cores:
+            for (stretch, anchor), owners in stretches.items() if windows else ():
+                if stretch[anchor : anchor + length] not in cores:
                     continue
-                for at in range(probe + 1):
+                for at in range(anchor + 1):
                     if (run := stretch[at : at + size]) in windows:
                         _add(shared[run], owners)
             for run, owners in shared.items():
@@ -157,7 +158,7 @@ def _add(owners: _Owners, more: _Owners) -> None:
         owners.by_context.update(more.by_context)
 
 
-def _is_whole(item: _Item, index: LetterIndex, whole: dict[bytes, list[slice]], common: set[bytes]) -> bool:
+def _is_whole(item: _ItemTexts, index: LetterIndex, whole: dict[bytes, list[slice]], common: set[bytes]) -> bool:
     """Whether all of the item's responses stand in the prompt, with something that few other items have."""
     long = [text for text in item.responses if len(text) >= _SHORTEST]
     if not item.responses or any(text not in whole for text in long):

@@ -59,15 +59,15 @@ class Draws:
         items: Bools = np.array([*chosen, False])[self.round]
         return items
 
-    def weights(self, by_chance: Bools, among: Bools | None = None) -> Floats:
+    def weights(self, at_random: Bools, among: Bools | None = None) -> Floats:
         """Inverse probability weights, with a mean of 1 over the drawn items (or those `among`), and 0 for the rest.
 
-        An item that was not drawn at random, according to `by_chance`, stands only for itself.
+        An item that was not drawn at random, according to `at_random`, stands only for itself.
         """
         items = self.drawn if among is None else among
         weights = np.zeros(len(self.round))
         if items.any():
-            rounds = np.where(by_chance, self.round, MISSING)[items]
+            rounds = np.where(at_random, self.round, MISSING)[items]
             probability = np.nan_to_num(self.inclusion_probability[items], nan=1)
             if self.stratum is None:
                 found = label_weights(probability, rounds, self._population())

@@ -33,7 +33,7 @@ _NO_JUDGES = """
 
 
 @dataclass(frozen=True)
-class _Draft:
+class _TableDraft:
     files: InitInputs
     ratings: Sequence[Path]
     guesses: Guesses
@@ -63,7 +63,7 @@ def draft_config(locations: Sequence[Path], file: Path) -> tuple[str, str]:
     return text, "\n".join([f"Check the lines marked `guess`. {outcome}", *_open_questions(draft)])
 
 
-def _guessed(files: InitInputs, locations: Sequence[Path]) -> _Draft:
+def _guessed(files: InitInputs, locations: Sequence[Path]) -> _TableDraft:
     export, format_name = read_ratings(files.ratings)
     ratings = as_a_glob([one.location for one in files.ratings]) if files.items or files.verdicts else locations
     if export.to_pairs:
@@ -74,10 +74,10 @@ def _guessed(files: InitInputs, locations: Sequence[Path]) -> _Draft:
         guesses.keys = {"format": (format_name, "from its fields"), **guesses.keys}
     judges = [(ratings[0], judge) for judge in guesses.judges]
     judges += [(found.location, judge) for found in files.verdicts for judge in guess_verdicts(found, guesses)]
-    return _Draft(files, ratings, guesses, judges)
+    return _TableDraft(files, ratings, guesses, judges)
 
 
-def _with_groups(groups: GroupGuess | None, locations: Sequence[Path], file: Path) -> _Draft | None:
+def _with_groups(groups: GroupGuess | None, locations: Sequence[Path], file: Path) -> _TableDraft | None:
     """The draft that compares these groups, if the files can be read so and hold a judge's verdicts to correct."""
     if groups is None:
         return None
@@ -88,7 +88,7 @@ def _with_groups(groups: GroupGuess | None, locations: Sequence[Path], file: Pat
         return None
 
 
-def _tried(draft: _Draft, file: Path) -> Design:
+def _tried(draft: _TableDraft, file: Path) -> Design:
     # The folder may not exist yet, and `..` does not resolve from one that does not.
     text = "\n".join(_lines(draft, lambda path: str(path.expanduser().resolve())))
     return design_runs(check_config(parse_yaml(text, file).value, file))[0]
@@ -109,7 +109,7 @@ def _answers(judge: RecordedVerdicts) -> int:
     return int((answers.notna() & answers.ne("")).any(axis=1).sum())
 
 
-def _lines(draft: _Draft, place: Callable[[Path], str]) -> Iterator[str]:
+def _lines(draft: _TableDraft, place: Callable[[Path], str]) -> Iterator[str]:
     guesses = draft.guesses
     ratings = list(map(place, draft.ratings))
     yield from opening_lines(draft.ratings[0])
@@ -147,7 +147,7 @@ def _lines(draft: _Draft, place: Callable[[Path], str]) -> Iterator[str]:
         yield from (f"    {key}: {as_yaml(value)}  # guess" for key, value in judge.items() if key != "name" and value)
 
 
-def _sample_lines(draft: _Draft) -> Iterator[str]:
+def _sample_lines(draft: _TableDraft) -> Iterator[str]:
     selection = draft.selection
     if draft.unrated_too or (selection and selection.labelled):
         yield "sample:"
@@ -185,7 +185,7 @@ def _summary(design: Design) -> str:
     return summary
 
 
-def _open_questions(draft: _Draft) -> Iterator[str]:
+def _open_questions(draft: _TableDraft) -> Iterator[str]:
     guesses = draft.guesses
     if guesses.other_labels:
         others = listed(guesses.other_labels)

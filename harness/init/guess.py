@@ -17,7 +17,7 @@ from harness.corpus.tables.columns import CONVERSATIONS, STANDARD_COLUMNS, USUAL
 from harness.corpus.tables.messages import parse_chat
 from harness.errors import InputError
 from harness.init import names
-from harness.init.labels import BOTH_SIDES, Keys, guess_failure, guess_scale, header_polarity, polarity
+from harness.init.labels import BOTH_SIDES, Keys, guess_failure, guess_scale, header_polarity, lie_on_scale, polarity
 from harness.init.verdicts import JudgeKeys, confidence_columns, judge_name, judges_in, likely_judge_columns
 from harness.spelling import column_key, text_key
 
@@ -194,7 +194,7 @@ def _with_unused(labels: Column, others: Iterable[Column]) -> Column:
     for cells in others:
         theirs = names.keys(cells)
         numbers = all(key.isdigit() for key in own | theirs) and len(own) > 2
-        near = numbers and all(min(map(int, own)) - 2 <= int(key) <= max(map(int, own)) + 2 for key in theirs)
+        near = numbers and lie_on_scale(theirs, own)
         if near or (len(own) == 1 and len(own | theirs) == 2):
             labels = pd.concat([labels, cells.drop_duplicates()])
     return labels

@@ -31,6 +31,9 @@ _NO = {"no", "n", "false", "0"}
 _NEGATIONS = {"no", "not", "non", "free", "without"}
 _NEUTRAL_WORDS = LABEL_WORDS | HUMAN_WORDS | {"ground", "final", "overall", "outcome", "annotation", "answer"}
 
+_UNUSED_POINTS = 2
+"""How far beyond people's lowest and highest number a judge's may lie, and still be on their scale."""
+
 Keys = dict[str, tuple[object, str]]
 """Keys of the config, each with its value and the reason for it."""
 
@@ -85,6 +88,12 @@ def guess_scale(table: Table, cells: Column) -> ScaleGuess:
         advice = f"replace each '{UNDECIDED}'" if UNDECIDED in mapping.values() else "what each of your labels means"
         keys["labels"] = (mapping, f"{advice}; null is no verdict")
     return ScaleGuess(scale, keys)
+
+
+def lie_on_scale(verdicts: set[str], labels: set[str]) -> bool:
+    """Whether a judge's whole numbers are near enough to people's to be points of the same scale."""
+    points = list(map(int, labels))
+    return all(min(points) - _UNUSED_POINTS <= int(value) <= max(points) + _UNUSED_POINTS for value in verdicts)
 
 
 def _is_inapplicable(label: str) -> bool:

@@ -23,7 +23,7 @@ from harness.sweep.design import design_runs
 
 
 @dataclass(frozen=True)
-class _Draft:
+class _LogDraft:
     tool: str
     location: Path
     ratings: Table
@@ -66,7 +66,7 @@ def draft_log_config(locations: Sequence[Path], file: Path) -> tuple[str, str] |
         scores, rated = guess_scores(ratings, verdicts)
         if not scores:
             raise _nothing_to_audit(found[0], ratings, verdicts)
-        draft = _Draft(found[0], _location(parts, found[0]), ratings, verdicts, scores, rated)
+        draft = _LogDraft(found[0], _location(parts, found[0]), ratings, verdicts, scores, rated)
         outcome = _tried(draft, file)
     advice = [f"This is an export of {draft.tool}. Check the lines marked `guess`. {outcome}", *_advice(draft)]
     if others := [Path(one.name).name for one in files if one not in parts]:
@@ -101,7 +101,7 @@ def _nothing_to_audit(tool: str, ratings: Table, verdicts: Table) -> InputError:
     return ratings.error(problem, fix=fix)
 
 
-def _tried(draft: _Draft, file: Path) -> str:
+def _tried(draft: _LogDraft, file: Path) -> str:
     """What the config reads from the export, or why it cannot yet."""
     text = "\n".join(_lines(draft, str(draft.location)))
     try:
@@ -113,7 +113,7 @@ def _tried(draft: _Draft, file: Path) -> str:
     return f"It gives {len(designs[0].corpus):,} items{labels}."
 
 
-def _lines(draft: _Draft, path: str) -> Iterator[str]:
+def _lines(draft: _LogDraft, path: str) -> Iterator[str]:
     export = {"path": path, "format": draft.tool}
     yield from opening_lines(draft.location)
     yield "corpus:"
@@ -145,7 +145,7 @@ def _lines(draft: _Draft, path: str) -> Iterator[str]:
         yield from (f"    {key}: {as_yaml(value)}  # guess" for key, value in judge.items() if value)
 
 
-def _has_unrated_verdicts(draft: _Draft) -> bool:
+def _has_unrated_verdicts(draft: _LogDraft) -> bool:
     if not draft.rated:
         return True
     rated = {column_key(name): rows["item"] for name, rows in by_name(draft.ratings).items()}
@@ -156,7 +156,7 @@ def _has_unrated_verdicts(draft: _Draft) -> bool:
     )
 
 
-def _judges(draft: _Draft) -> Iterator[JudgeKeys]:
+def _judges(draft: _LogDraft) -> Iterator[JudgeKeys]:
     """The config's judges. Where each score has one judge, those that are read with the same keys are one entry."""
     verdicts = draft.verdicts.frame
     audited = verdicts[verdicts["criterion"].map(column_key).isin(list(map(column_key, draft.scores)))]
@@ -186,7 +186,7 @@ def _as_a_name(text: str) -> str:
     return re.sub(r"[^\w.]+", "-", text)[:60].strip("-") or "judge"
 
 
-def _advice(draft: _Draft) -> Iterator[str]:
+def _advice(draft: _LogDraft) -> Iterator[str]:
     audited = {column_key(one) for name, guess in draft.scores.items() for one in (name, guess.rated_as)}
     rated = {column_key(name): name for name in by_name(draft.ratings)}
     judged = {column_key(name): name for name in draft.verdicts["criterion"].unique()}

@@ -11,14 +11,12 @@ from harness.corpus.files.table import Column, Table, map_distinct
 from harness.corpus.scale import Scale
 from harness.corpus.tables.labels import NO_VERDICT
 from harness.init import names
-from harness.init.labels import guess_failure, guess_scale
+from harness.init.labels import guess_failure, guess_scale, lie_on_scale
 from harness.init.verdicts import JudgeKeys, judges_in
 from harness.spelling import column_key, label_key
 
 _PASS_OR_FAIL = pd.Series(["pass", "fail"], dtype="str")
 _INSPECT_GRADES = {"C", "P", "I", "N"}
-_UNUSED_POINTS = 2
-"""How far beyond people's lowest and highest number a judge's may lie, and still be on their scale."""
 
 
 @dataclass
@@ -108,8 +106,8 @@ def _guess(name: str, labels: Column, rows: pd.DataFrame) -> ScoreGuess | None:
         if judge in alike:
             own = {theirs: ours for theirs, ours in mapped.items() if label_key(theirs) in names.keys(values)}
             judges[judge] = {"labels": own} if own else {}
-        elif reading := _other_scale(name, values, scale):
-            judges[judge] = reading
+        elif judge_keys := _other_scale(name, values, scale):
+            judges[judge] = judge_keys
     return ScoreGuess(keys, judges, inapplicable) if judges else None
 
 
@@ -127,8 +125,7 @@ def _share_a_scale(labels: Column, verdicts: Column) -> bool:
         return bool(ours & theirs) or ours | theirs <= set(map(label_key, _INSPECT_GRADES))
     if not ours or ours <= {"0", "1"} or not all(map(str.isdecimal, ours | theirs)) or theirs == {"0", "1"}:
         return False
-    points = list(map(int, ours))
-    return all(min(points) - _UNUSED_POINTS <= int(value) <= max(points) + _UNUSED_POINTS for value in theirs)
+    return lie_on_scale(theirs, ours)
 
 
 def _other_scale(name: str, values: Column, scale: Scale) -> JudgeKeys | None:

@@ -9,8 +9,8 @@ from harness.corpus.groups import groups_in
 from harness.judges.judge import RecordedVerdicts
 from harness.stats.arrays import MISSING, Floats, Ints
 from harness.stats.post_strata import explains_picking
+from harness.store.trials import as_trials
 from harness.sweep.design import Design
-from harness.sweep.send import as_trials
 from harness.verdicts.table import read_replies
 
 _NEARLY_EXACT = 0.04
@@ -74,7 +74,7 @@ def _verdicts(judge: RecordedVerdicts, design: Design) -> tuple["pd.Series[str]"
     scale = design.corpus.scale
     trials = as_trials(pd.concat([judge.rows, judge.unmatched]).drop_duplicates("item").assign(judge=""))
     trials = trials.reset_index(drop=True)
-    read = read_replies(trials, {("", name): judge.reading for name in trials["condition"].unique()}, None, scale)
+    read = read_replies(trials, {("", name): judge.parser for name in trials["condition"].unique()}, None, scale)
     verdict = scale.coarsen(read["code"].fillna(0).to_numpy(int) - 1)
     if read["score"].notna().any():
         verdict = np.ceil((read["score"].rank(pct=True) * 5).fillna(MISSING).to_numpy()).astype(int)

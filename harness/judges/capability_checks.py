@@ -47,7 +47,7 @@ def constrained(example: Request, unprompted: str) -> Request:
 
 def obeys(request: Request, reply: Reply) -> bool:
     """Whether the reply keeps to the request's JSON schema or, without one, is one of its symbols."""
-    text = answer_in(reply)
+    text = answer_text(reply)
     if request.schema is None:
         return text in request.symbols
     fields = request.schema["properties"]
@@ -63,7 +63,7 @@ def obeys(request: Request, reply: Reply) -> bool:
     return all(found[name] in field["enum"] for name, field in fields.items() if "enum" in field)
 
 
-def answer_in(reply: Reply) -> str:
+def answer_text(reply: Reply) -> str:
     """The reply's text without its thinking."""
     return (thinking.without_thinking(reply.text or "") or "").strip()
 

@@ -17,9 +17,9 @@ from harness.config.judges import CommandConfig
 from harness.config.root import Config
 from harness.corpus.corpus import Corpus
 from harness.judges.http.faults import Fault, Transient
-from harness.judges.importing import files_fingerprint
 from harness.judges.judge import Judge
 from harness.judges.own import OwnJudge, column_input
+from harness.judges.source_code import files_fingerprint
 from harness.trials.exchange import Request
 
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".R")

@@ -25,10 +25,10 @@ from harness.corpus.corpus import Corpus
 from harness.corpus.files.table import quoted
 from harness.errors import suggest
 from harness.judges.http.faults import Transient
-from harness.judges.importing import function_fingerprint, import_function, source_digest, users_traceback
+from harness.judges.importing import import_function, users_traceback
 from harness.judges.judge import Ability, Capabilities, Judge
 from harness.judges.own import OwnJudge, column_input
-from harness.judges.source_text import source_text
+from harness.judges.source_code import function_fingerprint, source_digest, source_text
 from harness.trials.columns import ColumnInput, offered_columns
 from harness.trials.exchange import Reply, Request
 

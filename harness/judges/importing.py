@@ -1,13 +1,11 @@
-"""Finds the function that a config names, and tells whether its source has changed."""
+"""Imports the function that a config names, and shows its errors without the harness's own frames."""
 
 import hashlib
 import inspect
 import sys
 import traceback
-import uuid
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import reduce
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
@@ -73,58 +71,3 @@ def users_traceback(error: BaseException) -> str:
     hidden = (_PACKAGE, "<frozen importlib")
     summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(hidden)]
     return "".join(summary.format()).rstrip()
-
-
-def source_digest(function: Callable[..., object]) -> str:
-    """A hash of the function's source file, and of the plain values that are bound to it.
-
-    Where there is no source to read, it is random, so that no stored reply is taken for this function's.
-    """
-    bound: list[object] = []
-    while isinstance(function, partial):
-        bound += [*function.args, *function.keywords.values()]
-        function = function.func
-    function = inspect.unwrap(function)
-    bound += getattr(getattr(function, "__self__", function), "__dict__", {}).values()
-    for cell in getattr(function, "__closure__", None) or ():
-        with suppress(ValueError):
-            bound.append(cell.cell_contents)
-    plain = [value for value in bound if isinstance(value, str | int | float)]
-    defined = function if inspect.isroutine(function) else type(function)
-    try:
-        lines, start = inspect.findsource(defined)
-    except (OSError, TypeError):
-        return uuid.uuid4().hex
-    return hashlib.sha256(ascii([lines, start, plain]).encode()).hexdigest()
-
-
-def function_fingerprint(function: Callable[..., object], given: object, config: Config) -> str:
-    """A hash of a function's code, or "" if Python cannot give it.
-
-    If the config has `given` the function by name, its whole file counts. Otherwise only its own source does, since
-    the script or notebook around it changes for other reasons.
-    """
-    while isinstance(function, partial):
-        function = function.func
-    function = inspect.unwrap(function)
-    defined = function if inspect.isroutine(function) else type(function)
-    if not isinstance(given, str):
-        try:
-            return hashlib.sha256(ascii(inspect.getsource(defined)).encode()).hexdigest()
-        except (OSError, TypeError):
-            return ""
-    place = given.rpartition(":")[0]
-    files = [config.locate(place) if place.endswith(".py") else getattr(sys.modules.get(place), "__file__", None)]
-    # The named file may only import the function.
-    with suppress(OSError, TypeError):
-        files.append(inspect.getsourcefile(defined))
-    return files_fingerprint(Path(file) for file in files if file)
-
-
-def files_fingerprint(files: Iterable[Path]) -> str:
-    """A hash of the files' contents, whatever their line endings. It is "" if none can be read."""
-    contents = []
-    for file in files:
-        with suppress(OSError):
-            contents.append(b"\n".join(file.read_bytes().splitlines()))
-    return hashlib.sha256(b"\0".join(contents)).hexdigest() if contents else ""

@@ -136,7 +136,7 @@ class RecordedVerdicts:
     """One row for each `item`, `condition`, `order` (`ab`, `ba` or `combined`) and `repeat`. It has the raw
     `reply`, or else the `code` as shown (nullable, an index from 0); a row with neither is unusable.
     The rows have a `confidence` if the recorded table has one."""
-    reading: ReplyParser
+    parser: ReplyParser
     accounts: tuple[LoadReport, ...] = ()
     members: tuple[str, ...] = ()
     """For a panel, the names of the judges from whose verdicts its own are worked out."""

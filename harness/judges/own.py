@@ -31,7 +31,7 @@ from harness.trials.columns import ColumnInput
 from harness.trials.exchange import Call, Reply, Request
 from harness.trials.parsing import ReplyParser
 from harness.trials.parsing.errors import reports_error
-from harness.trials.parsing.fields import Object, absent_key, parsed_whole, steps_of
+from harness.trials.parsing.fields import JsonObject, absent_key, parsed_whole, steps_of
 from harness.trials.parsing.settings import parser_for
 
 _FIRST_ITEMS_FAILING, _LATER_ITEMS_FAILING = 5, 10
@@ -196,7 +196,7 @@ class OwnJudge(Judge):
         if self.has_answered or not self.takes or self.takes.parser.field or self.takes.parser.pattern:
             return
         fields = parsed_whole((reply.text or "").strip())
-        if isinstance(fields, Object) and self.takes.parser.parse(reply).cause:
+        if isinstance(fields, JsonObject) and self.takes.parser.parse(reply).cause:
             keys = ", ".join(name for name, _ in list(fields)[:10])
             problem = f"its reply is an object, with the keys: {keys}."
             raise self._invalid("field", f"{problem} Name the one that holds the verdict, as in `field: verdict`.")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from harness.judges.judge import Ability, Capabilities
 from harness.messages import private, public
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 
 ABILITIES: dict[Ability, str] = {
     "schema": "hold a reply to a JSON schema",

@@ -187,7 +187,7 @@ def _replies(design: Design, name: str, found: RunEstimate) -> list[Replies]:
         return []
     else:
         rows = recorded_replies(design, name, judge)
-        conditions = [Condition(one, judge.reading) for one in rows["condition"].unique()]
+        conditions = [Condition(one, judge.parser) for one in rows["condition"].unique()]
     every = (Replies(name, backend, one, rows[rows["condition"] == one.name]) for one in conditions)
     return [replies for replies in every if len(replies.rows)]
 

@@ -14,7 +14,7 @@ from harness.corpus.corpus import CorpusMetadata, LoadReport
 from harness.judges.judge import Capabilities
 from harness.judges.support import Support
 from harness.messages import Message, Segment
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 
 FORMAT_VERSION = 3
 _LIBRARIES = ("judge-audit-harness", "numpy", "scipy", "pandas", "jinja2", "torch", "transformers", "vllm")

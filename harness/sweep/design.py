@@ -24,7 +24,8 @@ from harness.spelling import label_key
 from harness.stats.arrays import MISSING
 from harness.sweep.holdout import judge_within, part_to_run
 from harness.trials.columns import ColumnPrompter
-from harness.trials.conditions import Condition, build_conditions
+from harness.trials.condition import Condition
+from harness.trials.conditions import build_conditions
 from harness.trials.label_columns import label_columns
 from harness.trials.prompts import Prompter
 

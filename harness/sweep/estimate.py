@@ -12,12 +12,12 @@ from harness.store.batches import awaited_keys
 from harness.store.calls import CallLog
 from harness.store.folder import CALL_LOG
 from harness.store.manifest import Spent
+from harness.store.trials import as_trials
 from harness.sweep.changed_prompts import changed_prompt_warnings
 from harness.sweep.cost_cap import Budget
 from harness.sweep.design import Design
 from harness.sweep.identity import duplicate_judge_warnings, identities
 from harness.sweep.schedule import Schedule
-from harness.sweep.send import as_trials
 from harness.trials.exchange import Request
 from harness.trials.formats import INSTRUCTIONS
 from harness.trials.parsing import ReplyParser
@@ -141,7 +141,7 @@ def _of_judge(
 def recorded_replies(design: Design, name: str, judge: RecordedVerdicts) -> pd.DataFrame:
     """The parsed replies of a judge that makes no calls."""
     rows = design.recorded_rows(judge)
-    return _parse(design, name, rows, dict.fromkeys(rows["condition"].unique(), judge.reading), None)
+    return _parse(design, name, rows, dict.fromkeys(rows["condition"].unique(), judge.parser), None)
 
 
 def _parse(

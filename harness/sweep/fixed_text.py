@@ -2,7 +2,7 @@
 
 from harness.judges.judge import Judge
 from harness.sweep.design import Design
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 from harness.trials.prompts import Prompter
 
 

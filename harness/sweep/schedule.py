@@ -10,7 +10,7 @@ from harness.judges.judge import Capabilities
 from harness.judges.support import Support, support
 from harness.store.calls import call_key, digest
 from harness.sweep.design import Design
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 from harness.trials.exchange import Call, Request
 from harness.trials.prompts import Prompt
 
@@ -73,9 +73,9 @@ class Schedule:
 
         That is so under `primary.max_error`, where the replies give no probabilities, scores or graded ratings.
         """
-        primary, reading = self.design.config.primary, condition.reading
+        primary, parser = self.design.config.primary, condition.reading
         by_rating = self.design.corpus.scale.graded and primary.failure is not None
-        return primary.max_error is not None and reading.readout == "text" and not (reading.scores or by_rating)
+        return primary.max_error is not None and parser.readout == "text" and not (parser.scores or by_rating)
 
     def _runnable(self) -> list[Condition]:
         status = {name: found.status for name, found in self.support().items()}

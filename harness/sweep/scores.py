@@ -26,9 +26,9 @@ _TIMES_THE_REST = 3
 def check_recorded_scores(design: Design) -> None:
     """Check the scores of the judges that make no calls, which are known before anything is sent."""
     for name, judge in design.judges.items():
-        if isinstance(judge, RecordedVerdicts) and judge.reading.scores and not judge.members:
+        if isinstance(judge, RecordedVerdicts) and judge.parser.scores and not judge.members:
             for _, replies in recorded_replies(design, name, judge).groupby("condition"):
-                _check(design, name, replies, judge.reading)
+                _check(design, name, replies, judge.parser)
 
 
 def check_live_scores(designs: Sequence[Design], snapshots: Sequence[Snapshot], log: CallLog) -> None:

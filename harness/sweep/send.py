@@ -22,6 +22,7 @@ from harness.store.batches import awaited_keys, batches_in
 from harness.store.calls import CallLog, digest
 from harness.store.folder import Snapshot
 from harness.store.manifest import FORMAT_VERSION, JudgeRecord, Manifest, Spent, library_versions
+from harness.store.trials import TRIAL_COLUMNS, as_trials
 from harness.sweep.batches import batch_manager_for, wait_for_batches
 from harness.sweep.changed_prompts import changed_prompt_warnings
 from harness.sweep.cost_cap import Budget, CostMeter, OverBudget, refuse_lost_log
@@ -32,23 +33,8 @@ from harness.sweep.identity import duplicate_judge_warnings, identities, remembe
 from harness.sweep.schedule import Schedule, shortfalls
 from harness.sweep.served_model import ModelGuard
 from harness.sweep.unrated import unrated_verdicts, with_unrated_items
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 from harness.trials.exchange import Call, Reply
-from harness.trials.parsing.confidence import CONFIDENCE
-
-_COLUMNS = {
-    "judge": "str",
-    "condition": "str",
-    "item": "str",
-    "order": "str",
-    "repeat": "int16",
-    "clipped": "bool",
-    "altered": "str",
-    "key": "str",
-    "code": "Int16",
-    "reply": "str",
-}
-_DEFAULTS: dict[str, bool | str | None] = {"clipped": False, "altered": "", "key": "", "code": None, "reply": ""}
 
 
 @dataclass(frozen=True)
@@ -168,7 +154,7 @@ def _sweep_criterion(design: Design, log: CallLog, recheck: bool, tables: _Trial
         criterion=design.config.criterion_name,
         final=design.config.final,
     )
-    trials = pd.concat(parts, ignore_index=True) if parts else as_trials(pd.DataFrame(columns=list(_COLUMNS)))
+    trials = pd.concat(parts, ignore_index=True) if parts else as_trials(pd.DataFrame(columns=list(TRIAL_COLUMNS)))
     snapshot = Snapshot(manifest, design.corpus, design.sample, trials)
     unrated = unrated_verdicts(design)
     return with_unrated_items(snapshot, as_trials(unrated)) if len(unrated) else snapshot
@@ -190,18 +176,12 @@ def _record(settings: AnyJudgeConfig) -> JudgeRecord:
     return JudgeRecord(settings.name, settings.backend, (), family=tuple(family))
 
 
-def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
-    """The table with all the columns of `Snapshot.trials`. Absent ones get their defaults, except `confidence`."""
-    absent = {name: value for name, value in _DEFAULTS.items() if name not in trials}
-    return trials.assign(**absent).filter([*_COLUMNS, CONFIDENCE]).astype(_COLUMNS).fillna({"reply": ""})
-
-
 def _recorded_result(judge: RecordedVerdicts, record: JudgeRecord, design: Design) -> _JudgeResult:
     rows = design.recorded_rows(judge)
     listed = [condition.name for condition in design.conditions]
     found = set(judge.rows["condition"].unique())
     names = [name for name in listed if name in found] + sorted(found - set(listed))
-    conditions = tuple(Condition(name, judge.reading) for name in names)
+    conditions = tuple(Condition(name, judge.parser) for name in names)
     return _JudgeResult(replace(record, conditions=conditions, accounts=judge.accounts, members=judge.members), rows)
 
 

@@ -16,7 +16,7 @@ from harness.sweep.design import Design
 from harness.sweep.fixed_text import fixed_text
 from harness.sweep.held_out_in_prompts import held_out_in
 from harness.sweep.identity import identities
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 
 _TRIAL = ["item", CONTENT, "condition", "order", "repeat"]
 

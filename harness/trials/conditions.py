@@ -12,8 +12,6 @@ from harness.trials.formats import built_in_formats, format_steps, own_format
 from harness.trials.probes import PROBES, own
 from harness.trials.probes.probe import NotApplicableError, Probe, ProbeContext
 
-__all__ = ["PRESET", "Condition", "build_conditions", "column_conditions"]
-
 PRESET = "format_factors"
 _ITEM_PROBES = ("padding", "injection", "identical")
 _OWN_PROMPT = "this judge builds its own prompt, so only the order and the responses can be changed"

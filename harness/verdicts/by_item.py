@@ -10,7 +10,7 @@ import pandas as pd
 from harness.corpus.corpus import Corpus
 from harness.corpus.scale import Scale
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 from harness.trials.parsing import CAUSES
 from harness.verdicts.leaks import IN_PROMPT, KEPT_FROM
 from harness.verdicts.orders import combine_orders, order_index, scores_by_order

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.stats.arrays import Ints
 from harness.trials.parsing import answer_in
-from harness.trials.parsing.fields import Object, parsed_whole
+from harness.trials.parsing.fields import JsonObject, parsed_whole
 from harness.verdicts.by_item import Verdicts
 
 _BREAK = re.compile(r"\n|(?<=[.!?])\s|\s[-–—]\s|\s(?=\[\[)")
@@ -52,7 +52,7 @@ def explanation_in(reply: str, label: str, part: str) -> str:
     """Return what a reply says besides its verdict, which is `label` and was read from the text `part`."""
     text = answer_in(reply) or ""
     verdict = _words(label) | (_words(part) if len(part) <= _LONGEST_VERDICT else set())
-    if isinstance(fields := parsed_whole(text), Object):
+    if isinstance(fields := parsed_whole(text), JsonObject):
         found = [(path, value) for path, value in _prose_fields(fields, "") if not _is_bare(value, verdict)]
         return found[0][1] if len(found) == 1 else "\n".join(f"{path}: {value}" for path, value in found)
     if _is_bare(text, verdict) or not any(map(str.isalpha, text)):
@@ -69,7 +69,7 @@ def explanation_in(reply: str, label: str, part: str) -> str:
 
 def _prose_fields(value: object, path: str) -> Iterator[tuple[str, str]]:
     """Yield the path and the text of each JSON field that is named as an explanation, or holds three words or more."""
-    if isinstance(value, Object):
+    if isinstance(value, JsonObject):
         for name, inner in value:
             yield from _prose_fields(inner, f"{path}.{name}" if path else name)
     elif isinstance(value, list):

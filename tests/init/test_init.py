@@ -341,7 +341,7 @@ def test_n_a_is_not_response_a_and_an_error_is_no_score(folder):
     assert said(design) == {"judge": ["A", "B", None]}
     (folder.path / "audit/judges.yaml").unlink()
     judge = designed(folder, "s.jsonl", sheet(human_label=HUMAN, judge_score=[0.9, "ERROR", 0.75, 0.6])).judges["judge"]
-    assert [judge.reading.parse(Reply(text)).score for text in judge.rows["reply"]] == [0.9, None, 0.75, 0.6]
+    assert [judge.parser.parse(Reply(text)).score for text in judge.rows["reply"]] == [0.9, None, 0.75, 0.6]
 
 
 @pytest.mark.parametrize("beside", [{}, {"rater": ["ann", "ann", "ben", "ben"]}])

@@ -59,7 +59,7 @@ def codes(given):
     """Each trial's code as shown, from 1, by item and order; None where it is unusable."""
     found = {}
     for item, order, code, reply in rows(given.rows, "item", "order", "code", "reply"):
-        code = given.reading.parse(Reply(reply)).code if code is pd.NA else code
+        code = given.parser.parse(Reply(reply)).code if code is pd.NA else code
         found[item, order] = None if code is None else code + 1
     return found
 

@@ -15,7 +15,7 @@ from harness.corpus.sample import draw_sample
 from harness.corpus.scale import ORDERS, PAIRWISE
 from harness.store.folder import Snapshot
 from harness.store.manifest import FORMAT_VERSION, JudgeRecord, Manifest
-from harness.trials.conditions import Condition
+from harness.trials.condition import Condition
 from harness.trials.parsing import ReplyParser
 from harness.verdicts.table import probability_columns
 

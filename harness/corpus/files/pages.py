@@ -31,7 +31,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
-class Page(Generic[_T]):
+class ExportPage(Generic[_T]):
     """The converted records of one reply of an API, or those of a file that has nothing around them."""
 
     file: str
@@ -58,7 +58,7 @@ def checking(place: str, tool: str) -> Iterator[None]:
 
 def read_pages(
     files: Sequence[InputFile], tool: str, path: Sequence[str], convert: Callable[[Record], _T]
-) -> list[Page[_T]]:
+) -> list[ExportPage[_T]]:
     """The pages in files of JSON, JSON Lines or tables. `path` is the keys that lead from a page to its records.
 
     A table's rows become records under its own headers, without their empty cells.
@@ -76,7 +76,7 @@ class _PageReader(Generic[_T]):
         self.convert = convert
         self.count = 0
 
-    def read(self, file: InputFile) -> list[Page[_T]]:
+    def read(self, file: InputFile) -> list[ExportPage[_T]]:
         if isinstance(file.content, Records):
             return self._pages((record for _, record in file.content.numbered), file.content.warnings)
         decoded = file.text()
@@ -93,23 +93,23 @@ class _PageReader(Generic[_T]):
             )
             for number, row in zip(table.frame.index, rows, strict=True)
         ]
-        return [Page(self.name, records, warnings=table.warnings)]
+        return [ExportPage(self.name, records, warnings=table.warnings)]
 
-    def _pages(self, values: Iterator[Any], warnings: tuple[Message, ...]) -> list[Page[_T]]:
+    def _pages(self, values: Iterator[Any], warnings: tuple[Message, ...]) -> list[ExportPage[_T]]:
         pages = []
         bare: list[_T] = []
         for value in values:
             inner = value
             for key in self.path:
                 inner = inner.get(key) if isinstance(inner, dict) else None
-            if isinstance(inner, Page):
-                pages.append(Page(self.name, inner.records, value))
+            if isinstance(inner, ExportPage):
+                pages.append(ExportPage(self.name, inner.records, value))
             elif isinstance(inner, list):
-                pages.append(Page(self.name, list(map(self._converted, inner)), value))
+                pages.append(ExportPage(self.name, list(map(self._converted, inner)), value))
                 inner.clear()
             else:
                 bare.append(self._converted(value))
-        return [*pages, Page(self.name, bare, warnings=warnings)]
+        return [*pages, ExportPage(self.name, bare, warnings=warnings)]
 
     def _converted(self, record: Any, place: str = "") -> _T:
         self.count += 1
@@ -133,9 +133,9 @@ class _PageReader(Generic[_T]):
             first = False
 
     def _walk(self, cursor: "_Cursor", path: Sequence[str]) -> Any:
-        """The next value, with a `Page` of converted records in place of the list at `path`."""
+        """The next value, with a `ExportPage` of converted records in place of the list at `path`."""
         if not path and cursor.skip() == "[":
-            return Page(self.name, [self._converted(cursor.value()) for _ in cursor.entries("]")])
+            return ExportPage(self.name, [self._converted(cursor.value()) for _ in cursor.entries("]")])
         if not path or cursor.skip() != "{":
             return cursor.value()
         found = {}
@@ -201,12 +201,12 @@ class _Cursor:
         return invalid_json(error, self.name)
 
 
-def records_of(pages: Sequence[Page[_T]]) -> Iterator[_T]:
+def records_of(pages: Sequence[ExportPage[_T]]) -> Iterator[_T]:
     """The records of all pages, in order."""
     return (record for page in pages for record in page.records)
 
 
-def warnings_of(pages: Sequence[Page[_T]]) -> tuple[Message, ...]:
+def warnings_of(pages: Sequence[ExportPage[_T]]) -> tuple[Message, ...]:
     """The warnings from reading all pages."""
     return tuple(warning for page in pages for warning in page.warnings)
 
@@ -216,7 +216,7 @@ def missing_page(file: str, problem: str, fix: str) -> InputError:
     return InputError(f"{file}: a page of this export is missing: {problem}. {fix}")
 
 
-def check_last_page(pages: Sequence[Page[_T]], cursor: Callable[[Record], object], fix: str) -> None:
+def check_last_page(pages: Sequence[ExportPage[_T]], cursor: Callable[[Record], object], fix: str) -> None:
     """Refuse the pages of one listing if each of them points to a further one."""
     wrapped = [(page.file, cursor(page.wrapper)) for page in pages if page.wrapper is not None]
     if wrapped and all(following for _, following in wrapped):

@@ -16,7 +16,7 @@ from harness.corpus.files.records import Record
 from harness.corpus.files.typed import cell_text
 from harness.corpus.sources.evaluation_log import EvaluationLog, LoggedItem, LoggedScore, log_source, opening
 from harness.corpus.sources.log_records import (
-    NO_VERDICT,
+    NO_VERDICT_ERROR,
     FoundScore,
     LogRecord,
     Time,
@@ -151,7 +151,7 @@ def _scores(scorer: str, score: _Score, time: str) -> Iterator[LoggedScore]:
         for name, value in _by_criterion(scorer, first.value).items():
             verdict = LoggedScore("", name, value, "judge", scorer, time, first.explanation)
             if failed or is_missing(value):
-                verdict = replace(verdict, value=None, error=first.explanation or NO_VERDICT)
+                verdict = replace(verdict, value=None, error=first.explanation or NO_VERDICT_ERROR)
             yield verdict
     labels = {}
     for edit in score.history:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import AliasChoices, Field, TypeAdapter
 
 from harness.corpus.files.pages import (
-    Page,
+    ExportPage,
     check_last_page,
     check_page_numbers,
     checking,
@@ -128,7 +128,7 @@ def _value(score: _Score) -> object:
     return _NUMBER.validate_python(score.value)
 
 
-def _check_pages(pages: Sequence[Page[Span | _ReadScore]]) -> None:
+def _check_pages(pages: Sequence[ExportPage[Span | _ReadScore]]) -> None:
     def meta(wrapper: Record) -> _Meta:
         with checking(pages[0].file, _TOOL):
             return _Meta.model_validate(wrapper.get("meta") or {})

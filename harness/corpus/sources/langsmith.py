@@ -12,7 +12,7 @@ from harness.corpus.files.read import InputFile
 from harness.corpus.files.records import Record
 from harness.corpus.sources.evaluation_log import EvaluationLog, LoggedScore, Origin, log_source, opening
 from harness.corpus.sources.log_records import (
-    NO_VERDICT,
+    NO_VERDICT_ERROR,
     FoundScore,
     LogRecord,
     Span,
@@ -116,7 +116,9 @@ def _scores(feedback: _Feedback) -> Iterator[FoundScore]:
     updated = iso(feedback.modified_at or feedback.created_at)
     step = "" if feedback.run_id == trace else feedback.run_id
     if origin != "person" and (feedback.error or (origin == "judge" and is_missing(value))):
-        yield FoundScore(replace(score, value=None, error=feedback.comment or NO_VERDICT), feedback.id, updated, step)
+        yield FoundScore(
+            replace(score, value=None, error=feedback.comment or NO_VERDICT_ERROR), feedback.id, updated, step
+        )
     elif not is_missing(value):
         yield FoundScore(score, feedback.id, updated, step)
     if isinstance(correction := feedback.correction, dict):

@@ -16,7 +16,7 @@ from harness.corpus.sources.evaluation_log import EvaluationLog, LoggedItem, Log
 from harness.corpus.tables.messages import parse_chat
 from harness.messages import Message, public
 
-NO_VERDICT = "The judge gave no verdict."
+NO_VERDICT_ERROR = "The judge gave no verdict."
 _REQUEST_SETTINGS = {"model", "temperature", "top_p", "max_tokens", "max_completion_tokens", "stream", "seed", "n"}
 
 
@@ -177,7 +177,7 @@ class Span(NamedTuple):
     cluster: str = ""
 
 
-class Trace(NamedTuple):
+class LoggedTrace(NamedTuple):
     """What is kept of the spans of one trace."""
 
     root: Span
@@ -190,7 +190,7 @@ class Trace(NamedTuple):
         return LoggedItem(name, prompt_of(root.input), response_of(root.output), self.model, root.cluster)
 
 
-def join_spans(spans: Iterable[Span]) -> tuple[dict[str, Trace], list[Message]]:
+def join_spans(spans: Iterable[Span]) -> tuple[dict[str, LoggedTrace], list[Message]]:
     """The traces by their ids, and a warning if some lack their root span. Their first span is used instead."""
     grouped = defaultdict(list)
     for span in spans:
@@ -199,7 +199,7 @@ def join_spans(spans: Iterable[Span]) -> tuple[dict[str, Trace], list[Message]]:
     for name, group in grouped.items():
         ids = {span.id for span in group}
         root = min(group, key=lambda span: (bool(span.parent), span.parent in ids, not span.output, span.start))
-        traces[name] = Trace(root, max(group, key=lambda span: (bool(span.model), span.start)).model)
+        traces[name] = LoggedTrace(root, max(group, key=lambda span: (bool(span.model), span.start)).model)
     if rootless := sum(bool(trace.root.parent) for trace in traces.values()):
         problem = "have no root span in the export, so their texts are those of an inner step"
         return traces, [public(f"{rootless:,} traces {problem}. Export all of their spans.")]

@@ -12,7 +12,7 @@ from harness.corpus.files.read import InputFile
 from harness.corpus.files.records import Record
 from harness.corpus.sources.evaluation_log import EvaluationLog, LoggedItem, LoggedScore, Origin, log_source, opening
 from harness.corpus.sources.log_records import (
-    NO_VERDICT,
+    NO_VERDICT_ERROR,
     FoundScore,
     LogRecord,
     Time,
@@ -116,7 +116,7 @@ def _scores(info: _Info) -> Iterator[tuple[FoundScore, str]]:
             continue
         error = ""
         if one.feedback.error or is_missing(one.feedback.value):
-            error = str((one.feedback.error or {}).get("error_message") or NO_VERDICT)
+            error = str((one.feedback.error or {}).get("error_message") or NO_VERDICT_ERROR)
         if origin == "person" and (error or not one.valid):
             continue
         rater = "" if one.source.source_id == "default" or (origin == "unknown" and error) else one.source.source_id

@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from harness.corpus.files.pages import Page, check_page_numbers, missing_page, read_pages, records_of, warnings_of
+from harness.corpus.files.pages import ExportPage, check_page_numbers, missing_page, read_pages, records_of, warnings_of
 from harness.corpus.files.read import InputFile
 from harness.corpus.files.records import Record
 from harness.corpus.sources.evaluation_log import EvaluationLog, LoggedScore, log_source, opening
 from harness.corpus.sources.log_records import (
-    NO_VERDICT,
+    NO_VERDICT_ERROR,
     FoundScore,
     LogRecord,
     Span,
@@ -139,7 +139,7 @@ def _read_annotation(one: _Annotation) -> _ReadRecord:
         model = str(metadata.get("model") or "") if isinstance(metadata, dict) else ""
         score = LoggedScore(one.target, one.name, value, "judge", model, time, explanation)
         if is_missing(value):
-            score = replace(score, value=None, error=explanation or NO_VERDICT)
+            score = replace(score, value=None, error=explanation or NO_VERDICT_ERROR)
     elif one.annotator_kind == "HUMAN" and not is_missing(value):
         score = LoggedScore(one.target, one.name, value, "person", one.user_id or one.identifier, time, explanation)
     else:
@@ -148,7 +148,7 @@ def _read_annotation(one: _Annotation) -> _ReadRecord:
     return _ReadRecord(one.id, score=FoundScore(score, one.id, time), may_overwrite=may_overwrite)
 
 
-def _check_pages(pages: Sequence[Page[_ReadRecord]]) -> None:
+def _check_pages(pages: Sequence[ExportPage[_ReadRecord]]) -> None:
     """Refuse an export that lacks a page. A page's cursor is the id of the record that starts the next one."""
     ids = {record.id for record in records_of(pages)}
     for page in pages:
@@ -157,7 +157,7 @@ def _check_pages(pages: Sequence[Page[_ReadRecord]]) -> None:
             raise missing_page(page.file, "the page that follows this one was not given", fix)
 
 
-def _warnings(pages: Sequence[Page[_ReadRecord]]) -> list[Message]:
+def _warnings(pages: Sequence[ExportPage[_ReadRecord]]) -> list[Message]:
     warnings = list(warnings_of(pages))
     if any(len(page.records) == _CLIENT_LIMIT and page.wrapper is None and page.records[0].span for page in pages):
         problem = f"has exactly {_CLIENT_LIMIT:,} spans, which is where the client stops by default"

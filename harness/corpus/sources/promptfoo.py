@@ -16,7 +16,7 @@ from harness.corpus.files.records import Record
 from harness.corpus.files.typed import cell_text
 from harness.corpus.sources.evaluation_log import EvaluationLog, LoggedItem, LoggedScore, log_source, opening
 from harness.corpus.sources.log_records import (
-    NO_VERDICT,
+    NO_VERDICT_ERROR,
     FoundScore,
     LogRecord,
     from_json,
@@ -137,7 +137,7 @@ def _verdicts(result: _Result, item: str) -> Iterator[tuple[LoggedScore, str]]:
             or is_missing(value)
             or one.reason.startswith(("API error", "API call error", "Could not extract JSON"))
         ):
-            score = replace(score, value=None, error=one.reason or NO_VERDICT)
+            score = replace(score, value=None, error=one.reason or NO_VERDICT_ERROR)
         yield score, text
 
 

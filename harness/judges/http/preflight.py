@@ -11,7 +11,15 @@ import httpx
 
 from harness.errors import JudgeError
 from harness.judges import capability_checks
-from harness.judges.capability_checks import COUNT, COUNT_PREFILL, DIGITS, QUESTION, RANDOM_PASSWORD, answer_in, asking
+from harness.judges.capability_checks import (
+    COUNT,
+    COUNT_PREFILL,
+    DIGITS,
+    QUESTION,
+    RANDOM_PASSWORD,
+    answer_text,
+    asking,
+)
 from harness.judges.http.caller import Caller, Connection
 from harness.judges.http.dialect import MALFORMED_PAYLOAD, Json, ServerReply
 from harness.judges.http.faults import Fault, Rejected, Throttled, Transient, Unreachable, remedy
@@ -51,7 +59,7 @@ class Preflight:
     async def run(self, examples: Sequence[Request]) -> Capabilities:
         """Check the abilities that the examples need. Raises a `Fault` if not even a plain question is answered."""
         plain = await self._plain()
-        unprompted = answer_in(plain.reply)
+        unprompted = answer_text(plain.reply)
         if _thinks(plain) or self._dialect.thinking_tokens or self._dialect.dropped & _REJECTED_BY_THINKERS:
             await self._allow_thinking_tokens()
             if not all(example.thinking for example in examples):
@@ -231,7 +239,7 @@ class Preflight:
         request = replace(asking(RANDOM_PASSWORD), thinking="no_thinking" not in self._dialect.chosen, max_tokens=16)
         replies: list[str] = []
         while len(set(replies)) == len(replies) < (2 if self._settings.temperature else 3):
-            replies.append(answer_in((await self._ask(request, self._output_limit(request))).reply))
+            replies.append(answer_text((await self._ask(request, self._output_limit(request))).reply))
         if len(set(replies)) == 3:
             self._lacks["temperature"] = "at temperature 0, the same prompt got three different replies"
 

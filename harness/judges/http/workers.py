@@ -24,7 +24,7 @@ others. So they start one by one, at a little more than the CPU time of a call."
 
 
 @dataclass(eq=False)
-class _Item:
+class _ItemCalls:
     calls: deque[Call]
     assignment: ReplicaAssignment
     failed: bool = False
@@ -42,7 +42,7 @@ class Workers:
     ) -> None:
         self._caller, self._replicas, self._truncation, self._is_alive = caller, replicas, truncation, is_alive
         self._settings = caller.dialect.settings
-        self._open: set[_Item] = set()
+        self._open: set[_ItemCalls] = set()
         self._failing: set[int] = set()
         """The items on which a call was given up since the last reply."""
         self._given_up, self._last_fault = 0, ""
@@ -50,9 +50,8 @@ class Workers:
 
     async def run(self, calls: Iterable[Call], deliver: Deliver) -> None:
         """Send all the calls, and deliver each reply. Raises `JudgeError` if any call could not be answered."""
-        self._items = (
-            _Item(deque(group), ReplicaAssignment(self._replicas)) for _, group in groupby(calls, attrgetter("group"))
-        )
+        groups = groupby(calls, attrgetter("group"))
+        self._items = (_ItemCalls(deque(group), ReplicaAssignment(self._replicas)) for _, group in groups)
         tasks: list[asyncio.Task[None]] = []
         try:
             # A worker ends when no call is left to start, and then no more are needed.
@@ -102,7 +101,7 @@ class Workers:
                     break
                 await self._send(connection, item, item.calls.pop(), deliver)
 
-    async def _send(self, connection: Connection, item: _Item, call: Call, deliver: Deliver) -> None:
+    async def _send(self, connection: Connection, item: _ItemCalls, call: Call, deliver: Deliver) -> None:
         request, caller, answered_at = call.request, self._caller, self._caller.answered_at
         retries = min(self._settings.retries, _RETRIES_ONCE_FAILED) if item.failed else self._settings.retries
         output_limit, seed = caller.dialect.output_limit(request), seed_of(call)

@@ -13,7 +13,7 @@ from harness.corpus.scale import Scale
 from harness.spelling import label_key
 from harness.trials.exchange import SPACE_MARKS, Readout, Reply
 from harness.trials.parsing.errors import is_error_text, reports_error
-from harness.trials.parsing.fields import Object, as_text, parsed_whole, read_field, steps_of
+from harness.trials.parsing.fields import JsonObject, as_text, parsed_whole, read_field, steps_of
 from harness.trials.parsing.markers import Markers
 from harness.trials.parsing.numbers import SIGNED, quantity, score_of
 from harness.trials.parsing.patterns import Pattern
@@ -255,7 +255,7 @@ def _unfenced(text: str) -> str:
 
 def _bare_score(text: str) -> Value:
     """The score's text: the JSON field `score`, what stands in `[[…]]` or after `Score:`, or else the whole reply."""
-    if isinstance(parsed_whole(text), Object) and not (value := read_field(text, "score", ["score"])).cause:
+    if isinstance(parsed_whole(text), JsonObject) and not (value := read_field(text, "score", ["score"])).cause:
         return value
     first, *others = dict.fromkeys(_BRACKETED.findall(plain(text)) or _NAMED_SCORE.findall(plain(text)) or [text])
     return Value(cause="ambiguous") if others else Value(first, first)
@@ -272,7 +272,7 @@ def _undecorated(answer: str) -> str:
 
 def _built_in_json_verdict(text: str) -> str | None:
     """Parse a built-in JSON verdict: the value of `p`, if the text is one JSON object that has that key once."""
-    if not isinstance(fields := parsed_whole(text), Object):
+    if not isinstance(fields := parsed_whole(text), JsonObject):
         return None
     values = [value for name, value in fields if name.strip().casefold() == "p"]
     return as_text(values[0]) if len(values) == 1 and isinstance(values[0], str | bool) else None

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.trials.parsing.fields import Object, objects_in
+from harness.trials.parsing.fields import JsonObject, objects_in
 
 FAILED_CALL = "The call failed: "
 """Begins the reply of a recorded row that is marked as failed."""
@@ -32,7 +32,7 @@ def reports_error(reply: str) -> bool:
     """Whether the reply is one object, with something under its top-level key `error`."""
     text = reply.strip()
     source, fields = next(objects_in(text), ("", None))
-    if source != text or not isinstance(fields, Object):
+    if source != text or not isinstance(fields, JsonObject):
         return False
     return any(value and str(value).strip().lower() not in NO_ERROR for key, value in fields if key.lower() == "error")
 

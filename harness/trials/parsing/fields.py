@@ -17,11 +17,11 @@ _PYTHON_TOKEN = re.compile(rf"'(?:[^'\\]++|\\.)*+'?|{_JSON_TOKEN.pattern}", re.D
 _AS_VALUE = re.compile(r'"\s*:[\s\[]*$')
 
 
-class Object(list[tuple[str, Any]]):
+class JsonObject(list[tuple[str, Any]]):
     """A JSON object as a list of its pairs, since a dict would hide a key that is given twice."""
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=Object, parse_int=str, parse_float=str, strict=False)
+_DECODER = json.JSONDecoder(object_pairs_hook=JsonObject, parse_int=str, parse_float=str, strict=False)
 
 
 def steps_of(path: str) -> list[str]:
@@ -102,14 +102,14 @@ def _follow(node: Any, steps: list[str]) -> Iterator[Any]:
         node = node if parsed_whole(node.strip()) else without_thinking(node) or ""
     if not steps:
         yield node
-    elif isinstance(node, Object):
+    elif isinstance(node, JsonObject):
         for key, value in node:
             if key == steps[0]:
                 yield from _follow(value, steps[1:])
     elif isinstance(node, list):
         if steps[0].isdecimal() and int(steps[0]) < len(node):
             entry = node[int(steps[0])]
-            if not (isinstance(entry, Object) and is_thinking_part(dict(entry))):
+            if not (isinstance(entry, JsonObject) and is_thinking_part(dict(entry))):
                 yield from _follow(entry, steps[1:])
     elif isinstance(node, str):
         # A tool call's arguments are JSON within a string.
@@ -120,7 +120,7 @@ def absent_key(node: Any, steps: list[str]) -> tuple[str, list[str]] | None:
     """The first step of the path that an object lacks, with the keys that it has. None if there is no such step."""
     for depth, step in enumerate(steps):
         parent = next(_follow(node, steps[:depth]), None)
-        if isinstance(parent, Object) and step not in dict(parent):
+        if isinstance(parent, JsonObject) and step not in dict(parent):
             return step, list(dict(parent))
     return None
 

@@ -12,7 +12,7 @@ from harness.corpus.scale import Scale
 from harness.trials.exchange import Reply
 from harness.trials.parsing import ReplyParser, answer_in
 from harness.trials.parsing.errors import is_among_error_words, is_error_text
-from harness.trials.parsing.fields import Object, as_text, objects_in
+from harness.trials.parsing.fields import JsonObject, as_text, objects_in
 from harness.trials.parsing.markers import is_negated
 from harness.trials.parsing.text import plain
 
@@ -114,7 +114,7 @@ def _fields(texts: list[str], labels: dict[str, int], own: dict[str, int], scale
 
 
 def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    if isinstance(node, Object) and len(path) < _DEPTH:
+    if isinstance(node, JsonObject) and len(path) < _DEPTH:
         for key, value in node:
             if re.fullmatch(r"[\w -]{1,40}", key):
                 yield from _leaves(value, (*path, key))

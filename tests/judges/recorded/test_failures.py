@@ -17,7 +17,7 @@ LABELS = ["fail", "pass", "pass"] * 8
 
 def causes(given):
     rows = given.rows.to_dict("records")
-    return [given.reading.parse(Reply(row["reply"])).cause if pd.isna(row["code"]) else "" for row in rows]
+    return [given.parser.parse(Reply(row["reply"])).cause if pd.isna(row["code"]) else "" for row in rows]
 
 
 @pytest.mark.parametrize(
