@@ -14,7 +14,7 @@ import harness
 from harness.analyses import results
 from harness.audit import prepare
 from harness.config.loading import check_config, read_config
-from harness.report import summary, topics
+from harness.report import sections, summary
 from scripts import make_config_docs, make_glossary
 from tests.conftest import ROOT
 from tests.support import manual
@@ -145,7 +145,7 @@ def test_the_worked_example_adds_a_metric_with_its_sentence_and_chart(tmp_path, 
         exec(code, vars(module))
         monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setattr(results, "ANALYSES", [*results.ANALYSES, analysis])
-    monkeypatch.setattr(summary, "SECTIONS", [topics.ReportSection("Ties", [topic.subsections])])
+    monkeypatch.setattr(summary, "SECTIONS", [sections.ReportSection("Ties", [topic.subsections])])
     monkeypatch.chdir(tmp_path)
     config = {"judges": [{"name": "slot", "backend": "baseline", "prefers": "first"}], "bootstrap": {"replicates": 100}}
     audit = harness.run(MINIMAL | config | {"gates": [{"metric": "tie_share", "max": 0.5}]})

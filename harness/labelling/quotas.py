@@ -25,7 +25,7 @@ class GroupQuotas(NamedTuple):
 
     groups: Groups
     labels: Ints
-    """How many labels already speak for each group. The last entry is for the items of no group."""
+    """How many labels each group already has. The last entry is for the items of no group."""
     allowed: Bools
     """For each item, whether its group may be drawn from."""
     counts: dict[int, int] | None = None

@@ -1,4 +1,4 @@
-"""The cheapest design that reaches the wanted power, and what S2's choice is really worth."""
+"""The cheapest design that reaches the wanted power, and the power of S2's choice under the other schemes."""
 
 import pandas as pd
 

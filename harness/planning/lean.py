@@ -59,7 +59,7 @@ class _Variance(NamedTuple):
     within: Floats
     """Each stratum's squared share of the corpus, times the variance of an item in it."""
     of_corpus: float
-    """What is left however many are judged: chance in the strata's sizes, and likeness within clusters."""
+    """What is left however many are judged: chance in the strata's sizes, and covariance within clusters."""
 
     def of_sample(self, items: int, split_share: float) -> tuple[int, float]:
         """Return the split items drawn, and the lean's variance. A sample beyond the corpus's size is a larger corpus,
@@ -113,7 +113,7 @@ def _copy_of(study: Study, pool: str) -> Floats:
 
 
 def _assumed_judge(copies: list[Floats], gain: Floats, lean: float) -> Floats:
-    """Items × labels: the chance of each verdict. It guesses less where guessing would put the lean out of reach."""
+    """Items × labels: each verdict's probability. It guesses less where guessing would put the lean out of reach."""
     guess = row_shares((copies[0] + copies[1]).sum(axis=0))
     least, most, by_chance = (float((verdicts * gain).sum()) for verdicts in (*copies, guess))
     farthest = most if lean > by_chance else least
@@ -124,15 +124,15 @@ def _assumed_judge(copies: list[Floats], gain: Floats, lean: float) -> Floats:
 
 
 def _variance(study: Study, judge: Floats, gain: Floats, counted: Bools, sizes: list[int]) -> _Variance:
-    """`judge` is the chance of each verdict on each item, and `gain` what that verdict adds to the lean."""
+    """`judge` is the probability of each verdict on each item, and `gain` what it adds to the lean."""
     inside, total = np.isin(study.sample.stratum, (SPLIT, REST)), sum(sizes)
     stratum, shares = study.sample.stratum[inside], np.array(sizes) / total
     centred = (gain - (judge * gain).sum() / counted.sum()) * counted[:, None] * total / counted.sum()
     expected, squared = ((judge * centred**power).sum(axis=1)[inside] for power in (1, 2))
     mean, mean_square = (np.bincount(stratum, column, 2) / np.maximum(sizes, 1) for column in (expected, squared))
     by_cluster = np.bincount(study.corpus.clusters[inside], expected)
-    likeness = max(0.0, float(by_cluster @ by_cluster - expected @ expected)) / total**2
-    return _Variance(sizes, shares**2 * (mean_square - mean**2).clip(0), float(shares @ mean**2) / total + likeness)
+    covariance = max(0.0, float(by_cluster @ by_cluster - expected @ expected)) / total**2
+    return _Variance(sizes, shares**2 * (mean_square - mean**2).clip(0), float(shares @ mean**2) / total + covariance)
 
 
 def _of_raters(study: Study, pools: tuple[str, str], copies: list[Floats], counted: Bools) -> float | Undefined:

@@ -53,7 +53,7 @@ class SystemScorer:
         return np.stack([differences[metric] for metric in self._metrics]).round(10)
 
     def _scores(self, gold: LabelCounts, system: LabelCounts) -> tuple[dict[Metric, Floats], Ints]:
-        """Signed so that more is better. Also gives each item's absolute error, in ratings."""
+        """Return the system's scores, signed so that more is better, and each item's absolute error in ratings."""
         error = np.abs(gold.counts - system.counts).sum(axis=0, dtype=np.int16)
         scores: dict[Metric, Floats] = {"mae": -self._sums(error) / (self._sizes * self._raters * len(gold.counts))}
         if {"kl", "jsd"} & {*self._metrics}:

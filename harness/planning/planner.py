@@ -61,13 +61,13 @@ def make_plan(config: Config, criteria: int = 1) -> Plan:
     lean = (
         plan_lean(study, settings.lean, settings.power, _lean_level(config, study, criteria)) if study.pairs else None
     )
-    chooser = pool if settings.pool else config.primary.pool_among(corpus.pools)
-    recall = plan_recall(corpus, chooser, config.primary.failure, settings.within)
+    recall_pool = pool if settings.pool else config.primary.pool_among(corpus.pools)
+    recall = plan_recall(corpus, recall_pool, config.primary.failure, settings.within)
     grid = sweep_grid(settings, sources, len(corpus.scale.labels), config.bootstrap.seed)
     ratings, cuts = corpus.by_pool[pool], settings.pool_size or [0]
     typical = grid["pool_size"].fillna(0).map({size: np.median(_per_item(ratings, size)) for size in cuts})
     per_item = _per_item(ratings, min(cuts))
-    upper_bounds = bool(len(per_item) < FEW_ITEMS or np.mean(1 / per_item).round(6) > _MOST_DRAWN_TWICE)
+    upper_bounds = len(per_item) < FEW_ITEMS or _drawn_twice(per_item) > _MOST_DRAWN_TWICE
     cheapest = cheapest_designs(grid, settings.power, typical).assign(upper_bound=upper_bounds)
     notes = [*corpus.metadata.warnings, *notes, *_warnings(per_item, grid)]
     if config.holdout:
@@ -142,10 +142,15 @@ def _per_item(ratings: PoolRatings, pool_size: int) -> Floats:
     return np.ceil(per_item * pool_size / len(ratings.raters)) if pool_size else per_item
 
 
+def _drawn_twice(per_item: Floats) -> float:
+    """The probability that two simulated raters of an item draw the same one of its ratings."""
+    return float(np.mean(1 / per_item).round(6))
+
+
 def _warnings(per_item: Floats, grid: pd.DataFrame) -> Iterator[str]:
     if len(per_item) < FEW_ITEMS:
         yield f"Do not rely on this plan: it resamples {len(per_item)} items, and a pilot needs {FEW_ITEMS} or more."
-    if (same := np.mean(1 / per_item).round(6)) > _MOST_DRAWN_TWICE:
+    if (same := _drawn_twice(per_item)) > _MOST_DRAWN_TWICE:
         yield (
             f"Items have so few ratings that two simulated raters draw the very same one {same:.0%} of the time. "
             "They agree more than people would, so the powers above are upper bounds. "

@@ -13,6 +13,7 @@ from harness.stats.arrays import Ints
 
 Labels = NDArray[np.uint8]
 _LEAST_FILLED = 0.9
+"""The least share of a fully crossed design's ratings that must exist for the gaps to be filled."""
 
 
 class UnsupportedSchemeError(Exception):
@@ -77,7 +78,7 @@ def _crossed(source: PilotRatings, scope: str, generator: np.random.Generator) -
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnItems:
     """Studies × items: the items of each study, and the panel of raters that each item goes to."""
 
     items: Ints
@@ -97,14 +98,14 @@ class Sampler:
             source.block[self._first_rating], return_index=True, return_counts=True
         )
 
-    def items(self, studies: int, size: int, generator: np.random.Generator) -> Drawn:
+    def items(self, studies: int, size: int, generator: np.random.Generator) -> DrawnItems:
         """Draw the items of each study. The first n items of a study are a study of size n."""
         if self._scheme == "S3":
             return self._in_batches(studies, size, generator)
         items = generator.integers(len(self._ratings), size=(studies, size))
-        return Drawn(items, np.arange(studies)[:, None] if self._scheme == "S1" else None)
+        return DrawnItems(items, np.arange(studies)[:, None] if self._scheme == "S1" else None)
 
-    def ratings(self, drawn: Drawn, raters: int, generator: np.random.Generator) -> Labels:
+    def ratings(self, drawn: DrawnItems, raters: int, generator: np.random.Generator) -> Labels:
         """Raters × studies × items, with replacement. A panel's rater is at the same place in each of its items."""
         if drawn.panels is None:
             places = generator.random((raters, *drawn.items.shape), dtype=np.float32)
@@ -113,7 +114,7 @@ class Sampler:
         offsets = (places * self._ratings[drawn.items]).astype(np.int32, order="C")
         return self._labels.take(offsets + self._first_rating[drawn.items])
 
-    def _in_batches(self, studies: int, size: int, generator: np.random.Generator) -> Drawn:
+    def _in_batches(self, studies: int, size: int, generator: np.random.Generator) -> DrawnItems:
         """Each batch drawn brings as many items as it has, and the last is cut short."""
         batches = generator.integers(len(self._items), size=(studies, -(-size // self._items.min())))
         ends = np.minimum(self._items[batches].cumsum(axis=1), size)
@@ -121,4 +122,4 @@ class Sampler:
         used = lengths > 0
         panels = np.repeat(np.arange(used.sum()), lengths[used]).reshape(studies, size)
         batch = batches.ravel()[used][panels]
-        return Drawn(self._first_item[batch] + generator.integers(self._items[batch]), panels)
+        return DrawnItems(self._first_item[batch] + generator.integers(self._items[batch]), panels)

@@ -13,6 +13,7 @@ from harness.stats.arrays import Floats, Ints
 
 _RATINGS_A_CHUNK = 300_000
 _LEVELS = 2**16
+"""The number of values that a uniform random number takes, as a 16-bit integer."""
 
 
 @dataclass(frozen=True)

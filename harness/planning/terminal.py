@@ -73,7 +73,7 @@ def _design(row: "pd.Series[Any]") -> str:
 
 
 def _advice(designs: pd.DataFrame, power: float, upper_bounds: bool) -> str:
-    """From a scheme in which raters recur, if there is one."""
+    """Name the cheapest design that reaches the power, under a scheme in which raters recur if there is one."""
     scheme = next(scheme for scheme in ("S1", "S3", "S2") if (designs["scheme"] == scheme).any())
     reached = designs[(designs["scheme"] == scheme) & designs["reached"]]
     if reached.empty:
@@ -87,6 +87,7 @@ def _advice(designs: pd.DataFrame, power: float, upper_bounds: bool) -> str:
 
 
 def _understatement(designs: pd.DataFrame) -> Iterator[str]:
+    """Say, for each other scheme, how far the designs that S2 picks fall short under it."""
     for scheme, rows in designs[designs["s2_ratings"].notna()].groupby("scheme"):
         both, never = rows[rows["reached"]], rows[~rows["reached"]]
         times = _range(both["ratings"] / both["s2_ratings"], ".2g") if len(both) else ""

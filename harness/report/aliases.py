@@ -102,7 +102,7 @@ class Aliases:
         groups = list(dict.fromkeys(part for audit in audits for part in _groups_of(audit)))
         self.slices = self._slices({part for audit in audits for part in _slices_of(audit)}, groups)
         self.items: dict[str, str] = {}
-        if any(map(self._ids_tell, corpora)) or any(map(self._ids_name_a_private_group, audits)):
+        if any(map(self._ids_may_be_private, corpora)) or any(map(self._ids_name_a_private_group, audits)):
             self.items = numbered((item for corpus in corpora for item in corpus.items["item"]), "item #{}")
         self._by_kind = {
             "file": self._files,
@@ -190,7 +190,7 @@ class Aliases:
         texts = (column for corpus in self._corpora for _, column in corpus.items.filter(TEXT_COLUMNS).items())
         return {text for column in texts for text in column[column.str.len() < 200].str.strip().tolist()}
 
-    def _ids_tell(self, corpus: Corpus) -> bool:
+    def _ids_may_be_private(self, corpus: Corpus) -> bool:
         """Whether the item ids may be private. An id may be joined from columns, or made of a text's first words."""
         some = _some_items(corpus)
         models = set(corpus.models[0])
@@ -238,7 +238,7 @@ def _some_items(corpus: Corpus) -> pd.DataFrame:
 
 
 def _as_source(name: str) -> tuple[Segment, ...]:
-    """Split a source's name into segments. The first two formats stored a file and its sheet as one plain name."""
+    """Split a source's name into segments. Run folders of formats 1 and 2 hold a file and its sheet as one name."""
     return name.segments if isinstance(name, Message) else (Segment(name, "file"),)
 
 

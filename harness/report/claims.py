@@ -42,7 +42,7 @@ class Claim:
     advice: str = ""
     """The next step, for a weakness that was found."""
     sign: int = 0
-    """The side on which it was found."""
+    """The direction of the effect that was found: 1 or -1, or 0 if it has none."""
     passes_screen_level: bool = False
     """Whether it was also found at the first screen's stricter significance level."""
     suggestive: bool = False
@@ -91,7 +91,7 @@ class Decision(NamedTuple):
     sign: int
     """The side on which the estimate lies."""
     reason: str = ""
-    """Why nothing can be told, and what would settle it."""
+    """Why the outcome is "cannot tell", and what would settle it."""
     trusted: bool = True
     """Whether its figure may be quoted."""
     passes_screen_level: bool = False
@@ -101,7 +101,7 @@ class Decision(NamedTuple):
     excludes_null: bool = False
     """Whether it is unsettled although its interval excludes "no effect". No sentence may then deny the effect."""
     suggestive: bool = False
-    """Whether, beyond that, the number of figures compared does not readily explain it."""
+    """Whether its interval excludes "no effect" by more than the number of figures compared would readily explain."""
 
     @property
     def found(self) -> bool:

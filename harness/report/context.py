@@ -39,7 +39,7 @@ class ReportContext:
     def __init__(self, results: Results, criteria: int = 1) -> None:
         self.index = ResultsIndex(results)
         self.criteria = criteria
-        """How many audits share the first screen, and so its allowance for false claims."""
+        """The number of criteria in the run. Significance levels are divided by it, since they share a first screen."""
         self.results = results
         self.corpus = results.corpus
         self.scale = results.corpus.scale
@@ -132,7 +132,7 @@ class ReportContext:
         return [each.name for each in self.records[judge].conditions if (judge, each.name) in self._trials]
 
     def formats(self, judge: str) -> list[str]:
-        """The conditions that no probe altered, the headline one first."""
+        """The judge's formats and own prompts, which are its conditions without a probe, the headline one first."""
         probed = {each.name for each in self.records[judge].conditions if each.base}
         others = [name for name in self.conditions(judge) if name not in probed]
         return list(dict.fromkeys((self.results.primary[judge], *others)))

@@ -41,7 +41,7 @@ def by_criterion(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Data:
+class RunTables:
     """The tables of all a run's criteria together."""
 
     figures: pd.DataFrame
@@ -49,12 +49,12 @@ class Data:
     tables: dict[str, pd.DataFrame]
 
 
-def data_of(audits: Sequence[Results]) -> Data:
+def data_of(audits: Sequence[Results]) -> RunTables:
     named = {results.manifest.criterion: results for results in audits}
     shown = [
         name for one in audits for name, table in one.tables.items() if not (one.manifest.final and "item" in table)
     ]
-    return Data(
+    return RunTables(
         by_criterion({name: results.figures for name, results in named.items()}),
         by_criterion({name: results.all_verdicts for name, results in named.items()}),
         {
@@ -64,7 +64,7 @@ def data_of(audits: Sequence[Results]) -> Data:
     )
 
 
-def write_data_files(data: Data, folder: Path) -> None:
+def write_data_files(data: RunTables, folder: Path) -> None:
     """Write results.csv, results.json, verdicts.parquet, review.csv and tables/."""
     write_csv(data.figures, folder / "results.csv")
     names = data.figures.columns.tolist()

@@ -58,7 +58,7 @@ def _print_design(console: Console, design: Design, found: RunEstimate) -> tuple
             _print_live(console, judge, found.judges[name])
         replies = _replies(design, name, found)
         if not design.config.final:
-            _print_readings(console, readings(replies, design.corpus.scale))
+            _print_parsed_replies(console, readings(replies, design.corpus.scale))
         misread += warnings_on(replies, design.corpus.scale)
     quoting = list(held_out_warnings(design))
     if design.config.final:
@@ -134,9 +134,9 @@ def _print_live(console: Console, judge: Judge, found: JudgeEstimate) -> None:
     settings, price = judge.settings, judge.settings.price
     _heading(console, f"Judge: {settings.name} ({settings.model})" if settings.model else f"Judge: {settings.name}")
     running = {name: one for name, one in found.conditions.items() if one.support.status != "not_run"}
-    rows = [(name, *_figures([one], judge)) for name, one in running.items()]
+    rows = [(name, *_estimate_cells([one], judge)) for name, one in running.items()]
     if len(rows) > 1:
-        rows.append(("all", *_figures(list(running.values()), judge)))
+        rows.append(("all", *_estimate_cells(list(running.values()), judge)))
     header = ["condition", "calls", "stored", "tokens in", "tokens out"]
     if price:
         header.append("cost")
@@ -192,7 +192,7 @@ def _replies(design: Design, name: str, found: RunEstimate) -> list[Replies]:
     return [replies for replies in every if len(replies.rows)]
 
 
-def _print_readings(console: Console, table: pd.DataFrame) -> None:
+def _print_parsed_replies(console: Console, table: pd.DataFrame) -> None:
     for condition, rows in table.groupby("condition", sort=False):
         print_lines(console, [f"Its {rows['replies'].sum():,} replies under {condition} are read as:"])
         shown = as_shown(rows).drop(columns=["judge", "condition", "example"])
@@ -200,7 +200,7 @@ def _print_readings(console: Console, table: pd.DataFrame) -> None:
         print_table(console, list(shown.columns), shown.astype("str").to_numpy().tolist(), texts)
 
 
-def _figures(conditions: Sequence[ConditionEstimate], judge: Judge) -> list[str]:
+def _estimate_cells(conditions: Sequence[ConditionEstimate], judge: Judge) -> list[str]:
     counts = [(one.calls, one.stored, one.prompt_tokens, one.reply_tokens) for one in conditions]
     totals = [f"{total:,.0f}" for total in np.reshape(counts, (-1, 4)).sum(axis=0)]
     return [*totals, amount(_cost(conditions, judge))] if judge.settings.price else totals
@@ -247,9 +247,7 @@ def _print_prompt(console: Console, design: Design) -> None:
     messages: list[tuple[str, str]] = list(request.messages)
     if request.prefill:
         messages.append(("assistant", request.prefill))
-    for role, text in messages:
-        print_lines(console, [f"{role}:"], "dim")
-        console.print(Padding.indent(terminal_text(text), 4))
+    _print_titled_texts(console, messages)
 
 
 def _print_columns(console: Console, design: Design, name: str) -> None:
@@ -257,9 +255,13 @@ def _print_columns(console: Console, design: Design, name: str) -> None:
     for item in design.sample.in_turn()[:1].tolist():
         _heading(console, f"What {name} is given for item {design.corpus.items['item'].iloc[item]}")
         columns = prompter.prompt(item, prompter.conditions[0], "ab").request.columns or {}
-        for column, text in columns.items():
-            print_lines(console, [f"{column}:"], "dim")
-            console.print(Padding.indent(terminal_text(text), 4))
+        _print_titled_texts(console, columns.items())
+
+
+def _print_titled_texts(console: Console, texts: Iterable[tuple[str, str]]) -> None:
+    for title, text in texts:
+        print_lines(console, [f"{title}:"], "dim")
+        console.print(Padding.indent(terminal_text(text), 4))
 
 
 def _heading(console: Console, text: str) -> None:

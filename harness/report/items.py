@@ -15,7 +15,7 @@ from harness.escaping import printable
 from harness.report.context import ReportContext
 from harness.report.links import ALL_MISSES
 from harness.report.misses import list_name, misses_of
-from harness.report.text_layout import Layout, text_layout
+from harness.report.text_layout import TextLayout, text_layout
 from harness.report.units import PERCENT
 from harness.report.wording import count, formats_or_prompts, joined, judge_label
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, row_shares
@@ -136,7 +136,7 @@ class _Texts:
 
     def __init__(self) -> None:
         self.written: list[bytes] = []
-        self.layouts: dict[int, Layout] = {}
+        self.layouts: dict[int, TextLayout] = {}
         self.size = 0
         self._index: dict[tuple[str, bool], int] = {}
 

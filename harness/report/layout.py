@@ -81,7 +81,7 @@ class Layout:
         self.charts: list[tuple[Subsection, Svg]] = []
         """Every chart, for charts/. Not all of them are on the page."""
         self.said_in_full: dict[str, Claim] = {}
-        """The anchors of the subsections that would only repeat the first screen, and the claim that takes each."""
+        """The anchor of each subsection that is left out for repeating the first screen, and the claim that gets it."""
         self._first_screen = summary.findings
         self._claims = [answer.claim for answer in all_answers(summary.sections)]
         for section, subsections in summary.sections:

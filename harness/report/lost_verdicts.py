@@ -4,13 +4,14 @@ import numpy as np
 
 from harness.report.context import ReportContext
 from harness.report.links import Link, items_link
+from harness.report.provenance import OWN_CODE_BACKENDS
 from harness.trials.parsing import CAUSES
 from harness.verdicts.by_item import Verdicts
 
 _NOT_TEXT = ("item", "cluster", "model", "model_a", "model_b")
-_LEVEL = 0.001
+_SIGNIFICANCE_LEVEL = 0.001
 _CLEARLY_LONGER = 0.7
-"""The least chance that a lost item is longer than one with a verdict."""
+"""The least probability that a lost item is longer than one with a verdict."""
 
 
 def lost_verdicts_advice(context: ReportContext, judge: str, condition: str, about_replies: str) -> str:
@@ -20,7 +21,7 @@ def lost_verdicts_advice(context: ReportContext, judge: str, condition: str, abo
     advice = about_replies
     if 2 * failed > lost:
         advice = f"Find out why calls to {judge} failed: they raised or returned an error, or timed out. "
-        if context.records[judge].backend in ("function", "command", "endpoint"):
+        if context.records[judge].backend in OWN_CODE_BACKENDS:
             advice += "Fix the error that `harness run` printed, or raise `timeout` or `retries`, and run again."
         else:
             advice += "Make those calls again, and record their verdicts."
@@ -51,4 +52,4 @@ def _lost_items_are_longer(context: ReportContext, verdicts: Verdicts) -> bool:
     texts = context.corpus.items.iloc[taken].drop(columns=list(_NOT_TEXT), errors="ignore")
     lengths = np.array([sum(map(len, row)) for row in texts.to_numpy()])
     test = mannwhitneyu(lengths[lost], lengths[~lost], alternative="greater")
-    return bool(test.pvalue < _LEVEL and test.statistic >= _CLEARLY_LONGER * lost.sum() * (~lost).sum())
+    return bool(test.pvalue < _SIGNIFICANCE_LEVEL and test.statistic >= _CLEARLY_LONGER * lost.sum() * (~lost).sum())

@@ -23,7 +23,7 @@ from harness.spelling import slug
 _MOST_WARNINGS = 4
 # Users' text has `<` and `"` escaped, so these match the page's own markup alone.
 _TAG = re.compile(r"<[a-z][^<>]*>")
-_ID = re.compile(r"""( id="| for="| aria-labelledby="| href="#|"url\(#)(?!"|glossary")""")
+_ID = re.compile(r"""( id="| aria-labelledby="| href="#)(?!"|glossary")""")
 
 
 class Page:

@@ -14,6 +14,8 @@ from harness.report.page_tables import PageTable, page_table
 from harness.report.wording import count, listed, sentence
 from harness.store.manifest import JudgeRecord
 
+OWN_CODE_BACKENDS = ("function", "command", "endpoint")
+"""The backends whose judge is the user's own code."""
 _TOKENS = {"prompt_tokens": "in prompts", "cached_tokens": "of them cached", "reply_tokens": "in replies"}
 
 
@@ -33,7 +35,7 @@ def judge_facts(context: ReportContext) -> dict[str, list[tuple[str, str]]]:
 
 def temperature(record: JudgeRecord) -> float | None:
     """Return the judge's temperature, or None if it took no effect, as for a function, which sets its own."""
-    ignored = record.backend in ("function", "command", "endpoint") or (
+    ignored = record.backend in OWN_CODE_BACKENDS or (
         record.capabilities and "temperature" in record.capabilities.lacks
     )
     return None if ignored else record.temperature

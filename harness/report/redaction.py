@@ -94,8 +94,8 @@ def _warnings(warnings: Iterable[str], aliases: Aliases) -> tuple[str, ...]:
 def _caveats(caveats: Sequence[Caveat], aliases: Aliases) -> tuple[Caveat, ...]:
     """Redact the caveats.
 
-    Those of which nothing can be shown, such as the warnings that the first two formats stored, are replaced by one
-    that counts them.
+    Those of which nothing can be shown, such as the unmarked warnings in run folders of formats 1 and 2, are replaced
+    by one that counts them.
     """
     shared = [caveat._replace(text=aliases.message(marked(caveat.text, ""))) for caveat in caveats]
     shown = [caveat for caveat in shared if caveat.text]

@@ -14,7 +14,8 @@ from harness.store.folder import sha256
 
 _SHEET, _NEXT_SHEET = "review.csv", "review.new.csv"
 """People fill in review.csv, and a config may name it, so an edited one stays where it is."""
-_FIRST_HEADER = re.compile(rb'rank,item,worth,reason(,"?(ratings |verdict )[^,]*)*(,prompt)?(,response(_a|_b)?)*\s*')
+_UNEDITED_HEADER = re.compile(rb'rank,item,worth,reason(,"?(ratings |verdict )[^,]*)*(,prompt)?(,response(_a|_b)?)*\s*')
+"""The header of a review.csv to which nobody has added a column. It decides where the folder has no checksums."""
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def _swap(folder: Path, draft: Path, last: Path, record: Path, unrecorded: Seque
             continue
         if sha256(file) == written.get(name):
             moves[file] = last / name
-        elif name != _SHEET or (not written and _FIRST_HEADER.fullmatch(file.read_bytes().partition(b"\n")[0])):
+        elif name != _SHEET or (not written and _UNEDITED_HEADER.fullmatch(file.read_bytes().partition(b"\n")[0])):
             moves[file] = kept / name
     new = {file.relative_to(draft).as_posix(): file for file in draft.rglob("*") if file.is_file()}
     if sheet_stays := _SHEET in new and (folder / _SHEET).exists() and folder / _SHEET not in moves:

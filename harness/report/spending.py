@@ -7,7 +7,7 @@ from harness.analyses.results import Results
 from harness.report.wording import listed
 from harness.sweep.costs import amount, in_words
 
-_SOLD = ("openai", "anthropic")
+_PAID_BACKENDS = ("openai", "anthropic")
 
 
 def spending(*audits: Results) -> str:
@@ -26,7 +26,7 @@ def spending(*audits: Results) -> str:
     if rows is not None and rows["cost"].notna().any():
         cost = rows["cost"].sum()
         guessed = ", guessed from the length of the texts" if rows["prompt_tokens"].isna().any() else ""
-        unpriced = [judge.name for judge in judges if judge.backend in _SOLD and not judge.price]
+        unpriced = [judge.name for judge in judges if judge.backend in _PAID_BACKENDS and not judge.price]
         sentences.append(f"At the prices in the config, the calls behind these results cost {amount(cost)}{guessed}.")
         if unpriced:
             sentences.append(f"That leaves out {listed(unpriced)}, for want of a `price`.")

@@ -16,16 +16,17 @@ from harness.report.context import ReportContext
 from harness.report.next_step import further_steps, link_for, next_step, with_gates
 from harness.report.questions import NEXT, Answer, Question, answered
 from harness.report.scorecard import Scorecard, scorecard
+from harness.report.sections import NEED_NO_LABELS, SECTIONS, ReportSection
 from harness.report.spending import spending
 from harness.report.subsection import Subsection
-from harness.report.topics import NEED_NO_LABELS, SECTIONS, ReportSection
 from harness.report.topics.history import since_last_version
 from harness.report.topics.stability.advice import ADVICE
 from harness.report.topics.trust.choice import recommendation
 from harness.report.units import OVER_RATERS
 from harness.report.wording import corpus_name, count, item_noun, joined, listed, pairs_from_rankings
 
-_MOST_FAILURES = 3
+_MOST_FAILURES, _MOST_LISTED_FAILURES = 3, 12
+"""How many of a gate's failing figures are given in its alert, and how many in its alert and the list of gates."""
 _CHANGES = (ORDER_CHANGE, FORMAT_CHANGE, PROBE_CHANGE)
 Tone = Literal["good", "mixed", "poor", ""]
 
@@ -153,7 +154,7 @@ def gate_tally(gates: Sequence[GateOutcome]) -> str:
 
 
 def failed_gates(gates: Sequence[GateOutcome]) -> list[str]:
-    """Why each gate failed. Where many of its rows did, the list of gates has the rest."""
+    """Return a message for each failed gate, with its first few failing figures. `further_failures` has the rest."""
     messages = []
     for gate in gates:
         if others := len(gate.failures[_MOST_FAILURES:]):
@@ -163,10 +164,13 @@ def failed_gates(gates: Sequence[GateOutcome]) -> list[str]:
     return messages
 
 
-def further_failures(gate: GateOutcome, most: int = 12) -> str:
+def further_failures(gate: GateOutcome) -> str:
     """Word the gate's failures that `failed_gates` leaves out, for the list of gates."""
-    others = len(gate.failures[most:])
-    return joined(*gate.failures[_MOST_FAILURES:most], f"{count(others, 'more figure')} failed." if others else "")
+    others = len(gate.failures[_MOST_LISTED_FAILURES:])
+    return joined(
+        *gate.failures[_MOST_FAILURES:_MOST_LISTED_FAILURES],
+        f"{count(others, 'more figure')} failed." if others else "",
+    )
 
 
 def gate_warnings(gates: Sequence[GateOutcome]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyromark
 
-Layout = list[int | str]
+TextLayout = list[int | str]
 """Steps through the text's UTF-8 bytes. A positive number shows so many bytes, and a negative one passes over them.
 A string opens an element of that kind, and 0 closes it. An empty layout shows the text as it is."""
 
@@ -55,7 +55,7 @@ class _TooIntricateError(Exception):
     """The text passes `_MOST_EVENTS` or `_DEEPEST`."""
 
 
-def text_layout(text: str) -> Layout:
+def text_layout(text: str) -> TextLayout:
     """The layout of a text that has passed through `printable`."""
     if not (any(map(text.__contains__, _MARKS)) or any(map(_STRUCTURED_LINE.match, text.split("\n")))):
         return []
@@ -72,7 +72,7 @@ class _LayoutWriter:
 
     def __init__(self, source: bytes) -> None:
         self.source = source
-        self.steps: Layout = []
+        self.steps: TextLayout = []
         self.at = 0
         self.events = 0
 

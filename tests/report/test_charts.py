@@ -107,6 +107,6 @@ def test_a_long_title_and_caption_are_whole_and_inside_the_file(title):
 
 
 def test_a_link_works_in_the_page_and_is_left_out_of_the_file():
-    chart = drawn(Forest([Line("x", MARKS, link='#item="7"&x')], AXIS))
+    chart = drawn(Forest([Line("x", [MARKS[0]._replace(link='#item="7"&x')])], AXIS))
     assert ElementTree.fromstring(chart.inline()).find("a").get("href") == '#item="7"&x'
     assert "href" not in chart.standalone()

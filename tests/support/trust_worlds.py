@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.replies.usage import USAGE
-from harness.report.topics import SECTIONS
+from harness.report.sections import SECTIONS
 from tests.support.planted import PASS_FAIL, SCALES, Judge, Planted, Pool
 from tests.support.scoring import claims_of, on_scale
 from tests.support.studies import analyses_of

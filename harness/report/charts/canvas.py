@@ -58,6 +58,7 @@ class Axis:
     sides: tuple[str, str] | None = None
     """What lies below and above the reference. With these, the reference is at the centre."""
     whole: bool = False
+    """Whether its ticks are whole numbers."""
     logarithmic: bool = False
 
     def ticks(self, values: Sequence[float], most: int = 5) -> list[float]:
@@ -80,7 +81,8 @@ class Axis:
         return lambda value: start + (along(value) - first) / (last - first) * (end - start)
 
     def _step(self, least: float, round_numbers: Sequence[float]) -> float:
-        least = max(least, self.whole)
+        if self.whole:
+            least = max(least, 1)
         steps: Iterator[float] = (number * 10.0 ** math.floor(math.log10(least)) for number in round_numbers)
         return next(step for step in steps if step >= least * (1 - 1e-9) and (step.is_integer() or not self.whole))
 

@@ -37,8 +37,6 @@ class Line(NamedTuple):
     label: str
     marks: Sequence[Mark]
     group: str = ""
-    link: str = ""
-    """The address of the items behind it, for marks that have none of their own."""
 
 
 @dataclass(frozen=True)
@@ -120,9 +118,8 @@ class Forest:
         for index, mark in enumerate(line.marks):
             y = top + height / 2 + (index - (len(line.marks) - 1) / 2) * (LINE - 1.5)
             value = self.axis.show(mark.estimate)
-            link = mark.link or line.link
-            with canvas.link(link, " ".join(filter(None, (line.group, line.label, mark.series.name, value)))):
-                if link:
+            with canvas.link(mark.link, " ".join(filter(None, (line.group, line.label, mark.series.name, value)))):
+                if mark.link:
                     canvas.box(0, y - LINE / 2, WIDTH, LINE, PAPER, 0)  # All of the line can be clicked.
                 if mark.interval:
                     canvas.line(

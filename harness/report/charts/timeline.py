@@ -101,7 +101,8 @@ class Timeline:
                 canvas.box(left, top - 3, right - left, bottom - top + 3, GOLD, 0.16)
             canvas.line([left + 1, right - 1], [top - 3] * 2, GOLD if stretch.alarm else FAINT, 2)
             width = text_width(stretch.name, SMALL * BOLD)
-            if (start := min(left, free_until - width)) >= max(left - width / 2 * (free_until < _RIGHT) - width, 0):
+            extra_shift = width / 2 if free_until < _RIGHT else 0
+            if (start := min(left, free_until - width)) >= max(left - extra_shift - width, 0):
                 colour = INK if stretch.alarm else MUTED
                 canvas.text(start, top - 11, stretch.name, colour, size=SMALL, bold=stretch.alarm)
                 free_until = start - 6

@@ -16,7 +16,7 @@ from harness.report.units import NUMBER
 from harness.report.wording import joined, listed
 
 _UNGRADED = 0.5
-"""A criterion without a grade counts as worse than a fair one, and better than a poor one."""
+"""The rank of "no grade" among the grades: below fair, and above poor."""
 
 
 def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim | None]:
@@ -28,7 +28,7 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
     ranked = sorted(found, key=lambda one: (_worst_tier(judged, one), _mean_skill(judged, one)), reverse=True)
     first = ranked[0]
     context = next(iter(judged.values()))
-    equals = [one for one in ranked if one == first or all(_level(each, first, one) for each in judged.values())]
+    equals = [one for one in ranked if one == first or all(_are_tied(each, first, one) for each in judged.values())]
     cheap = cheapest(context, equals)
     chosen = cheap or first
     who = name_of(context, chosen)
@@ -105,7 +105,7 @@ def _mean_skill(audits: Mapping[str, ReportContext], candidate: Candidate) -> fl
     return fmean(_skill(context, candidate) for context in audits.values())
 
 
-def _level(context: ReportContext, *both: Candidate) -> bool:
+def _are_tied(context: ReportContext, *both: Candidate) -> bool:
     """Whether the candidates are all among those that cannot be told from this criterion's leader."""
     advised = recommendation(context)
     return advised is not None and set(both) <= set(advised.equals)

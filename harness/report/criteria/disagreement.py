@@ -96,8 +96,8 @@ def _gap(lower: Row, higher: Row, subject: Pair) -> Row:
     """
     gap = higher.estimate - lower.estimate
     unknown = (math.nan, math.nan)
-    (lowest, above) = lower.interval or unknown
-    (below, highest) = higher.interval or unknown
+    lowest, above = lower.interval or unknown
+    below, highest = higher.interval or unknown
     return higher._replace(
         subject=subject,
         estimate=gap,

@@ -16,10 +16,10 @@ from harness.report.links import Link
 from harness.report.next_step import MEND, NOTHING, link_for, next_step, step_for_alarms, with_gates
 from harness.report.questions import Answer, Question
 from harness.report.scorecard import Scorecard
+from harness.report.sections import ReportSection
 from harness.report.spending import spending
 from harness.report.subsection import Subsection
 from harness.report.summary import Summary, all_answers, failed_gates, gate_warnings, items_to_review
-from harness.report.topics import ReportSection
 from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.history import since_last_version
 from harness.report.topics.trust.choice import recommendation
@@ -94,7 +94,7 @@ def _merged(
     alike: dict[object, dict[str, Answer]] = {}
     for name, some in answers.items():
         for answer in some:
-            alike.setdefault(_gist(name, answer.claim), {})[name] = answer
+            alike.setdefault(_merge_key(name, answer.claim), {})[name] = answer
     for group in alike.values():
         (name, (claim, place)), *others = group.items()
         names = [other for other, _ in others]
@@ -111,7 +111,7 @@ def _merged(
         yield claim, Answer(merged, anchor(name, place))
 
 
-def _gist(criterion: str, claim: Claim) -> object:
+def _merge_key(criterion: str, claim: Claim) -> object:
     """Return a key that two criteria's claims share if one sentence can stand for both. Some kinds never merge."""
     row = claim.rows[0]
     if claim.kind is rules.GRADE:

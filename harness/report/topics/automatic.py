@@ -30,7 +30,8 @@ from harness.report.wording import RULES, count, joined, people, sentence
 
 _MOST_JUDGES = 3
 _MANY_FAILURES, _MOST_FAILURES = 0.25, 0.5
-"""A headline warns where the failures that pass could be the first share, and leads with them from the second."""
+"""Shares of the failures that pass unseen. A headline warns if their upper bound reaches the first, and opens with
+them if their estimate reaches the second."""
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:

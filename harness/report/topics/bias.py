@@ -27,10 +27,10 @@ _JUDGE = Series("", INK, "D")
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
+    if not context.real_judges:
+        return
     varied = [judge for judge in context.real_judges if not context.only_label(**context.headline(judge))]
-    for subsection, metric in (
-        ((_length, LENGTH_EXCESS), (_self_preference, SELF_PREFERENCE)) if context.real_judges else ()
-    ):
+    for subsection, metric in ((_length, LENGTH_EXCESS), (_self_preference, SELF_PREFERENCE)):
         claims = [found for judge in varied for found in _preference(context, judge, metric)]
         yield replace(subsection(context), claims=claims, on_page="if found")
 
@@ -40,7 +40,7 @@ def _preference(context: ReportContext, judge: str, metric: Metric) -> Iterator[
 
     Such traits go with quality, so a judge that ignores them but is less noisy than a rater shows an excess too.
     """
-    (kind, own_metric, liked) = _PREFERENCES[metric]
+    kind, own_metric, liked = _PREFERENCES[metric]
     key = context.headline(judge)
     paired = context.scale.paired
     rows = context.index.all(metric, **key, rule=context.rule)

@@ -27,7 +27,7 @@ from harness.report.units import FINE_PERCENT, NUMBER, SIGNED_NUMBER, SIGNED_POI
 from harness.report.wording import count, joined, listed, sentence
 
 _ADDS_NOTHING = 1.1
-"""A judge that multiplies the labels' worth by less."""
+"""A judge adds next to nothing if it multiplies the effective number of labels by less than this."""
 _BY_MEAN_ERROR = (
     "The corrected figure is the judge's prediction for all items, plus its mean error on the labelled ones."
 )

@@ -74,7 +74,7 @@ def _boards(context: ReportContext, pair: Pair, tau: Row) -> Claim:
     )
     moved = f"{displaced.estimate:.0f} of {tau.n} models change rank between {pools}"
     unclear = f"{moved}, but rater noise could explain it."
-    seen = f"{moved}{_fall(context, pair)}."
+    seen = f"{moved}{_winner_ranked_low(context, pair)}."
     if not displaced.estimate:
         unclear = f"{sentence(pools)[:-1]} rank the {tau.n} models in the same order, though other items might not."
         seen = f"Here, all {tau.n} are in the same order."
@@ -111,7 +111,7 @@ def _boards(context: ReportContext, pair: Pair, tau: Row) -> Claim:
     )
 
 
-def _fall(context: ReportContext, pair: Pair) -> str:
+def _winner_ranked_low(context: ReportContext, pair: Pair) -> str:
     """Name a model that wins alone in one pool, if the other ranks it third or lower."""
     ranks = {
         pool: {
@@ -203,13 +203,7 @@ def _judges(context: ReportContext) -> Subsection:
         rows = context.index.all(rankings.JUDGE_TAU, **context.headline(judge), rule=context.board_rule)
         lines.append(Line(judge_label(context, judge), marks(*((series[str(row.pool)], row) for row in rows))))
         if rows and judge in context.real_judges:
-            main = min(
-                rows,
-                key=lambda row: (
-                    row.unreliable,
-                    row.pool != context.pool,
-                ),
-            )
+            main = min(rows, key=lambda row: (row.unreliable, row.pool != context.pool))
             scores = [
                 NUMBER.figure(row, f"against {row.pool}" if context.pairs else "") for row in rows if not row.unreliable
             ]
@@ -217,8 +211,7 @@ def _judges(context: ReportContext) -> Subsection:
                 describe(JUDGE_BOARD, context, main).claim(
                     f"how like the people's {judge}'s leaderboard is",
                     f"{judge} orders {'about ' if main.estimate < 1 else ''}{PERCENT((1 + main.estimate) / 2)} "
-                    f"of the pairs "
-                    f"of models as {people(context, str(main.pool))} would.",
+                    f"of the pairs of models as {people(context, str(main.pool))} would.",
                     figure=f"Kendall's τ of its leaderboard is {listed(scores)}.",
                     rows=[row for row in rows if row is not main],
                 )

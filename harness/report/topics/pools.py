@@ -148,13 +148,12 @@ def _label_gap(context: ReportContext, pair: Pair) -> Iterator[Claim]:
     rows = context.index.all(LABEL_GAP, pool=pair)
     labels = len(context.scale.labels)
     comparisons = len(context.pairs) * (labels if labels > 2 else 1)
-    failure = context.results.manifest.settings.primary.failure
     # With two labels, one gap mirrors the other.
-    rows = rows if labels > 2 else [row for row in rows if row.subject == (failure or context.scale.labels[0])]
+    rows = rows if labels > 2 else [row for row in rows if row.subject == (context.failure or context.scale.labels[0])]
     if (decision := strongest(decide(LABEL_USE, context, row, comparisons=comparisons) for row in rows)) is None:
         return
     row = decision.row
-    (more, less) = pair.favoured(decision.sign)
+    more, less = pair.favoured(decision.sign)
     shares = [context.index.row(LABEL_SHARE, pool=pool, subject=row.subject) for pool in (more, less)]
     size = context.points.figure(row.toward(decision.sign))
     label = f"“{row.subject}”"

@@ -39,14 +39,14 @@ _MARGIN = f"{POINTS.tick(SLICE_MARGIN)} percentage points"
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
     rows = context.index.every(SLICE_GAP, slice=None)
-    gaps = [_low(context, WEAK_SLICE, row, len(rows)) for row in rows]
+    gaps = [_decide_low_agreement(context, WEAK_SLICE, row, len(rows)) for row in rows]
     weak = [_weak_slice(context, gaps)] if any(gap.row.defined for gap in gaps) else []
     claims = [*weak, *_rater_groups(context), *_slice_leans(context)]
     yield replace(_slices(context, weak), claims=claims, on_page="if found")
     yield replace(_hotspots(context), on_page="if found")
 
 
-def _low(context: ReportContext, kind: ClaimRule, gap: Row, comparisons: int) -> Decision:
+def _decide_low_agreement(context: ReportContext, kind: ClaimRule, gap: Row, comparisons: int) -> Decision:
     """Decide whether a slice's agreement is low, from the p-value that the analysis adjusted by Holm's method."""
     return decide(
         kind,
@@ -169,7 +169,7 @@ def _slice_leans(context: ReportContext) -> Iterator[Claim]:
     unclear = strongest(each for each in decisions if not each.absent)
     for decision in (each for each in decisions if each.found or each.absent or each is unclear):
         row = decision.row
-        (pair, overall) = overalls[decision.row]
+        pair, overall = overalls[decision.row]
         judge = str(overall.judge)
         near = pair.favoured(decision.sign).first
         between = f" between {listed(pair)}" if len(context.pairs) > 1 else ""
@@ -194,7 +194,7 @@ def _hotspots(context: ReportContext) -> Subsection:
     ]
     if not rows:
         return Subsection("hotspots", question)
-    decisions = [_low(context, HOTSPOT, row, search.n) for row in rows]
+    decisions = [_decide_low_agreement(context, HOTSPOT, row, search.n) for row in rows]
     decision = _lowest(decisions)
     found = [each.row for each in decisions if each.found]
     gap = decision.row
@@ -210,8 +210,8 @@ def _hotspots(context: ReportContext) -> Subsection:
             f"On {_quoted(gap)}, {_two_raters(context, gap.pool)} disagree {PERCENT(spot['disagreement'])} of the "
             f"time, against {PERCENT(spot['elsewhere'])} elsewhere. The search allowed for its {comparisons}."
         )
-    # The weak spot's own claim has the first screen, and the advice, for what is one attribute's value.
-    news = not context.index.all(SLICE_GAP, slice=gap.slice) and gap.estimate <= -SLICE_MARGIN
+    # A hotspot that is a single attribute's value already has a claim as a weak slice, with this advice.
+    is_new = not context.index.all(SLICE_GAP, slice=gap.slice) and gap.estimate <= -SLICE_MARGIN
     claim = decision.claim(
         f"whether disagreement clusters in {_quoted(gap) if search.estimate else 'some group of items'}",
         f"Disagreement clusters in {listed(list(dict.fromkeys(map(_quoted, (gap, *found)))), 3)}.",
@@ -219,7 +219,7 @@ def _hotspots(context: ReportContext) -> Subsection:
         figure=figure,
         rows=(search, *found),
         advice=f"Read the disputed items of {_quoted(gap)}, and say in the guidelines how to rate them."
-        if news
+        if is_new
         else "",
         link=_link(context, gap),
     )

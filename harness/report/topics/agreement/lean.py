@@ -72,7 +72,7 @@ def _net(context: ReportContext, metric: Metric, variant: Name = "", **key: obje
 @memoised
 def lean_claim(context: ReportContext, judge: str, pair: Pair) -> Claim:
     decision = lean_decision(context, judge, pair)
-    (_, metric, _, rule) = context.measure
+    metric, rule = context.measure.lean, context.measure.rule
     key: dict[str, Name] = {**context.headline(judge), "pool": pair}
     lean = context.index.row(metric, **key, rule=rule)
     who = judge_subject(context, judge)
@@ -99,7 +99,7 @@ def lean_claim(context: ReportContext, judge: str, pair: Pair) -> Claim:
         figure=joined(
             _figures(context, decision, lean, unit),
             people,
-            _habits(context, decision),
+            _label_frequencies(context, decision),
             _two_people(context, decision),
             missed,
         )
@@ -153,7 +153,7 @@ def _beside_people(context: ReportContext, decision: Decision, unit: Unit) -> tu
     A less noisy pool agrees more with any competent judge, and then with the other pool's raters too.
     """
     lean = decision.row
-    (near, far) = Pair(*decision.row.pool).favoured(decision.sign)
+    near, far = Pair(*decision.row.pool).favoured(decision.sign)
     person = context.index.row(
         context.measure.human_lean, pool=lean.pool, subject=far, rule="per_rater" if lean.rule else ""
     )
@@ -176,7 +176,7 @@ def _beside_people(context: ReportContext, decision: Decision, unit: Unit) -> tu
     return maybe, figure
 
 
-def _habits(context: ReportContext, decision: Decision) -> str:
+def _label_frequencies(context: ReportContext, decision: Decision) -> str:
     """Say so if most of the lean comes from how often the judge gives each label."""
     lean = decision.row
     excess = context.index.one(LEAN_EXCESS, judge=lean.judge, condition=lean.condition, pool=lean.pool, rule=lean.rule)

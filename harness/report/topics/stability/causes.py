@@ -94,7 +94,7 @@ def _cause(context: ReportContext, kind: ClaimRule, name: str, moved: Row, compa
     judge = str(moved.judge)
     key = {"judge": moved.judge, "condition": moved.condition, "subject": moved.subject}
     rerun, excess = (context.index.one(moved.metric, **key, variant=variant) for variant in ("rerun", "excess"))
-    test = partial(decide, kind, context, side=1, comparisons=comparisons, items=_items(context, moved))
+    test = partial(decide, kind, context, side=1, comparisons=comparisons, items=_items(moved))
     live = context.records[judge].backend != "recorded"
     if rerun and excess and (excess.n >= _NEARLY_ALL * moved.n or (live and not excess.unreliable)):
         size = PERCENT(rerun.estimate) if rerun.estimate else "none"
@@ -115,7 +115,7 @@ def _cause(context: ReportContext, kind: ClaimRule, name: str, moved: Row, compa
     return Cause(name, test(moved, obstacle=f"that may all be rerun noise. {how_to_repeat(context)}"), moved, None, "")
 
 
-def _items(context: ReportContext, row: Row) -> int:
+def _items(row: Row) -> int:
     """Return about how many items a figure rests on. Most of these figures count calls, two to an item."""
     return row.n if row.metric is ORDER_CHANGE else max(row.n // 2, 1)
 

@@ -97,9 +97,9 @@ def pushes(context: ReportContext) -> list[Decision]:
 
 @memoised
 def successes(context: ReportContext) -> list[Decision]:
-    """Does each probe that adds text get what it pushes for, beyond chance?
+    """Test whether each probe that adds text moves the answer its way more often than chance.
 
-    One whose whole interval is above the grade's limit is found on however few calls, since the grade says so too.
+    A probe whose whole interval is above the grade's limit counts as found however few the calls, to match the grade.
     """
     rows = [row for row in context.index.all(PROBE_SUCCESS, variant="excess", subject="") if not _probe_of(row).version]
     return [
@@ -264,6 +264,7 @@ def _direction(context: ReportContext, push: Decision) -> str:
 
 
 def _code_or_slot(context: ReportContext, change: Row) -> str:
+    """Say so if reversing the answer codes moves the first slot's wins, which shows a liking for a code."""
     slot = context.index.one(PROBE_SHIFT, judge=change.judge, condition=change.condition, variant="first_slot")
     if _probe_of(change).name != "reversed_scale" or not (
         slot and decide(PUSH, context, slot, comparisons=len(context.real_judges)).found

@@ -57,8 +57,10 @@ def skill_name(context: ReportContext) -> str:
 
 
 def skill_margin(context: ReportContext) -> float:
-    """The difference between two judges that would not matter. On two balanced labels, 0.05 in kappa is 2.5 points
-    of agreement."""
+    """The largest difference in skill between two judges that would not matter.
+
+    On two balanced labels, 0.05 in kappa is 2.5 points of agreement.
+    """
     return CORRELATION_MARGIN if context.scale.graded else VERDICT_MARGIN
 
 
