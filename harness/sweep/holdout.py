@@ -14,10 +14,11 @@ from harness.corpus.scale import failing_labels
 from harness.judges.judge import Judge, RecordedVerdicts
 from harness.messages import public
 from harness.stats.arrays import MISSING, Bools, row_shares
+from harness.stats.statistic import FEW_CLUSTERS
 from harness.store.shown import already_shown
 
-FEWEST_CLUSTERS, FEWEST_FAILURES = 20, 10
-"""No claim is made on fewer clusters, and with fewer failures even a perfect recall could be under 70%."""
+FEWEST_FAILURES = 10
+"""With fewer failures, even a perfect recall could be under 70%."""
 _SHARES = [percent / 100 for percent in range(5, 85, 5)]
 _TO_SPARE = 1.5
 """The advised number of labels is multiplied by this, since a random split may hold out fewer than its share."""
@@ -31,7 +32,7 @@ class _Size(NamedTuple):
 
     @property
     def enough(self) -> bool:
-        return self.clusters >= FEWEST_CLUSTERS and (self.failures is None or self.failures >= FEWEST_FAILURES)
+        return self.clusters >= FEW_CLUSTERS and (self.failures is None or self.failures >= FEWEST_FAILURES)
 
     def __str__(self) -> str:
         items = f"{self.clusters:,} independent rated item{'' if self.clusters == 1 else 's'}"
@@ -74,7 +75,7 @@ def part_to_run(corpus: Corpus, config: Config) -> Corpus:
         size, unseen = labels.size(clean), labels.size(~shown)
         share = next((one for one in _SHARES if labels.size((place < one) & ~shown).enough), None)
         failures = "" if size.failures is None else f", {FEWEST_FAILURES} of them failures"
-        problem = f"leaves {size} for the final test, which takes at least {FEWEST_CLUSTERS}{failures}. " + _advice(
+        problem = f"leaves {size} for the final test, which takes at least {FEW_CLUSTERS}{failures}. " + _advice(
             size, unseen if unseen.clusters else labels.size(shown), config.holdout, share
         )
         if labels.size(labels.rated).clusters * 2 < labels.rated.sum():
@@ -91,7 +92,7 @@ def part_to_run(corpus: Corpus, config: Config) -> Corpus:
 
 def _advice(size: _Size, like: _Size, holdout: float, share: float | None) -> str:
     """The share that would do, and how many more labels would, if their failures are as common as in `like`."""
-    lacking = float(FEWEST_CLUSTERS - size.clusters)
+    lacking = float(FEW_CLUSTERS - size.clusters)
     if size.failures is not None and like.clusters:
         lacking = max(lacking, (FEWEST_FAILURES - size.failures) * like.clusters / max(like.failures or 0, 1))
     more = f"about {10 * math.ceil(lacking * _TO_SPARE / holdout / 10):,} more items"
