@@ -164,7 +164,8 @@ def _part_of_a_year(key: str) -> _Place | None:
     """The year and the number of a week, month or quarter."""
     for pattern in _PARTS_OF_A_YEAR:
         if found := re.fullmatch(pattern, key):
-            return int(found["year"]) % 2000, _MONTHS.get(found["n"]) or int(found["n"])
+            year = int(found["year"])
+            return year + 2000 if year < 100 else year, _MONTHS.get(found["n"]) or int(found["n"])
     return None
 
 
