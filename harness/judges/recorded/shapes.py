@@ -8,7 +8,8 @@ import numpy as np
 from harness.config.criteria import PLACEHOLDER
 from harness.config.recorded_judges import RecordedConfig
 from harness.config.root import Config
-from harness.config.tables import paths_of
+from harness.config.tables import Location, paths_of
+from harness.corpus.files.read import read_once, tables_at
 from harness.corpus.files.table import Column, Table, map_distinct
 from harness.corpus.sources.criteria import (
     check_shared_labels,
@@ -103,10 +104,19 @@ def about_criterion(table: Table, settings: RecordedConfig, config: Config) -> T
 def is_beside_ratings(settings: RecordedConfig, config: Config) -> bool:
     """Whether the judge's verdicts are in the same file or DataFrame as the people's ratings."""
 
-    def same(one: object, other: object) -> bool:
-        return one is other or (isinstance(one, Path | tuple) and isinstance(other, Path) and other in paths_of(one))
+    own = _files_at(settings.path, config)
+    return any(
+        settings.path is ratings.path or not own.isdisjoint(_files_at(ratings.path, config))
+        for ratings in config.corpus.ratings or ()
+    )
 
-    return any(same(settings.path, ratings.path) for ratings in config.corpus.ratings or ())
+
+def _files_at(location: Location | None, config: Config) -> frozenset[Path]:
+    """The files that a location names, however it spells them."""
+    paths, folder = paths_of(location) if location is not None else (), config.locate("")
+    return read_once(
+        ("files", folder, paths), lambda: frozenset(file.resolve() for one in paths for file in tables_at(one, folder))
+    )
 
 
 def once_an_item(table: Table) -> Table:

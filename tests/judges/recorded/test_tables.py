@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from harness.config.loading import check_config
+from harness.sweep.design import design_runs
 from tests.support.files import FIVE, codes, refused, rows
 
 ITEMS = {"item": ["1", "2"], "prompt": ["Why?", "Café?"], "model_a": "x", "model_b": "y"}
@@ -163,3 +165,15 @@ def test_a_list_of_two_verdicts_may_be_the_two_orders(folder, entry):
         assert rows(reruns.rows, "order", "repeat") == [("ab", 0), ("ab", 1)] * 2
     with refused("some have more"):
         folder.judge(CORPUS, listing("ABA", "BA"), orders="listed")
+
+
+@pytest.mark.parametrize("path", ["*.csv", ["a.csv", "b.csv"], "./a.csv"])
+def test_peoples_labels_are_not_the_judges_however_their_files_are_named(tmp_path, path):
+    for name in "ab":
+        rows = {"item": [f"{name}1", f"{name}2"], "label": "pass", "judge_reply": "fail"}
+        pd.DataFrame(rows).to_csv(tmp_path / f"{name}.csv", index=False)
+    judge = {"name": "j", "backend": "recorded", "path": path, "columns": {"reply": "judge_reply"}}
+    corpus = {"scale": {"nominal": ["pass", "fail"]}, "ratings": ["*.csv"]}
+    config = check_config({"name": "t", "corpus": corpus, "judges": [judge]}, tmp_path / "judges.yaml")
+    rows = design_runs(config)[0].judges["j"].rows
+    assert len(rows.code) and rows.code.isna().all()
