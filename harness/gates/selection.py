@@ -7,7 +7,7 @@ from harness.analyses.correction import recalls
 from harness.analyses.correction.corrected import CORRECTED_SCORE
 from harness.analyses.figure import Figure, declared
 from harness.analyses.inference import rows_of
-from harness.analyses.keys import Metric
+from harness.analyses.keys import Metric, Name, Pair, Slice
 from harness.analyses.periods.alarms import ALARMS
 from harness.analyses.periods.findings import Finding, findings
 from harness.analyses.raters.flags import RATER_FLAG
@@ -23,6 +23,9 @@ from harness.corpus.scale import Scale
 from harness.errors import suggest
 from harness.messages import Message, private, public
 from harness.store.folder import Snapshot
+
+_SIDED = ("subject", "slice")
+"""The parts of a key in which a pair is always a difference."""
 
 
 class Gated(NamedTuple):
@@ -132,9 +135,14 @@ def unmatched(gate: Gate, rows: Sequence[Row]) -> tuple[str, str]:
     """
     for part, value in named_parts(gate).items():
         present = sorted({str(getattr(row, part)) for row in rows} - {""})
+        candidates = rows
         if not (rows := [row for row in rows if str(getattr(row, part)) == value]):
             hint = public(f"These results have no {part}.")
-            if present:
+            if spelling := _in_the_other_order(candidates, part, value):
+                # Turning the pair round for the user would guess at which sign the limit was meant for.
+                hint = public("The pair is in the other order: write '") + key_message(gate.metric, part, spelling)
+                hint += public("', and set the limit for the second minus the first." if part in _SIDED else "'.")
+            elif present:
                 names = suggest(value, present)
                 hint = private(names, instead="Check the config.") if part in ("subject", "slice") else public(names)
             if not value:
@@ -144,3 +152,14 @@ def unmatched(gate: Gate, rows: Sequence[Row]) -> tuple[str, str]:
                 "'. "
             ) + hint
     return "", ""
+
+
+def _in_the_other_order(rows: Sequence[Row], part: str, typed: str) -> str:
+    """The value that results have in this part of their key, if `typed` is that with its pair turned round; or ""."""
+
+    def turned(value: Name | Slice) -> Name | Slice:
+        if isinstance(value, Slice):
+            return Slice((column, Pair(*one[::-1]) if isinstance(one, Pair) else one) for column, one in value)
+        return Pair(*value[::-1]) if isinstance(value, Pair) else value
+
+    return next((str(value) for row in rows if str(turned(value := getattr(row, part))) == typed), "")

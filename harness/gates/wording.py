@@ -59,6 +59,8 @@ class Wording:
         """The figure's name, with a pool, a condition or a rule only where that tells it from another figure."""
         row = self.row
         name = public(f"change in {row.metric}" if self.audit.differences else row.metric.name)
+        if self._is_a_difference:
+            name = public("difference in ") + name
         if row.variant:
             name += public(f" ({row.variant})")
         if row.judge:
@@ -73,9 +75,16 @@ class Wording:
             name += public(f" under {row.condition}")
         if row.slice:
             name += public(" where ") + key_message(row.metric.name, "slice", str(row.slice))
+        if self._is_a_difference:
+            name += public(" (the second minus the first)")
         if row.rule not in ("", self.audit.rule):
             name += public(f" by the rule {row.rule}")
         return name
+
+    @property
+    def _is_a_difference(self) -> bool:
+        """Whether the row is the difference of two models or groups, though its metric is that of a score."""
+        return self.row.sides is not None and self.row.metric.unit in ("share", "credit")
 
     def recall_notes(self) -> Iterator[str]:
         """Why a recall may look lower than the report's verdict on the judge would suggest."""
@@ -119,7 +128,7 @@ class Wording:
             return f"{value:g} ({metric.value_names[int(value)]})"
         if metric.unit == "count":
             return f"{value:,g}"
-        if metric.unit == "points" or (metric.unit == "share" and self.audit.differences):
+        if metric.unit == "points" or (metric.unit == "share" and (self.audit.differences or self._is_a_difference)):
             text = f"{100 * value:.{digits}g} points"
         elif metric.unit == "share":
             text = f"{100 * value:.{digits}g}%"
