@@ -188,3 +188,41 @@ def test_the_labels_needed_are_the_textbooks_for_two_shares():
     variances, labels = np.array([0.16, 0.21]) / 50, np.array([50, 50])
     assert labels_to_detect(0.1, 0.05, 0, variances, labels) == 300
     assert labels_to_detect(0.1, 0.05, 0.002, variances, labels) is None
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "sides", "headline"),
+    [
+        (("m1", "m0"), "anchor", "AB", "new wins less often than old against anchor."),
+        (("m1", "m0"), "anchor", "B", "new wins less often than old against anchor."),
+        (("ours", "ours"), "baseline", "AB", "new wins less often than old against baseline."),
+        (("ours", "ours"), "rival", "AB", "The win rate of ours is lower for new than for old."),
+    ],
+)
+def test_on_pairs_a_release_is_scored_by_its_own_wins_with_one_sign(tmp_path, own, other, sides, headline):
+    place = np.arange(400)
+    is_new, is_first = place >= 200, np.resize(list(sides), 400) == "A"
+    wins, model = place // 2 % 10 < np.where(is_new, 3, 6), np.where(is_new, own[1], own[0])
+    truth = np.where(wins == is_first, "A", "B")
+    table = traffic("pairwise")[:400].assign(release=np.where(is_new, "new", "old"), truth=truth, verdict=truth)
+    table = table.assign(model_a=np.where(is_first, model, other), model_b=np.where(is_first, other, model))
+    results = analysed(tmp_path, "pairwise", table, labels_of(table[place % 200 < 100]), by="release")
+    assert claims_of(results)[0].headline == headline
+    gaps = [row for row in results.rows if row.sides in (("old", "new"), own, own[::-1]) and not row.variant]
+    assert [row.estimate for row in gaps] == pytest.approx([-0.3] * len(set(own)), abs=0.02)
+    gate = Gate(metric="corrected_score", slice="release=old vs new", min=-0.05)
+    assert not apply_gates([gate], [Gated("", results.corpus.scale, results.rows)])[0].passed
+
+
+@pytest.mark.parametrize("column", ["release", "model"])
+def test_a_gate_on_a_difference_speaks_in_points_and_refuses_the_other_order(tmp_path, column):
+    first, second = ("prod", "candidate") if column == "release" else ("a", "b")
+    table = groups_of_items({first: Group(0.1), second: Group(0.5)}, column=column)
+    ratings = random_labels(table, {first: 60, second: 60}, column=column)
+    results = analysed(tmp_path, "nominal", table, ratings, **FAILURE, **{"by": column} if column == "release" else {})
+    pairs = (f"{column}={first} vs {second}", f"{column}={second} vs {first}")
+    gates = [Gate(metric="corrected_share", subject="fail", slice=pair, bound="high", max=0.05) for pair in pairs]
+    right, turned = (one.failures[0] for one in apply_gates(gates, [Gated("", results.corpus.scale, results.rows)]))
+    assert right.startswith("The upper bound of the difference in corrected_share of j")
+    assert "(the second minus the first) is " in right and right.endswith(" points, and must be at most 5 points.")
+    assert turned.endswith(f"write '{pairs[0]}', and set the limit for the second minus the first.")

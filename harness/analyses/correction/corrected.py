@@ -20,7 +20,8 @@ from harness.analyses.correction.estimates import (
 )
 from harness.analyses.correction.group_sizes import group_sizes
 from harness.analyses.correction.labelled import by_error_rates
-from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores, model_in_every_pair
+from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores
+from harness.analyses.correction.sides import scored_side
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice, TableKind
 from harness.analyses.rater_terms import rater_term
@@ -111,8 +112,7 @@ class _Figures:
         if self.study.settings.sample.takes_unrated and (self.study.scale.paired or not self.groups):
             yield from self._of_models(whole)
         if self.groups:
-            for model in dict.fromkeys((None, model_in_every_pair(self.study))):
-                yield from self._of_groups(self.groups, model)
+            yield from self._of_groups(self.groups)
 
     def _overall(self, part: ItemSubset) -> Iterator[Figure]:
         correction, key = self.correction, self._key()
@@ -149,19 +149,24 @@ class _Figures:
             yield from self._of_subset(self._key(name), part, estimates)
             if len(names) <= MOST_COMPARED:
                 found.append((name, estimates))
+        if self.groups and found:
+            # Where each group has a model of its own, the models' difference must have the sign of the groups'.
+            of_item, of_all = self.groups.of_item[:, None], correction.study.corpus.models[1]
+            earliest = {name: np.where(of_all == one, of_item, np.inf).min() for one, name in enumerate(names)}
+            found.sort(key=lambda one: earliest[one[0]])
         for (first, before), (second, after) in combinations(found, 2):
             yield from self._differences(self._key(Pair(first, second)), Pair(first, second), before, after)
 
-    def _of_groups(self, groups: Groups, model: int | None) -> Iterator[Figure]:
+    def _of_groups(self, groups: Groups) -> Iterator[Figure]:
         correction, found = self.correction, []
-        subject = "" if model is None else correction.study.corpus.models[0][model]
-        for one in group_scores(self.study, correction.verdicts, correction.pool, correction.label, model):
+        side = scored_side(self.study)
+        for one in group_scores(self.study, correction.verdicts, correction.pool, correction.label, side):
             found.append(self._unless_picked_by_label(one.estimates, "group"))
-            yield from self._of_subset(self._key(subject, one.name), one.part, found[-1])
+            yield from self._of_subset(self._key(group=one.name), one.part, found[-1])
         # A note is shared as it is, so it must not hold a group's name.
         places = Pair("the first group", "the second group")
         for first, second in compared_groups(groups):
-            key = self._key(subject, Pair(groups.names[first], groups.names[second]))
+            key = self._key(group=Pair(groups.names[first], groups.names[second]))
             yield from self._differences(key, places, found[first], found[second])
 
     def _unless_picked_by_label(self, estimates: Estimates, what: str) -> Estimates:

@@ -150,9 +150,10 @@ class Correction:
         z = standardise(part.sign[:, None] * self.scores[part.rows], part.items.stands_for)
         return part._replace(prediction=predict(part.items, z, among_applicable(part.items, part.outcome), system))
 
-    def seen_from(self, part: ItemSubset, model: int) -> ItemSubset:
-        """A subset of pairs that all have this model on one side, with what that side earns."""
-        side = np.where(self.study.corpus.models[1][self.judged.rows[part.rows], 0] == model, 1.0, -1.0)
+    def seen_from(self, part: ItemSubset, model: int, opponent: bool = False) -> ItemSubset:
+        """A subset of pairs that all have this model on one side, with what that side earns, or else its `opponent`."""
+        is_first = self.study.corpus.models[1][self.judged.rows[part.rows], 0] == model
+        side = np.where(is_first != opponent, 1.0, -1.0)
         own, outcome = (0.5 + side * (values - 0.5) for values in (part.own, part.outcome))
         return part._replace(sign=side, own=own, outcome=outcome)
 

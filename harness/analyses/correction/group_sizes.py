@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.correction.of_groups import compared_groups
+from harness.analyses.correction.sides import scored_side
 from harness.analyses.figure import Table
 from harness.analyses.keys import Name, Pair, Slice, TableKind
 from harness.analyses.study import Study
@@ -15,13 +16,16 @@ from harness.corpus.groups import Groups
 GROUP_SIZES = TableKind(
     "groups",
     "Each group's items, independent prompts, labelled items and named raters. For a pair of groups, the prompts and "
-    "raters that both have.",
+    "raters that both have. On pairs of responses, `win_rate` says whose wins are the groups' score.",
 )
 
 
 def group_sizes(study: Study, groups: Groups) -> Table:
     """The table, in the groups' order. `study` is that of all items."""
     rows = pd.DataFrame(_rows(study, groups)).astype({"items": "Int64", "labels": "Int64"})
+    if study.scale.paired:
+        side = scored_side(study)
+        rows["win_rate"] = side.words if side else "of response A"
     return Table(GROUP_SIZES, rows.assign(period=groups.periods))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE, UNSEEN, Correction, Estimates, ItemSubset
 from harness.analyses.correction.labelled import SkippedItems
+from harness.analyses.correction.sides import Side
 from harness.analyses.figure import Undefined
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.selection.judged import FEWEST_UNRATED
@@ -47,30 +48,20 @@ def compared_groups(groups: Groups) -> list[tuple[int, int]]:
     return list(combinations(numbers, 2)) if len(numbers) <= MOST_COMPARED else []
 
 
-def model_in_every_pair(study: Study) -> int | None:
-    """On pairs, the first model that is on one side of all of them, though not always on side A."""
-    models = study.population.corpus.models[1]
-    if not study.scale.paired or not study.population.corpus.models[0]:
-        return None
-    everywhere = (one for one in models[0] if one >= 0 and ((models == one).sum(axis=1) == 1).all())
-    found = sorted(map(int, everywhere))
-    return found[0] if found and len(np.unique(models[:, 0])) > 1 and len(np.unique(models[:, 1])) > 1 else None
-
-
 def group_scores(
-    study: Study, verdicts: Verdicts, pool: str, label: int | None, model: int | None = None
+    study: Study, verdicts: Verdicts, pool: str, label: int | None, side: Side | None = None
 ) -> list[GroupScore]:
     """The score of each group of `groups_of`, in order. `verdicts` is a key of `judges_of_all_items`.
 
     It is the share of a `label` of a nominal scale or, with None, the mean credit. On pairs, that is the win rate of
-    response A, or of `model`.
+    response A, or of `side`.
     """
-    return _group_scores(study.population, verdicts, pool, label, model)
+    return _group_scores(study.population, verdicts, pool, label, side)
 
 
 @memoised
 def _group_scores(
-    study: Study, verdicts: Verdicts, pool: str, label: int | None, model: int | None
+    study: Study, verdicts: Verdicts, pool: str, label: int | None, side: Side | None
 ) -> list[GroupScore]:
     groups, correction = groups_of(study), Correction(study, verdicts, pool, label)
     assert groups
@@ -80,7 +71,7 @@ def _group_scores(
             scores.append(GroupScore(name, None, dict.fromkeys(("", JUDGE_ALONE, LABELS_ALONE), _NOT_JUDGED)))
             continue
         part = whole.take(rows)._replace(items=found.items, skips=found.skips)
-        part = correction.predicted(part if model is None else correction.seen_from(part, model))
+        part = correction.predicted(correction.seen_from(part, side.model, side.is_reference) if side else part)
         scores.append(GroupScore(name, part, correction.estimates(part, of_a_group=True) | found.lacks))
     return scores
 

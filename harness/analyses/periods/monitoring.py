@@ -8,7 +8,8 @@ import numpy as np
 
 from harness.analyses.claim_rules import JUDGE_ALARM
 from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE
-from harness.analyses.correction.of_groups import GroupScore, group_scores, model_in_every_pair
+from harness.analyses.correction.of_groups import GroupScore, group_scores
+from harness.analyses.correction.sides import Side, scored_side
 from harness.analyses.figure import Undefined
 from harness.analyses.periods.watched import QualityFigure, WatchedFigures, watched_figures
 from harness.analyses.selection.by_group import groups_of
@@ -87,13 +88,18 @@ class Monitoring:
         return 0 if start is None else place_of(self.groups, start) or 0
 
     @cached_property
+    def _side(self) -> Side | None:
+        """Whose win rate is watched, if not that of response A. On fixed sides, `primary.failure` names one."""
+        side = scored_side(self.study)
+        return side if side and side.moves else None
+
+    @cached_property
     def figures(self) -> WatchedFigures:
-        model = model_in_every_pair(self.study)
-        if model is None:
+        if self._side is None:
             return watched_figures(self.study.scale, self.study.settings.primary.failure)
         # The labels A and B name places, and this model takes both.
-        found, name = watched_figures(self.study.scale, None), self.study.corpus.models[0][model]
-        return replace(found, quality=[found.quality[0]._replace(words=f"the win rate of {name}")])
+        found = watched_figures(self.study.scale, None)
+        return replace(found, quality=[found.quality[0]._replace(words=f"the win rate {self._side.words}")])
 
     @cached_property
     def monitor(self) -> "Monitor":
@@ -123,7 +129,7 @@ class Monitoring:
     def scores(self, figure: QualityFigure) -> list[GroupScore]:
         """Each period's own estimates of this figure."""
         label = self.study.scale.labels.index(figure.subject) if figure.subject else None
-        return group_scores(self.study, self.verdicts, self.pool, label, model_in_every_pair(self.study))
+        return group_scores(self.study, self.verdicts, self.pool, label, self._side)
 
     @property
     def picked_by_label(self) -> bool:

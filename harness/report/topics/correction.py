@@ -196,7 +196,6 @@ def _reversal(context: ReportContext, judged: list[Score]) -> Claim | None:
         return None
     pair, judge = Pair(*gap.model), gap.corrected.judge
     (higher, lower), unit = pair.favoured(decision.sign), gap_unit(context)
-    own = gap.judge.toward(decision.sign)
     truth = (
         f"for {whose_score(context, gap.corrected)}, {_gap_measure(context, judged[0])} is higher for {higher} "
         f"than for {lower}"
@@ -205,8 +204,8 @@ def _reversal(context: ReportContext, judged: list[Score]) -> Claim | None:
         "",
         f"{judge} alone has it backward: {truth}.",
         toward=f"{judge} alone may have it backward, though that is not settled: the labels suggest that, {truth}.",
-        figure=f"Corrected, {higher} minus {lower} is {unit.figure(gap.corrected.toward(decision.sign))}; by {judge} "
-        f"alone it is {unit.amount(own.estimate)}{range_with_lost(own, unit)}.",
+        figure=f"Corrected, {pair.second} minus {pair.first} is {unit.figure(gap.corrected)}; by {judge} "
+        f"alone it is {unit.amount(gap.judge.estimate)}{range_with_lost(gap.judge, unit)}.",
         rows=[gap.judge],
     )
     return replace(claim, leads=True)

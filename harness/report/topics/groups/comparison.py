@@ -30,7 +30,7 @@ class Comparison:
     judge: Name
     pool: str
     subject: Name
-    """The label or, on pairs, the model whose win rate it is."""
+    """The label, or "" for the mean credit."""
     subjects: int
     """How many labels were searched for it."""
 
@@ -65,7 +65,14 @@ class Comparison:
         return p_from_interval(self.score(pair).corrected, 0)
 
     @cached_property
+    def whose_wins(self) -> str:
+        """On pairs, what follows "the win rate", such as "against reference". Otherwise ""."""
+        return str(self.sizes(self.groups[0]).get("win_rate", ""))
+
+    @cached_property
     def measure(self) -> str:
+        if self.whose_wins:
+            return f"the win rate {self.whose_wins}"
         return measure_name(self.context, self.score(self.groups[0]))
 
     @property
@@ -108,7 +115,7 @@ def comparison_of(context: ReportContext) -> Comparison | None:
         groups, pairs = groups[-2:], pairs[-1:]
     conditions: dict[Name, Name] = {row.judge: row.condition for row in reversed(rows)}
     conditions |= {judge: name for judge, name in context.results.primary.items() if judge in conditions}
-    subjects = _subjects(context, [row.subject for row in rows])
+    subjects = _subjects(context)
     first = Comparison(context, column, groups, pairs, conditions, "", context.pool, subjects[0], len(subjects))
     judges = (replace(first, judge=judge) for judge in context.records if judge in conditions)
     best = min(judges, key=_helpfulness)
@@ -121,10 +128,10 @@ def _sizes(context: ReportContext) -> dict[tuple[str, Slice], dict[Any, Any]]:
     return {(row["pool"], row["slice"]): row for row in context.index.table(GROUP_SIZES).to_dict("records")}
 
 
-def _subjects(context: ReportContext, found: list[Name]) -> list[Name]:
-    """The labels whose shares are compared. On pairs, it is the model that is in all of them, if there is one."""
+def _subjects(context: ReportContext) -> list[Name]:
+    """The labels whose shares are compared, or "" alone on a scale that has a mean credit."""
     if context.scale.credit is not None:
-        return [found[-1]]
+        return [""]
     labels = context.scale.labels
     return [context.failure] if context.failure else [*labels[: 1 if len(labels) == 2 else None]]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.analyses.agreement.labels import RECALL
 from harness.analyses.claim_rules import GROUP_GAP, VERDICT_MARGIN, Outcome
+from harness.analyses.correction.sides import AGAINST
 from harness.analyses.keys import Name, Pair
 from harness.analyses.rows import ROUNDED_Z_95, Row
 from harness.report.claims import Claim, Decision, decide
@@ -72,6 +73,9 @@ def statement(comparison: Comparison, pair: Pair, sign: int) -> str:
     if comparison.better:
         word = "better" if sign == comparison.better else "worse"
         return f"{comparison.name(pair.second, opening=True)} is {word} than {first}"
+    if comparison.whose_wins.startswith(AGAINST):
+        often = "more often" if sign > 0 else "less often"
+        return f"{comparison.name(pair.second, opening=True)} wins {often} than {first} {comparison.whose_wins}"
     return f"T{comparison.measure[1:]} is {'higher' if sign > 0 else 'lower'} for {second} than for {first}"
 
 
