@@ -8,6 +8,7 @@ from harness.analyses import results
 from harness.analyses.correction import corrected, recalls
 from harness.config.loading import check_config
 from harness.corpus.load import load_corpus
+from harness.corpus.tables.checksums import recorded_groups
 from harness.errors import InputError
 from harness.labelling.command import write_sheet
 from harness.store.folder import open_folder
@@ -122,3 +123,18 @@ def test_labels_with_a_repeated_id_need_their_group_in_a_column_or_in_the_files_
     corpus = load_corpus(project.config(items=["items/old.jsonl", "items/new.jsonl"]))
     assert corpus.ratings["item"].tolist() == ["3@new", "3@old"]
     assert len(set(corpus.clusters)) == 10
+
+
+def test_no_part_of_a_checksum_tells_the_release_and_unmasked_ones_still_read(project):
+    for name in ("old", "new"):
+        project.add(name, Group(size=100))
+    project.label(60, "sheet")
+    path = project.folder / "labels/sheet.csv"
+    sheet, ratings = pd.read_csv(path, dtype="str"), load_corpus(project.config()).ratings
+    sums = sheet["sheet_checksum"]
+    groups, sizes = recorded_groups(sums)
+    assert groups.value_counts().tolist() == [30, 30] and set(sizes) == {100}
+    assert sums.str.len().nunique() == 1
+    assert all(sums.str[start : start + 4].nunique() > 10 for start in range(-18, -4))
+    sheet.assign(sheet_checksum=sums.str[:-19] + "g" + groups + "n100").to_csv(path, index=False)
+    assert load_corpus(project.config()).ratings.equals(ratings)

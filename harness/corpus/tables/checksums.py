@@ -17,11 +17,12 @@ DRAW, CHECKSUM = "sheet_id", "sheet_checksum"
 """The id is the same on all rows of a sheet: a digest of the items drawn, and the number of items in the corpus.
 A checksum has the hash of the item that followed this one in the order of hashes, and a digest of each of its texts.
 Under `by`, it ends with a digest of the item's group and the number of items in that group, and the id counts the items
-of the groups that were drawn from."""
+of the groups that were drawn from. That ending follows an `h`, and is masked by the rest of the checksum, so that the
+rows of one group have nothing in common. In older sheets it follows a `g`, unmasked."""
 
 _TEXTS = (*TEXT_COLUMNS, "context", "reference")
 _DRAW = re.compile(r"d[0-9a-f]{8}-(\d{1,9})")
-_CHECKSUM = re.compile(r"c([0-9a-f]{12})((?:-[0-9a-f]{6})*)(?:g([0-9a-f]{10})n(\d{1,9}))?")
+_CHECKSUM = re.compile(r"c([0-9a-f]{12})((?:-[0-9a-f]{6})*)(?:g([0-9a-f]{10})n(\d{1,9})|h([0-9a-f]{18}))?")
 _LAST_HASH = 16**12 - 1
 _ONCE_CUT = 31_000
 """Older sheets, which have no checksums, cut their texts near this length."""
@@ -47,11 +48,17 @@ def checksums(drawn: pd.DataFrame, all_ids: Column) -> list[str]:
 
 def with_groups(sums: list[str], drawn: pd.DataFrame, by: str, sizes: Ints) -> list[str]:
     """The checksums with a record of each drawn item's group, and of its size."""
-    return [f"{one}g{group}n{size}" for one, group, size in zip(sums, digests_of_groups(drawn, by), sizes, strict=True)]
+    rows = zip(sums, digests_of_groups(drawn, by), sizes, strict=True)
+    return [f"{one}h{_masked(f'{group}{size:08x}', one)}" for one, group, size in rows]
+
+
+def _masked(record: str, key: str) -> str:
+    """Hexadecimal digits that look random without the key. Masking them again restores them."""
+    return f"{int(record, 16) ^ int(_digest(key, len(record) // 2), 16):0{len(record)}x}"
 
 
 def digests_of_groups(items: pd.DataFrame, by: str) -> list[str]:
-    """A digest of each item's cell in the column `by`, which tells a rater nothing."""
+    """A digest of each item's cell in the column `by`."""
     return [group_digest(by, key) for key in cell_keys(items[column_of(items, by)]).tolist()]
 
 
@@ -61,8 +68,17 @@ def group_digest(by: str, key: str) -> str:
 
 def recorded_groups(sums: Column) -> tuple[Column, Ints]:
     """The digest and the size of the group that each checksum records, or "" and 0."""
-    parts = sums.str.extract(_CHECKSUM)
-    return parts[2].fillna(""), parts[3].fillna("0").astype(int).to_numpy()
+    found = [_recorded_group(one) for one in sums.fillna("").tolist()]
+    return pd.Series([group for group, _ in found], sums.index, "str"), np.array([size for _, size in found], int)
+
+
+def _recorded_group(checksum: str) -> tuple[str, int]:
+    if (parts := _CHECKSUM.search(checksum)) is None:
+        return "", 0
+    if parts[5] is None:
+        return parts[3] or "", int(parts[4] or 0)
+    record = _masked(parts[5], f"c{parts[1]}{parts[2]}")
+    return record[:10], int(record[10:], 16)
 
 
 def added_per_item(sums: Column, own: Ints, hashes: Ints) -> float:
