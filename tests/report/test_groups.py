@@ -14,6 +14,8 @@ from harness.report.context import ReportContext
 from harness.report.redaction import redact
 from harness.report.topics.correction import subsections as of_models
 from harness.report.topics.groups.answer import subsections
+from harness.report.topics.trust.grade import grade_claim
+from harness.report.topics.trust.ranking import candidates
 from harness.report.units import SIGNED_POINTS
 from harness.stats.sample_size import labels_to_detect
 from tests.support.production import SCALES, analysed, labels_of, settings, traffic
@@ -226,3 +228,30 @@ def test_a_gate_on_a_difference_speaks_in_points_and_refuses_the_other_order(tmp
     assert right.startswith("The upper bound of the difference in corrected_share of j")
     assert "(the second minus the first) is " in right and right.endswith(" points, and must be at most 5 points.")
     assert turned.endswith(f"write '{pairs[0]}', and set the limit for the second minus the first.")
+
+
+@pytest.mark.parametrize(
+    ("groups", "column", "labelled", "words"),
+    [
+        (
+            (Group(0.15, 1, 0.05), Group(0.3, 0.4, 0)),
+            "release",
+            "ab",
+            "trends, since it misjudges how the groups",
+        ),
+        (
+            (Group(0.15, 1, 0.05), Group(0.3, 0.4, 0)),
+            "model",
+            "ab",
+            "trends, since it misjudges how the models",
+        ),
+        ((Group(0.3, 1, 0), Group(0.3, 0.2, 0)), "release", "a", "good only where it was checked: 50% of the items"),
+        ((Group(0.2, 1, 0), Group(0.4, 1, 0)), "release", "ab", "is good: fit to gate on."),
+    ],
+)
+def test_the_grade_advises_nothing_that_the_groups_refute(tmp_path, groups, column, labelled, words):
+    table = groups_of_items(dict(zip("ab", groups, strict=True)), column=column)
+    ratings = random_labels(table, dict.fromkeys(labelled, 250), column=column)
+    by = {"by": column} if column == "release" else {}
+    context = ReportContext(analysed(tmp_path, "nominal", table, ratings, analyses=None, **by, **FAILURE))
+    assert words in grade_claim(context, candidates(context)[0]).headline

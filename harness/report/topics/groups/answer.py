@@ -16,6 +16,7 @@ from harness.report.subsection import Subsection, difference_axis
 from harness.report.topics.correction import gap_unit, score_unit, whose_score
 from harness.report.topics.groups.comparison import Comparison, comparison_of
 from harness.report.topics.groups.differences import (
+    ALL_STATED,
     LABEL_COMMAND,
     corrected_difference,
     difference_claim,
@@ -25,8 +26,6 @@ from harness.report.topics.groups.differences import (
 from harness.report.wording import count, joined, listed, sentence
 
 GROUPS = "How do the groups compare?"
-_ALL_STATED = 3
-"""Up to this many pairs each get a sentence. Among more, only the clearest difference does."""
 _MOST_DRAWN = 6
 _FIRST_LABELS = 100
 _MOST_FIRST_LABELS = 600
@@ -48,7 +47,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
         f"Each group is corrected with its own labels, since {comparison.judge} may err differently on each. The lines "
         "are 95% intervals; the judge's own make no allowance for its bias."
     )
-    pairs = comparison.pairs if len(comparison.pairs) <= _ALL_STATED else comparison.testable[:_MOST_DRAWN]
+    pairs = comparison.pairs if len(comparison.pairs) <= ALL_STATED else comparison.testable[:_MOST_DRAWN]
     differences = Forest(
         [Line(f"{name(pair.second)} minus {name(pair.first)}", comparison.score(pair).marks) for pair in pairs],
         difference_axis(f"Difference in {measure}", gap_unit(context), comparison.sides),
@@ -83,7 +82,7 @@ def _claims(comparison: Comparison) -> Iterator[Claim]:
     """The claims in the order of the first screen: a judge that has it backward, what was found, and then the rest."""
     claims = [difference_claim(comparison, pair) for pair in comparison.testable]
     claims.sort(key=lambda claim: (not claim.leads, not claim.found))
-    if len(claims) > _ALL_STATED or not (comparison.pairs or comparison.lacking == comparison.groups):
+    if len(claims) > ALL_STATED or not (comparison.pairs or comparison.lacking == comparison.groups):
         claims = [_overview(comparison, claims), *(claim for claim in claims[:1] if claim.found)]
     yield from sorted(claims, key=lambda claim: not claim.leads)
     if comparison.lacking:
@@ -136,7 +135,7 @@ def _lack(comparison: Comparison) -> Claim:
     by_reason: dict[str, list[str]] = {}
     for group in lacking:
         by_reason.setdefault(_reason(comparison, group), []).append(comparison.name(group))
-    reasons = [f"For {listed(names)}, {reason}." for reason, names in by_reason.items()][:_ALL_STATED]
+    reasons = [f"For {listed(names)}, {reason}." for reason, names in by_reason.items()][:ALL_STATED]
     rows = tuple(comparison.score(group).corrected for group in lacking)
     headline = f"These data cannot compare {listed(list(map(comparison.name, lacking)), 4)} with the other groups."
     if lacking == comparison.groups:

@@ -19,6 +19,8 @@ from harness.report.wording import count, joined, listed
 from harness.stats.sample_size import labels_to_detect
 
 LABEL_COMMAND = "`harness label --items {} --out FILE`"
+ALL_STATED = 3
+"""Up to this many pairs each get a sentence. Among more, only the clearest difference does."""
 _A_LEAN = 0.005
 """Below this share of the scale, the judge's own difference favours neither group."""
 
@@ -51,6 +53,25 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
         gauge=difference_gauge(gap, replace(unit, signed=not comparison.better), comparison.sides),
     )
     return replace(claim, advice=advice, leads=bool(backward))
+
+
+def misjudges_a_difference(comparison: Comparison, judge: str) -> bool:
+    """Whether the judge alone has a difference backward, or shows one that the labels contradict."""
+    for pair in comparison.testable if judge in comparison.conditions else ():
+        decision, own = _decided(comparison, pair)[0], comparison.score(pair, judge).judge
+        if decision.found and judge in _backward_judges(comparison, pair, decision.sign):
+            return True
+        # Among more pairs, the labels would contradict one by chance.
+        if len(comparison.testable) <= ALL_STATED and own.sign and not decision.found and _contradicts(decision, own):
+            return True
+    return False
+
+
+def _contradicts(decision: Decision, own: Row) -> bool:
+    """Whether the judge's own difference lies outside the interval of the corrected one."""
+    interval = decision.row.interval
+    assert interval
+    return not interval.low <= own.estimate <= interval.high
 
 
 def corrected_difference(comparison: Comparison, pair: Pair) -> str:
@@ -165,9 +186,8 @@ def _by_judge_alone(comparison: Comparison, pair: Pair, decision: Decision, judg
     """Sentences on the judge's own difference and, where the labels contradict it, on why."""
     if not (said := own_difference(comparison, pair, judge)):
         return
-    own, interval = comparison.score(pair, judge).judge, decision.row.interval
-    assert interval
-    contradicted = not interval.low <= own.estimate <= interval.high
+    own = comparison.score(pair, judge).judge
+    contradicted = _contradicts(decision, own)
     remark = ""
     if own.sign and not decision.found:
         remark = ", which the labels contradict" if contradicted else ", but it may err differently on each"

@@ -22,6 +22,7 @@ from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge
 from harness.report.rechecks import recheck_in_words
+from harness.report.topics.trust.coverage import qualified_grade
 from harness.report.topics.trust.ranking import (
     Candidate,
     candidates,
@@ -167,6 +168,12 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     if grounds.grade >= Grade.GOOD and len(periods) and not periods["labels"].iloc[-1]:
         grade = grade.replace("can stand in", "able to stand in")
         return f"{against}{who} was {grade} in earlier periods, but its verdicts in the latest are unchecked."
+    weakness = _cause(context, candidate, grounds) if grounds.grade is Grade.FAIR else ""
+    if grounds.grade >= Grade.GOOD and grounds.lowest is Grade.POOR:
+        weakness = "these labels cannot rule out that it is poor"
+    able = grade.replace("can stand in", "able to stand in")
+    if grounds.grade >= Grade.FAIR and (qualified := qualified_grade(context, candidate.judge, able, weakness)):
+        return f"{against}{who} {qualified}"
     corrected = ", once its biased totals are corrected" if grounds.biased else ""
     if grounds.grade is Grade.STANDS_IN:
         can = "can probably" if grounds.lowest != grounds.highest else "can"
