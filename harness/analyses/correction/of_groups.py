@@ -27,7 +27,8 @@ _MOST_PERIODS_COMPARED = 6
 _PICKED_LEVEL = 0.0002
 """The significance level at which one group's labels count as picked. Among 52 random ones, 1% of runs have one."""
 _PICKED = Undefined(
-    f"its labelled items are not a random sample: the verdicts on them differ from those on the rest; {DRAW_A_SHEET}"
+    "its labelled items look picked: the verdicts on them differ from those on the rest; set `sample.labelled: random` "
+    f"if they were drawn at random, or {DRAW_A_SHEET}"
 )
 _NOT_JUDGED = Undefined("the judge has no verdict on its items")
 

@@ -26,7 +26,7 @@ _STRICT_LEVEL = 0.001
 """The significance level at which the verdicts overrule a design that the config states."""
 _WEIGHT_SPREAD = 0.1
 """Sampling weights count as unequal if they vary by more than this share of their mean."""
-_NOT_RANDOM = "the labelled items are not a random sample: the verdicts on them differ from those on the rest"
+_NOT_RANDOM = "the labelled items look picked: the verdicts on them differ from those on the rest"
 _OVERRIDDEN = Withholding(
     Withheld.EVERYTHING,
     "some labels were made by overriding a verdict that the rater could see, and people mostly edit what they "
@@ -233,7 +233,10 @@ def _tested_for_randomness(study: "Study", selection: Selection, judges: Judges,
         return _drawn_by_chance(selection, draws.drawn & ~picked)
     if not unrecorded.any():
         return selection.without_figures(_everything(f"{_NOT_RANDOM} by more than their chances explain", DRAW_A_SHEET))
-    state = "say how the labelled items were chosen with `sample.labelled` (`by_verdict`, `by_label` or `random`)"
+    state = (
+        "set `sample.labelled: random` if the labelled items were drawn at random, since chance can do this too, "
+        "or else `by_verdict` or `by_label`"
+    )
     return selection.without_figures(_everything(_NOT_RANDOM, f"{state}, or {DRAW_A_SHEET}"))
 
 

@@ -176,7 +176,7 @@ def test_unequal_chances_are_allowed_for_only_if_they_are_on_record(tmp_path):
     results = analysed(tmp_path, "nominal", table, oversampled(table).drop(columns="inclusion_probability"))
     assert all(math.isnan(one.estimate) for one in results.rows if not one.variant)
     assert row(results, "pass", "labels_alone").withheld
-    assert "not a random sample" in row(results, "pass").note
+    assert all(words in row(results, "pass").note for words in ("look picked", "`sample.labelled: random`"))
     assert row(results, "pass", "as_drawn").estimate < 0.6
     assert row(results, "pass", "judge_alone").defined
 
