@@ -1,10 +1,11 @@
 """How often the threshold for automatic decisions breaks its limit, and how much it automates.
 
-Usage: .venv/bin/python benchmarks/automatic.py escalation|worlds|scores [RUNS]
+Usage: .venv/bin/python benchmarks/automatic.py escalation|worlds|scores|groups [RUNS]
 
 escalation   resamples the clusters of three real judges' verdicts; needs the data folder (see CONTRIBUTING.md)
 worlds       simulated populations, with clusters, unequal inclusion probabilities and tied confidences
 scores       a judge's own scores, through the whole analysis, since their cut is fitted to labels too
+groups       equal groups with error rates of their own, of which those that look too high go to people
 
 A run is broken if the error rate at its threshold, on the whole population, exceeds the limit. The target is at most
 5%. The baseline is plain learn-then-test: the same candidates, three starts at 0.05 / 3 each, and Clopper and
@@ -25,6 +26,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from harness.analyses.review.by_group import errors_by_group
+from harness.corpus.groups import Groups
 from harness.stats.arrays import Floats, Ints
 from harness.stats.risk_control import SIGNIFICANCE_LEVEL, Labelled, assess_thresholds, error_bound
 from tests.support import automation, production
@@ -36,6 +39,7 @@ ESCALATION = [
     ("mistral-7b-instruct", 0.15),
     ("mistral-7b-instruct", 0.2),
 ]
+GROUP_ERRORS = ([0.07] * 3, [0.07] * 10, [0.04, 0.04, 0.18], [0.04] * 9 + [0.25], [0.12] * 3, [0.12] * 10)
 LIMIT = 0.1
 CLUSTERS = 200_000
 SAMPLES_AS_TABLES = 5
@@ -183,8 +187,32 @@ def scores(runs: int) -> None:
     print(f"{'scores from 1 to 10':<44}" + "".join(f"{value:>12.1%}" for value in np.mean(rows, axis=0)))
 
 
+def groups(runs: int) -> None:
+    """Each run has 600 labels. A group's error rate falls from 1.3 to 0.7 times its mean as the confidence rises."""
+    generator = np.random.default_rng(0)
+    for means in GROUP_ERRORS:
+        rates, broken, sent = np.array(means), 0, []
+        for _ in range(runs):
+            group, confidence = generator.integers(len(rates), size=600), generator.random(600)
+            wrong = generator.random(600) < rates[group] * (1.3 - 0.6 * confidence)
+            sample = Labelled(confidence, wrong * 1.0, np.ones(600), np.arange(600))
+            if safe := [one.threshold for one in assess_thresholds(sample, LIMIT) if one.safe]:
+                taken, of_sample = confidence >= safe[-1], Groups("group", [], group, periods=False)
+                sent.append(np.zeros(len(rates), dtype=bool))
+                for one in errors_by_group(of_sample, group[taken], sample.where(taken), LIMIT):
+                    sent[-1][one.group] = one.over_limit
+                broken += rates[~sent[-1]].mean() * (1 - 0.3 * safe[-1]) > LIMIT
+        shares = (
+            f"{np.mean(sent, axis=0)[kind].mean():.1%}" if kind.any() else "" for kind in (rates < LIMIT, rates > LIMIT)
+        )
+        name = f"{len(rates)} groups, {rates.min():.1%} to {rates.max():.1%}"
+        print(f"{name:<44}{broken / runs:>12.1%}" + "".join(f"{share:>12}" for share in shares))
+
+
 if __name__ == "__main__":
-    study = {"escalation": escalation, "worlds": worlds, "scores": scores}[sys.argv[1]]
-    titles = ("broken", "over bound", "share", "base broken", "base share")
+    study = {"escalation": escalation, "worlds": worlds, "scores": scores, "groups": groups}[sys.argv[1]]
+    titles: tuple[str, ...] = ("broken", "over bound", "share", "base broken", "base share")
+    if study is groups:
+        titles = ("broken", "sound sent", "others sent")
     print(" " * 44 + "".join(f"{title:>12}" for title in titles))
     study(int(sys.argv[2]) if len(sys.argv) > 2 else 1000)

@@ -19,6 +19,8 @@ _SHARES = np.arange(1, 21) / 20
 """The candidates are the confidences that take these shares of the items."""
 _STARTS = {0.1: 0.2, 0.3: 0.5, 0.6: 0.3}
 """The shares of the items at which testing starts anew, each with its part of the significance level."""
+_USEFUL_RANK = 0.35
+"""Where errors are few, this mean rank is an area under the ROC curve of about 0.65."""
 _FEWEST_DIGITS, _MOST_DIGITS = 3, 17
 
 
@@ -171,6 +173,22 @@ def growth_needed(candidate: Candidate, max_error: float) -> float:
     spread = special.ndtri(1 - candidate.starting_level) * math.sqrt(max_error * (1 - max_error))
     spread += special.ndtri(POWER) * math.sqrt(error * (1 - error))
     return float((spread / (max_error - error)) ** 2 / size)
+
+
+def tells_nothing(items: Labelled) -> bool:
+    """Whether the labels show that the confidence says little or nothing about which verdicts are wrong.
+
+    The errors' mean rank by confidence, from 0 to 1, is a half if it says nothing. Its interval must hold a half, and
+    rule out `_USEFUL_RANK`.
+    """
+    known = items.where(np.isfinite(items.confidence))
+    errors = known.weight * known.error
+    if not errors.any():
+        return False
+    place = np.unique(known.confidence, return_inverse=True)[1]
+    mass = np.bincount(place, known.weight)
+    low, high = rate_interval(((mass.cumsum() - mass / 2) / mass.sum())[place], errors, known.cluster)
+    return _USEFUL_RANK < low <= 0.5 <= high
 
 
 def fewest_labels(max_error: float) -> int:

@@ -14,8 +14,9 @@ AUTO_THRESHOLD = Metric("auto_threshold", "score").means(
 )
 AUTO_ERROR = Metric("auto_error", "share", better="lower").means(
     "The share of the automatic decisions that differ from people's labels. `high` is its upper bound. The variant "
-    "`constant` is the error rate of giving every item the same verdict, and `over_limit` marks a group that errs too "
-    "often, whose items all go to a person."
+    "`constant` is the error rate of giving every item the same verdict. `all_items` is that of accepting every "
+    "verdict, for a judge with no useful confidence. `over_limit` marks a group that probably errs too often, whose "
+    "items all go to a person."
 )
 AUTO_MISSED = Metric("auto_missed", "share", better="lower").means(
     "Of the items to which people gave this label, the share that automatically get another. For the failure, these "
@@ -25,7 +26,7 @@ AUTO_CURVE = TableKind("auto_curve", "The error rate among the verdicts with at 
 ROUTES = TableKind("routes", "Whether each unrated item is decided automatically or goes to a person.")
 BEST_OF_JUDGES = "best_of_judges"
 """The variant for the stricter threshold that holds for all of a run's judges at once."""
-CONSTANT, OVER_LIMIT = "constant", "over_limit"
+CONSTANT, OVER_LIMIT, ALL_ITEMS = "constant", "over_limit", "all_items"
 """Variants of `AUTO_ERROR`."""
 
 

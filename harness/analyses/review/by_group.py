@@ -15,6 +15,9 @@ from harness.stats.statistic import Interval
 
 _SURELY_DRAWN = 7
 """A model that should have had so many labels has none by chance about once in a thousand draws."""
+_GROUP_LEVEL = 0.2
+"""The significance level at which a group goes to people. It is lenient, since a false alarm costs only that group's
+automation, and a miss lets errors through. A span of periods takes a strict test, since it removes the threshold."""
 _RECENT_PERIODS = (1, 2, 4, 8, 16)
 """The lengths of the spans of latest periods whose error rates are tested."""
 
@@ -42,7 +45,7 @@ class GroupErrors(NamedTuple):
     group: int
     error: Measured
     over_limit: bool
-    """Whether it is shown to be above the limit, after Bonferroni's adjustment for the groups."""
+    """Whether a group is probably above the limit, or a span of periods is shown to be."""
 
 
 def errors_by_group(groups: Groups, group: Ints, taken: Labelled, max_error: float) -> list[GroupErrors]:
@@ -52,11 +55,12 @@ def errors_by_group(groups: Groups, group: Ints, taken: Labelled, max_error: flo
         members = {latest + 1 - span: group > latest - span for span in _RECENT_PERIODS if span <= latest}
     else:
         members = {int(one): group == one for one in np.unique(group[group != MISSING])}
+    level = SIGNIFICANCE_LEVEL / max(len(members), 1) if groups.periods else _GROUP_LEVEL
     found = []
     for one, own in members.items():
         _, error, weight, cluster, _ = taken.where(own)
         interval = Interval(*rate_interval(error, weight, cluster))
         measured = Measured(weighted_rate(error, weight, cluster).estimate, len(error), interval)
-        at_least = 1 - weighted_rate(1 - error, weight, cluster).upper_bound(SIGNIFICANCE_LEVEL / len(members))
+        at_least = 1 - weighted_rate(1 - error, weight, cluster).upper_bound(level)
         found.append(GroupErrors(one, measured, at_least > max_error))
     return found

@@ -20,6 +20,11 @@ class Decisions(NamedTuple):
     failure: int
     """The decision that is `primary.failure`, or `MISSING`."""
 
+    @property
+    def watched(self) -> list[int]:
+        """The decisions whose misses are counted: the failure, or else all."""
+        return list(range(len(self.words))) if self.failure == MISSING else [self.failure]
+
     def of(self, labels: Ints) -> Ints:
         """The decision that each label means, or `MISSING`."""
         return np.append(self.of_label, MISSING)[labels]

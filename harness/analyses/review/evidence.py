@@ -25,12 +25,12 @@ from harness.verdicts.by_item import Verdicts
 _ONE_IN = 4
 """The labels of one cluster in this many are set aside to fit the cuts between a judge's scores."""
 _RANDOMNESS_LEVEL = 0.001
-_NO_SIGN = Undefined(
+NO_SIGN = (
     "it shows no sign of confidence, so nothing tells its safe verdicts from the rest; record a `confidence` or a "
     "score with each verdict, read its logits, repeat its calls with `conditions.repeats`, or put it on a panel"
 )
 _PICKED_BY_CONFIDENCE = Undefined(
-    f"the labelled items are no random sample: its confidence on them differs from that on the rest; {DRAW_A_SHEET}"
+    f"the labelled items look picked: its confidence on them differs from that on the rest; {DRAW_A_SHEET}"
 )
 
 
@@ -60,11 +60,19 @@ class Evidence:
 
 
 def evidence_for(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefined:
-    """Gather the evidence in a `study` of all the items."""
-    confidence = confidence_of(study, verdicts.judge)
-    judged = judges_of_all_items(study).get(verdicts)
-    if confidence is None and not has_fitted_cuts(verdicts):
-        return _NO_SIGN if verdicts.scored.any() else Undefined("it has no usable verdict")
+    """Gather the evidence in a `study` of all the items.
+
+    A judge with no sign of confidence has none on any item, so no threshold takes its verdicts.
+    """
+    if not verdicts.scored.any() and not has_fitted_cuts(verdicts):
+        return Undefined("it has no usable verdict")
+    found = _evidence(study, verdicts, pool)
+    lacks = confidence_of(study, verdicts.judge) is None and not has_fitted_cuts(verdicts)
+    return Undefined(NO_SIGN) if lacks and isinstance(found, Undefined) else found
+
+
+def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefined:
+    confidence, judged = confidence_of(study, verdicts.judge), judges_of_all_items(study).get(verdicts)
     if not pool or judged is None:
         return _too_few(study, 0)
     if any(one.judge_changed or one.monitor.judge_in_doubt for one in monitorings_of(study, verdicts, pool)):
@@ -75,10 +83,13 @@ def evidence_for(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Unde
     weight = _weights(study, pool, judged, selection.weight)
     if (clusters := len(np.unique(study.corpus.clusters[(weight > 0) & selection.draws.rated]))) < FEW_CLUSTERS:
         return _too_few(study, clusters)
-    if confidence is None:
-        return _NO_SIGN
+    if confidence is None and has_fitted_cuts(verdicts):
+        return Undefined(NO_SIGN)
     stands_for = weight
-    if _reaches_unrated(study, verdicts, judged, confidence):
+    if confidence is None:
+        unknown = np.full(len(weight), np.nan)
+        confidence = Confidence("", unknown, decisions_of(study).of(verdicts.label), str, unknown, "")
+    elif _reaches_unrated(study, verdicts, judged, confidence):
         stands_for = np.bincount(judged.rows, judged.stands_for, len(weight)).astype(float)
         if _picked(study, verdicts, pool, confidence, selection.first_weight):
             # Once a rule is deployed, people label what it sends them. Only labels with a recorded chance are safe.

@@ -11,6 +11,7 @@ import pandas as pd
 from harness.analyses.figure import Figure, Measured, Outputs, Table, Undefined
 from harness.analyses.keys import Slice
 from harness.analyses.review.automatic import (
+    ALL_ITEMS,
     AUTO_CURVE,
     AUTO_ERROR,
     AUTO_MISSED,
@@ -23,7 +24,7 @@ from harness.analyses.review.automatic import (
 )
 from harness.analyses.review.by_group import GroupErrors, errors_by_group
 from harness.analyses.review.decisions import decisions_of
-from harness.analyses.review.evidence import Evidence, evidence_for, latest_version
+from harness.analyses.review.evidence import NO_SIGN, Evidence, evidence_for, latest_version
 from harness.analyses.review.routes import routes_by_threshold, routes_to_people
 from harness.analyses.review.routing import reviewed_judges
 from harness.analyses.selection.by_group import groups_of
@@ -37,12 +38,14 @@ from harness.stats.risk_control import (
     error_bound,
     growth_needed,
     rate_interval,
+    tells_nothing,
     weighted_rate,
 )
 from harness.stats.sample_size import size_to_settle
 from harness.stats.statistic import Interval
 from harness.verdicts.by_item import Verdicts
 
+_TELLS_NOTHING = "its confidence says little or nothing about which verdicts are wrong, so look for a better one"
 _WELL_UNDER = 0.7
 """More labels are advised while the error rate's interval reaches below this fraction of `max_error`."""
 
@@ -59,12 +62,12 @@ def automatic_decisions(study: Study) -> Outputs:
             evidence, key = evidence_for(study, verdicts, pool), {**verdicts.key, "pool": pool}
             search = None
             if isinstance(evidence, Undefined):
-                outputs += _no_threshold(evidence.reason, key)
+                outputs += _no_threshold(study, evidence.reason, key)
             else:
                 search = _Search(study, verdicts, evidence, SIGNIFICANCE_LEVEL)
                 outputs += search.figures(key)
                 curves += (key | point for point in search.curve())
-                if len(judges) > 1:
+                if len(judges) > 1 and evidence.confidence.source:
                     stricter = _Search(study, verdicts, evidence, SIGNIFICANCE_LEVEL / len(judges))
                     outputs += stricter.figures(key | {"variant": BEST_OF_JUDGES})
             if pool == study.graded_pool and not study.corpus.rated.all():
@@ -76,10 +79,13 @@ def automatic_decisions(study: Study) -> Outputs:
     return outputs
 
 
-def _no_threshold(reason: str, key: dict[str, Any]) -> Iterator[Figure]:
+def _no_threshold(study: Study, reason: str, key: dict[str, Any]) -> Iterator[Figure]:
     yield Figure(AUTO_SHARE, Measured(0, interval=Interval(0, 0)), note=reason, **key)
     yield Figure(AUTO_THRESHOLD, Undefined(reason), **key)
-    yield Figure(AUTO_ERROR, Undefined(reason), **key)
+    nothing, decisions = Undefined(f"nothing is automated: {reason}"), decisions_of(study)
+    yield Figure(AUTO_ERROR, nothing, **key)
+    for one in decisions.watched:
+        yield Figure(AUTO_MISSED, nothing, subject=decisions.subjects[one], **key)
 
 
 @dataclass(frozen=True)
@@ -130,6 +136,18 @@ class _Search:
             return np.zeros(len(self.study.corpus), dtype=bool)
         return np.isin(groups.of_item, [one.group for one in self.over_limit])
 
+    @cached_property
+    def on_all_items(self) -> Measured | None:
+        """The error rate of accepting every verdict, if the judge has no useful confidence. It ends at its bound."""
+        tested = self.evidence.tested
+        if self.over_limit or (self.evidence.confidence.source and not tells_nothing(tested)):
+            return None
+        sample = tested.error, tested.weight, tested.cluster
+        rate = weighted_rate(*sample)
+        return Measured(
+            rate.estimate, len(tested.error), Interval(rate_interval(*sample)[0], rate.upper_bound(self.level))
+        )
+
     def taken(self, candidate: Candidate) -> Bools:
         return (self.evidence.confidence.values >= candidate.threshold) & self.evidence.covered & ~self.excepted
 
@@ -148,7 +166,12 @@ class _Search:
     def figures(self, key: dict[str, Any]) -> Iterator[Figure]:
         chosen, evidence = self.chosen, self.evidence
         if chosen is None:
-            yield from _no_threshold(". ".join((self._why_none(), *map(str.capitalize, evidence.notes))), key)
+            yield from _no_threshold(
+                self.study, ". ".join((self._why_none(), *map(str.capitalize, evidence.notes))), key
+            )
+            if self.on_all_items and "variant" not in key:
+                yield Figure(AUTO_ERROR, self.on_all_items, variant=ALL_ITEMS, **key)
+                yield Figure(AUTO_ERROR, self._constant_error(), variant=CONSTANT, **key)
             return
         rule = evidence.confidence.rule(chosen.threshold)
         yield Figure(AUTO_SHARE, self._mean(1.0 * self.taken(chosen), evidence.stands_for), **key)
@@ -191,7 +214,7 @@ class _Search:
         """For the failure, or else for each label, the share of its items that automatically get another."""
         decisions, evidence = decisions_of(self.study), self.evidence
         skipped = ~evidence.labels.any(axis=1)
-        for one in range(len(decisions.words)) if decisions.failure == MISSING else [decisions.failure]:
+        for one in decisions.watched:
             missed = (self.taken(chosen) | self.verdicts.leaked) & (evidence.confidence.decision != one)
             weights = evidence.weight * evidence.labels[:, one]
             found: Measured | Undefined = Undefined("no labelled item has that label")
@@ -221,6 +244,18 @@ class _Search:
             yield f"the judge is at version {version}, and the bound holds only if no edit was tuned to these labels"
 
     def _why_none(self) -> str:
+        """Why there is no threshold."""
+        if not self.evidence.confidence.source:
+            return NO_SIGN
+        if self.on_all_items is None:
+            return self._why_none_is_safe()
+        assert isinstance(self.on_all_items.interval, Interval)
+        if self.on_all_items.interval.high <= self.max_error:
+            return _TELLS_NOTHING
+        reason = self._why_none_is_safe()
+        return f"{_TELLS_NOTHING}. {reason[0].upper()}{reason[1:]}"
+
+    def _why_none_is_safe(self) -> str:
         """Why no candidate is safe, and how many labels would settle it where more would help."""
         limit, labels = f"{100 * self.max_error:g}%", int(self.evidence.labels[self.evidence.weight > 0].any(1).sum())
         if self.over_limit:

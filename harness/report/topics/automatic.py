@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.analyses.claim_rules import AUTOMATIC, Outcome
 from harness.analyses.review.automatic import (
+    ALL_ITEMS,
     AUTO_CURVE,
     AUTO_ERROR,
     AUTO_MISSED,
@@ -73,12 +74,17 @@ def _claim(context: ReportContext, share: Row, max_error: float, judges: int) ->
     judge, key, limit = share.judge, _key(share), PERCENT.tick(max_error)
     threshold, error = (context.index.row(metric, **key) for metric in (AUTO_THRESHOLD, AUTO_ERROR))
     if not threshold.defined:
-        headline = f"Leave no item to {judge} alone: no threshold is shown to keep its errors within {limit}."
-        detail = joined(sentence(share.note.removeprefix("withheld: ")), _what_is_an_error(context, key))
-        return Claim(AUTOMATIC, Outcome.CANNOT_TELL, (share,), headline, detail, judge)
+        return _without_threshold(context, share, max_error)
     missed = _worst_missed(context, key)
     constant = context.index.row(AUTO_ERROR, **key, variant=CONSTANT)
     headline, warning = _headline(context, share, missed, constant, max_error)
+    if doubtful := _doubtful_group(context, key, max_error):
+        headline = f"{headline[:-1]}; its errors may be over the limit where {doubtful.slice}."
+        warning = joined(
+            warning,
+            f"There it errs on {FINE_PERCENT.figure(doubtful)}, which may be chance, so the rule still applies: label "
+            "more of that group, or send it to people.",
+        )
     bound = limit if error.high >= max_error else _rounded_up(error.high)
     under = f" under “{share.condition}”" if len(context.formats(str(judge))) > 1 else ""
     detail = joined(
@@ -95,6 +101,36 @@ def _claim(context: ReportContext, share: Row, max_error: float, judges: int) ->
     )
     rows = (share, threshold, error, missed)
     return Claim(AUTOMATIC, Outcome.FOUND, rows, headline, detail, judge, more=tuple(_routed(context, str(judge))))
+
+
+def _without_threshold(context: ReportContext, share: Row, max_error: float) -> Claim:
+    judge, key, limit = share.judge, _key(share), PERCENT.tick(max_error)
+    headline = f"Leave no item to {judge} alone: no threshold is shown to keep its errors within {limit}."
+    overall, as_a_whole = context.index.one(AUTO_ERROR, **key, variant=ALL_ITEMS), ""
+    if overall:
+        as_a_whole = (
+            f"It errs on {FINE_PERCENT(overall.estimate)} of all {count(overall.n, 'labelled item')}, and with 95% "
+            f"confidence on at most {_rounded_up(overall.high)} of items like them"
+        )
+        if overall.low > max_error:
+            as_a_whole += ". As a whole, it is over the limit."
+        elif overall.high > max_error:
+            as_a_whole += ". That does not show that it meets the limit as a whole."
+        elif context.index.row(AUTO_ERROR, **key, variant=CONSTANT).estimate <= max_error:
+            as_a_whole += ". That meets the limit, but so would giving every item the same verdict."
+        elif context.selection.groups or context.selection.of_earlier_items:
+            as_a_whole += ". That meets the limit, but says nothing of any one group, or of newer items."
+        else:
+            headline = f"{judge} meets the limit of {limit} as a whole, but gets no threshold, so no item is automated."
+            as_a_whole += ". Before you accept all its verdicts, see how many of each label it misses."
+    detail = joined(as_a_whole, sentence(share.note.removeprefix("withheld: ")), _what_is_an_error(context, key))
+    return Claim(AUTOMATIC, Outcome.CANNOT_TELL, (share, *filter(None, [overall])), headline, detail, judge)
+
+
+def _doubtful_group(context: ReportContext, key: dict[str, Any], max_error: float) -> Row | None:
+    """Of the groups that the rule applies to and whose estimate is over the limit, the likeliest to be truly so."""
+    rows = context.index.all(AUTO_ERROR, **key, slice=None)
+    return max((row for row in rows if row.slice and row.estimate > max_error), key=lambda row: row.low, default=None)
 
 
 def _worst_missed(context: ReportContext, key: dict[str, Any]) -> Row:

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from harness.analyses.review import automatic, queue, routing
 from harness.analyses.study import Study
+from harness.config.settings import Gate
 from harness.corpus.scale import Scale
 from harness.errors import InputError
+from harness.gates import Gated, apply_gates
 from harness.verdicts.leaks import IN_PROMPT
 from tests.support import production, rechecks
 from tests.support.automation import claims, decided, recorded, traffic
@@ -91,8 +94,9 @@ def test_the_headline_leads_with_the_failures_where_most_would_pass(tmp_path):
         (erring_in(TABLE, True).assign(confidence=TABLE.index // 8 % 2), {"labels": 24}, "few to say"),
         (TABLE.assign(confidence=1 - TABLE["confidence"]), {}, "errs most where it is surest"),
         (erring_in(TABLE, True), {}, "more labels are unlikely to help"),
-        (TABLE.assign(confidence=0.9, verdict=TABLE["truth"]), {}, "no sign of confidence"),
-        (TABLE.sort_values("confidence", ascending=False), {}, "no random sample|not a random sample"),
+        (erring_in(TABLE, True).assign(confidence=0.9), {}, "25.0% .* is over the limit.* no sign of confidence"),
+        (TABLE.assign(confidence=0.9), {"labels": 15}, "no sign of confidence"),
+        (TABLE.sort_values("confidence", ascending=False), {}, "look picked"),
         (TABLE, {"sample": {"from": "all", "labelled": "by_label"}}, "picked by their label"),
     ],
 )
@@ -104,6 +108,35 @@ def test_without_a_safe_threshold_there_is_a_reason_and_no_automatic_route(tmp_p
     assert results.figures.query("metric == 'auto_threshold'")["estimate"].isna().all()
     assert not figure(results.figures, "auto_share")["estimate"] > 0
     assert set(results.tables["routes"]["route"]) == {"person"}
+    gate = Gate(metric="auto_missed", bound="high", max=0.1)
+    (outcome,) = apply_gates([gate], [Gated("", results.corpus.scale, results.rows)])
+    assert re.search("nothing is automated|is withheld", outcome.failures[0])
+
+
+@pytest.mark.parametrize(
+    ("confidence", "reason"), [(0.9, "no sign of confidence"), (TABLE.index * 37 % 101, "says little or nothing")]
+)
+def test_a_judge_with_no_useful_confidence_is_held_to_the_limit_as_a_whole(tmp_path, confidence, reason):
+    wrong = (TABLE.index % 600 < 44) & (TABLE.index < 600) | (TABLE.index % 14 == 0) & (TABLE.index >= 600)
+    verdict = TABLE["truth"].mask(wrong, TABLE["truth"].map({"pass": "fail", "fail": "pass"}))
+    results = decided(tmp_path, TABLE.assign(verdict=verdict, confidence=confidence), 600, max_error=0.094)
+    (claim,) = claims(results)
+    assert claim.headline.startswith("j meets the limit of 9.4% as a whole, but gets no threshold")
+    assert "7.3% of all 600 labelled items" in claim.detail and reason in claim.detail
+    assert claim.rows[1].high == pytest.approx(stats.beta.ppf(0.95, 45, 556))
+    assert set(results.tables["routes"]["route"]) == {"person"}
+
+
+@pytest.mark.parametrize(("errors", "route"), [(26, "person"), (21, "automatic")])
+def test_a_group_whose_estimate_is_over_the_limit_goes_to_people_or_is_named(tmp_path, errors, route):
+    is_new = TABLE.index % 4 == 0
+    verdict = TABLE["truth"].mask(
+        is_new & (TABLE.index < 4 * errors), TABLE["truth"].map({"pass": "fail", "fail": "pass"})
+    )
+    table = TABLE.assign(release=np.where(is_new, "new", "old"), verdict=verdict, confidence=TABLE.index // 4 % 2)
+    results = decided(tmp_path, table, 800, by="release")
+    assert set(results.tables["routes"]["route"][::4]) == {route}
+    assert ("may be over the limit where release=new" in claims(results)[0].headline) == (route == "automatic")
 
 
 def test_unequal_chances_are_undone(tmp_path):
