@@ -27,10 +27,8 @@ def test_a_withheld_figure_gives_no_grade_fails_its_gate_and_is_not_quoted():
     as_drawn = found.results.query("metric == 'recall' and subject == 'fail' and variant == 'as_drawn'")["estimate"]
     assert as_drawn.min() > 0.8
     assert f"{as_drawn.iloc[0]:.0%}" not in (found.folder / "summary.md").read_text()
-    assert found.findings[0].startswith(
-        "These data cannot grade j, so do not rely on it yet. The labelled items look"
-    )
-    assert "`sample.labelled`" in found.findings[-1]
+    assert found.findings[0].startswith("These data cannot grade j, so do not rely on it yet. The labelled items look")
+    assert "`sample.labelled: random`" in found.findings[-1]
     assert found.status == 1
     assert "sample.labelled" in found.failed_gates[0]
 

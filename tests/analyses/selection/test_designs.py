@@ -86,7 +86,7 @@ def test_labels_picked_by_the_verdict_are_withheld_until_the_config_says_so():
     rows = flagged_and_as_many_others(TABLE)
     found = study(TABLE, rows)
     assert withheld(found) == {"recall", "precision", "judge_kappa", "corrected_share", "standing"}
-    assert "`sample.labelled`" in figure_of(found, "recall").note
+    assert "`sample.labelled: random`" in figure_of(found, "recall").note
     assert figure_of(found, "recall", "as_drawn").estimate == pytest.approx(true_figures(cells_of(rows))["recall"])
     assert not [row for row in found.rows if row.metric.name == "standing" and row.defined]
     assert "confusion" not in found.tables
