@@ -218,12 +218,21 @@ class Correction:
         return ScoreEstimate(mean, int(scored.sum()), worst=worst)
 
     def _contributions(self, part: ItemSubset, prediction: Floats) -> Contributions:
-        """Each rating's part in the mean error of the prediction."""
+        """Each rating's part in the mean error of the prediction.
+
+        Where a re-check settles some labels and not others, raters are compared on the labels as first given. What the
+        re-check changed would otherwise pass for a difference between them.
+        """
         counted = np.isin(self.labelled.item, part.rows[part.items.labelled])
         item = np.searchsorted(part.rows, self.labelled.item[counted])
-        earned = self.credit[self.study.corpus.by_pool[self.pool].label[counted]]
+        label, item_weight = self.study.corpus.by_pool[self.pool].label, part.items.weight[item]
+        selection = self.study.selections[self.pool]
+        if selection.second_phase and selection.second_phase.outside:
+            rows, label = self.judged.rows[part.rows[item]], selection.second_phase.first_label
+            item_weight = item_weight * selection.first_weight[rows] / selection.weight[rows]
+        earned = self.credit[label[counted]]
         residual = np.where(part.sign[item] < 0, 1 - earned, earned) - prediction[item]
-        weight, values = part.items.weight[item] / np.bincount(item)[item], np.zeros(len(counted))
+        weight, values = item_weight / np.bincount(item)[item], np.zeros(len(counted))
         values[counted] = weight / weight.sum() * (residual - np.average(residual, weights=weight))
         return Contributions(values, counted)
 

@@ -132,6 +132,8 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         unchecked=max(int(covered) - checked, 0),
         outside=outside,
         left_out=_left_out(study, ratings, checked / covered) if outside and wrong.any() else frozenset(),
+        first_label=first_label,
+        settled_share=float(covered / max(covered + outside, 1)),
     )
     return replace(
         selection,

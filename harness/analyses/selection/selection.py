@@ -101,6 +101,10 @@ class SecondPhase(NamedTuple):
     """How many labels could not have been drawn, being another rater's or newer. They count as first given."""
     left_out: frozenset[str]
     """The groups or models whose labels were mostly outside the re-check. It is empty if no label was changed."""
+    first_label: Ints
+    """Each of the pool's ratings before any re-check."""
+    settled_share: float
+    """The share of the labels that were re-checked or could have been, whose errors the weights already allow for."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,8 +113,7 @@ def _left_out_scores(study: Study, pool: str, rivals: dict[Verdicts, GradeInputs
 
 
 def _raters_recalls(study: Study, verdicts: Verdicts, pool: str) -> Floats:
-    found = (skill.raters_recall(study, verdicts, pool, group) for group in groups_to_catch(study))
-    return np.array([recall.estimate if recall else 1.0 for recall in found])
+    return np.array([skill.recall_divisor(study, verdicts, pool, group) for group in groups_to_catch(study)])
 
 
 class _CandidateScorer:

@@ -30,12 +30,14 @@ from harness.verdicts.by_item import Verdicts
 ADJUSTED_SKILL = Metric("adjusted_skill", "coefficient", better="higher").means(
     "The judge's skill, allowing for disagreement between raters: skill / √max(h, 0.4), at most 1. Skill is kappa, or "
     "on a rating scale the correlation with single ratings, and on pairs it counts single calls. The variant "
-    "`between_raters` is h, the same statistic between two raters. Where h is unknown, nothing is adjusted."
+    "`between_raters` is h, the same statistic between two raters. Where h is unknown, nothing is adjusted. "
+    "Nor is the share of the labels that a re-check settles."
 )
 RELATIVE_RECALL = Metric("relative_recall", "score", better="higher").means(
     "The judge's recall of this label divided by a rater's, which is the variant `between_raters`: the chance that a "
     "second rater gives the label where the first did. Where that is unknown, it is the recall itself. On a rating "
-    "scale, the subject stands for all the ratings on its side of the failure's cut."
+    "scale, the subject stands for all the ratings on its side of the failure's cut. On the share of the labels "
+    "that a re-check settles, a rater's recall counts as 1."
 )
 LEAST_RELIABILITY, FEWEST_RARE = 0.4, 5
 """The floor on the raters' agreement in the correction for attenuation, and the fewest items that a recall needs."""
@@ -88,11 +90,30 @@ def skill_of_table(scale: Scale, table: Floats) -> Floats:
 def attenuation(study: Study, verdicts: Verdicts, pool: str) -> float:
     """What skill is divided by, in Spearman's (1904) correction for attenuation."""
     between = raters_skill(study, verdicts, pool)
-    return float(_divisor(np.array(between.estimate))) if between else 1.0
+    return _skill_divisor(study, pool, between).estimate if between else 1.0
 
 
-def _divisor(between_raters: Floats) -> Floats:
-    return np.sqrt(np.fmax(between_raters, LEAST_RELIABILITY))
+def recall_divisor(study: Study, verdicts: Verdicts, pool: str, group: LabelGroup) -> float:
+    """What the recall of this group of labels is divided by, to give the relative recall."""
+    theirs = raters_recall(study, verdicts, pool, group)
+    return _on_unsettled_labels(study, pool, theirs).estimate if theirs else 1.0
+
+
+def _skill_divisor(study: Study, pool: str, between_raters: Statistic) -> Statistic:
+    root = _mapped(lambda h: np.sqrt(np.fmax(h, LEAST_RELIABILITY)), between_raters)
+    return _on_unsettled_labels(study, pool, root)
+
+
+def _on_unsettled_labels(study: Study, pool: str, divisor: Statistic) -> Statistic:
+    """Apply a divisor to the labels that stand as first given. A re-check has taken the errors out of the others."""
+    second_phase = study.selections[pool].second_phase
+    settled = second_phase.settled_share if second_phase else 0
+    return _mapped(lambda values: settled + (1 - settled) * values, divisor)
+
+
+def _mapped(function: Callable[[Floats], Floats], statistic: Statistic) -> Statistic:
+    """A function of a statistic, whose interval keeps the pseudo-items."""
+    return replace(combine(function, statistic), padded=lambda: function((statistic.padded or statistic.draws)()))
 
 
 def adjusted_figure(study: Study, verdicts: Verdicts, pool: str, own: object) -> Figure:
@@ -104,8 +125,7 @@ def adjusted_figure(study: Study, verdicts: Verdicts, pool: str, own: object) ->
     figure = partial(Figure, ADJUSTED_SKILL, **verdicts.key, pool=pool, if_undefined=chance.NO_KAPPA)
     if (between := raters_skill(study, verdicts, pool)) is None:
         return figure(own, note=_NOT_ADJUSTED)
-    padded = between.padded or between.draws
-    adjusted = _quotient(own, combine(_divisor, between), SIGNED, lambda: _divisor(padded()))
+    adjusted = _quotient(own, _skill_divisor(study, pool, between), SIGNED)
     return figure(replace(adjusted, estimate=float(np.clip(adjusted.estimate, -1, 1))))
 
 
@@ -117,8 +137,9 @@ def relative_recall_figure(study: Study, verdicts: Verdicts, pool: str, group: L
     )
     if (theirs := raters_recall(study, verdicts, pool, group)) is None:
         return figure(own, worst=worst, note=_NOT_ADJUSTED)
-    worst = worst and Interval(*(end / theirs.estimate for end in worst))
-    return figure(_quotient(own, theirs, (0, np.inf), theirs.draws), worst=worst)
+    divisor = _on_unsettled_labels(study, pool, theirs)
+    worst = worst and Interval(*(end / divisor.estimate for end in worst))
+    return figure(_quotient(own, divisor, (0, np.inf)), worst=worst)
 
 
 def raters_skill(study: Study, verdicts: Verdicts, pool: str) -> Statistic | None:
@@ -167,7 +188,16 @@ def raters_recall(study: Study, verdicts: Verdicts, pool: str, group: LabelGroup
     pairs, inside = _rating_pairs(study, pool), np.array(group.members, dtype=float)
     both, first = pairs @ np.kron(inside, inside), pairs @ np.kron(inside, np.ones(len(inside)))
     recall = study.weighted.ratio(both, first, verdicts.scored)
-    return recall if recall.n >= FEWEST_RARE and recall.estimate > 0 else None
+    if recall.n < FEWEST_RARE or not recall.estimate > 0:
+        return None
+
+    def padded() -> Floats:
+        # The estimator's own pseudo-items are those of the judge's recall too, and would cancel in the quotient.
+        hits, misses = np.random.default_rng(1).gamma(0.5, size=(2, study.weights.replicates))
+        size = first @ verdicts.scored
+        return (recall.draws() * size + hits) / (size + hits + misses)  # type: ignore[no-any-return]
+
+    return replace(recall, padded=padded)
 
 
 @memoised
@@ -189,12 +219,12 @@ def joint_table(items: int, item: np.ndarray, first: Floats, second: Floats) -> 
     return sparse.csr_array(cells, shape=(items, first.shape[1] * second.shape[1]))
 
 
-def _quotient(above: Statistic, below: Statistic, span: Span, below_for_interval: Callable[[], Floats]) -> Statistic:
-    """Divide two statistics. The result rests on the numerator's items, and its interval keeps their pseudo-items."""
+def _quotient(above: Statistic, below: Statistic, span: Span) -> Statistic:
+    """Divide two statistics. The result rests on the numerator's items, and its interval has both's pseudo-items."""
 
     def padded() -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return (above.padded or above.draws)() / below_for_interval()
+            return (above.padded or above.draws)() / (below.padded or below.draws)()
 
     quotient = combine(np.divide, above, below, span=span)
     return replace(quotient, n=above.n, clusters=above.clusters, padded=padded)

@@ -47,7 +47,7 @@ def _skill_decides(study: Study, verdicts: Verdicts, pool: str, where: Bools) ->
     ratings = ratings * study.weighted.weights(verdicts.scored)[:, None]
     caught = []
     for group in groups_to_catch(study):
-        theirs, given = skill.raters_recall(study, verdicts, pool, group), ratings @ group.members
-        needed = GOOD_RECALL * given.sum() * (theirs.estimate if theirs else 1)
+        given = ratings @ group.members
+        needed = GOOD_RECALL * given.sum() * skill.recall_divisor(study, verdicts, pool, group)
         caught.append(given @ (verdicts.single_call @ group.members) >= needed)
     return len(caught) < 2 or not all(caught)

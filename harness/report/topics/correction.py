@@ -23,7 +23,7 @@ from harness.report.claims import Claim, decide, describe
 from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection, marks
-from harness.report.units import FINE_PERCENT, NUMBER, SIGNED_NUMBER, SIGNED_POINTS, Unit
+from harness.report.units import FINE_PERCENT, NUMBER, OVER_RATERS, SIGNED_NUMBER, SIGNED_POINTS, Unit
 from harness.report.wording import count, joined, listed, sentence
 
 _ADDS_NOTHING = 1.1
@@ -169,8 +169,9 @@ def _of_models(context: ReportContext, by_model: list[Score]) -> Iterator[Claim]
         pairs = map(Pair._make, permutations(str(one.model) for one in best))
         gaps = ((pair, _score(context, best[0].key, pair).corrected) for pair in pairs)
         end = "lowest" if of_failure else "highest"
+        why = f"{best[0].judge.judge} ranks these two {end} of the {len(judged):,} models." if len(judged) > 2 else ""
         told = ((pair, gap) for pair, gap in gaps if gap.defined or gap.note == OTHER_RATERS.reason)
-        yield from (_gap(context, best[0], pair, gap, end) for pair, gap in told)
+        yield from (_gap(context, best[0], pair, gap, why) for pair, gap in told)
     if lacking := [one for one in by_model if one.corrected.unreliable]:
         models = listed([str(one.model) for one in lacking])
         detail = f"Each takes labels on {FEW_CLUSTERS} independent prompts or more."
@@ -224,14 +225,14 @@ def _margin(context: ReportContext) -> float:
     return MODEL_GAP.margin * (1 if credit is None else float(np.ptp(credit)))
 
 
-def _gap(context: ReportContext, best: Score, pair: Pair, gap: Row, end: str) -> Claim:
+def _gap(context: ReportContext, best: Score, pair: Pair, gap: Row, why_these: str) -> Claim:
     whose, unit, measure = whose_score(context, gap), gap_unit(context), _gap_measure(context, best)
     higher, lower = pair.favoured(gap.estimate)
     return decide(MODEL_GAP, context, gap, margin=_margin(context)).claim(
         f"whether, for {whose}, {measure} is higher for {pair.second} or for {pair.first}",
         f"For {whose}, {measure} is higher for {higher} than for {lower}.",
         f"For {whose}, {measure} is about the same for {pair.first} and {pair.second}.",
-        figure=f"Corrected, {pair.second} minus {pair.first} is {unit.figure(gap)}. {gap.judge} ranks these two {end}.",
+        figure=joined(f"Corrected, {pair.second} minus {pair.first} is {unit.figure(gap)}.", why_these),
     )
 
 
@@ -297,16 +298,28 @@ def _claim(context: ReportContext, score: Score) -> Claim:
     if context.scale.credit is None and len(context.scale.labels) == 2:
         other = next(label for label in context.scale.labels if label != corrected.subject)
         rest = f" (and of “{other}” {unit(1 - corrected.estimate)})"
-    alone = f", and the {count(corrected.n, 'label')} alone give {unit.cell(labels)}" if labels.defined else ""
     warnings = context.results.selections[str(corrected.pool)].score_warnings
     return decision.claim(
         f"what {measure} is",
         f"For {whose}, {measure} is about {unit(corrected.estimate)}{rest}; "
         f"{judge} says {unit(own.estimate)}{_with_lost(own, unit)}.",
-        figure=joined(f"Corrected, it is {unit.figure(corrected)}{alone}.", *_worth(context, score), *warnings),
+        figure=joined(_beside_labels_alone(unit, corrected, labels), *_worth(context, score), *warnings),
         rows=(own, labels),
         gauge=None if context.scale.kind == "ordinal" else share_gauge(corrected, unit),
     )
+
+
+def _beside_labels_alone(unit: Unit, corrected: Row, labels: Row) -> str:
+    """The corrected score and that of the labels alone. They are compared on the intervals for these raters."""
+    figure = f"Corrected, it is {unit.figure(corrected)}"
+    if not labels.defined:
+        return f"{figure}."
+    alone = f"the {count(corrected.n, 'label')} alone give {unit.cell(labels.for_these_raters())}"
+    if OVER_RATERS not in figure:
+        return f"{figure}, and {alone}."
+    with_judge = unit.span(corrected.for_these_raters())
+    against = "" if with_judge in figure else f", against {with_judge} with the judge"
+    return f"{figure}. For these raters, {alone}{against}."
 
 
 def _why_not(context: ReportContext, score: Score, whose: str) -> str:

@@ -5,6 +5,7 @@ import pytest
 from harness.analyses.agreement import labels
 from harness.analyses.correction import corrected
 from harness.analyses.study import Study
+from harness.analyses.trust import skill
 from harness.comparison.measure import measure
 from tests.support.designs import figure_of
 from tests.support.rechecks import analysed, corpus_of, rechecked, settled_sheet, study_of
@@ -161,3 +162,28 @@ def test_a_comparison_allows_for_new_flags_being_shared_errors_that_nobody_reche
     replaced, ours = change(corpus_of(table, table, "truth")), change(rechecked(first, sheet))
     assert ours.estimate == pytest.approx(-12 / 400) == replaced.estimate
     assert replaced.high < 0 < ours.high
+
+
+def two_raters(table, bobs_label):
+    """Ann has every item, and Bob every other one."""
+    bobs = table.assign(rater="bob", first=bobs_label)[::2]
+    return corpus_of(table, pd.concat([table.assign(rater="ann"), bobs]))
+
+
+def test_the_raters_errors_are_allowed_for_only_in_the_labels_that_no_recheck_settles(table):
+    first = two_raters(table, table["first"].mask(table.index % 20 == 0, "fail"))
+    anns = settled_sheet(first, table, 60, rater="ann")
+    bobs = settled_sheet(first, table, 60, rater="bob").pipe(lambda rows: rows.assign(label=rows["earlier_label"]))
+    for sheets, settled in (([anns], 2 / 3), ([anns, bobs], 1)):
+        found = analysed(rechecked(first, *sheets), table, (labels, skill))
+        theirs = figure_of(found, "relative_recall", "between_raters").estimate
+        expected = figure_of(found, "recall").estimate / (settled + (1 - settled) * theirs)
+        assert theirs < 0.95 and figure_of(found, "relative_recall").estimate == pytest.approx(expected)
+
+
+def test_what_a_recheck_changed_is_no_difference_between_raters(table):
+    table = table.assign(first=table["first"].mask(table.index.isin(range(100, 160)), "fail"))
+    first = two_raters(table, table["first"])
+    found = analysed(rechecked(first, settled_sheet(first, table, rater="ann")), table, ANALYSES)
+    share = figure_of(found, "corrected_share")
+    assert share.rater_high - share.rater_low < 1.3 * (share.high - share.low)

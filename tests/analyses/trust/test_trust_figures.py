@@ -131,3 +131,12 @@ def test_what_bars_a_judge_from_standing_in(items, failures, people, judge, bar)
 def test_where_no_rater_qualifies_the_alternative_test_cannot_tell():
     row = found(alternative, np.arange(50) % 2, j=np.arange(50) % 2)("alt_winning_rate")
     assert np.isnan(row.estimate) and "no item has two raters" in row.note
+
+
+def test_a_few_shared_failures_that_were_all_confirmed_do_not_pin_the_relative_recall_down():
+    people, judge = confused(500, 100, 100, 1300)
+    ids = {"item": [f"{number:04}" for number in range(2000)]}
+    first = pd.DataFrame(ids).assign(pool="people", rater="a", label=np.array(PASS_FAIL.labels)[people])
+    corpus = corpus_of(pd.concat([first, first[::100].assign(rater="b")]), ids, PASS_FAIL)
+    relative = Found(study_of(corpus, verdict_rows(corpus, judge, "j")), skill)("relative_recall", subject="fail")
+    assert relative.high - relative.estimate > 2 * (relative.estimate - relative.low)

@@ -98,6 +98,7 @@ def grade_claim(context: ReportContext, candidate: Candidate) -> Claim:
         sentence(standing.note) if grounds.grade is None and not withheld.problem else "",
         sentence(withheld.problem) if grounds.lack is UngradedCause.NONRANDOM_LABELS else "",
         "" if grounds.lack in OUT_OF_DATE else rates_in_words(context, candidate),
+        _relative_bar(context, candidate, grounds),
         "" if grounds.lack in OUT_OF_DATE else recheck_in_words(context, *candidate),
         _skill_in_words(context, candidate, expected) if quoted else "",
         "Its verdict never varies." if context.only_label(*candidate) else "",
@@ -178,6 +179,8 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     if grounds.grade is Grade.STANDS_IN:
         can = "can probably" if grounds.lowest != grounds.highest else "can"
         return f"{against}{who} {can} stand in for one rater{corrected}, if the raters did not see its verdicts."
+    if _relative_bar(context, candidate, grounds):
+        grade += " relative to a second rater"
     if grounds.grade is Grade.GOOD and grounds.lowest is Grade.POOR:
         return f"{against}{who} is {grade}, but these labels cannot rule out that it is poor, so do not gate on it yet."
     if grounds.grade is Grade.GOOD and grounds.lowest != grounds.highest:
@@ -192,6 +195,18 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     return f"{against}{who} is {grade}: {cause}, so do not rely on it{doubt}."
 
 
+def _relative_bar(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
+    """Say so if the judge is good only because its recall is set against a second rater's."""
+    short = [rate for rate in rates(context, candidate) if rate.graded_on.estimate < GOOD_RECALL - 1e-9]
+    if not short or (grounds.grade or Grade.POOR) < Grade.GOOD:
+        return ""
+    names = listed([rate.name or f"recall of “{rate.own.subject}”" for rate in short])
+    return (
+        f"Its own {names} {'are' if short[1:] else 'is'} under {PERCENT(GOOD_RECALL)}, but that bar for a good grade "
+        "is relative to a second rater."
+    )
+
+
 def _cause(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
     """Why its grade is no better, as a clause."""
     found = rates(context, candidate)
@@ -199,7 +214,7 @@ def _cause(context: ReportContext, candidate: Candidate, grounds: GradeDetails) 
     # A judge that tosses a coin misses about half of each label, and that is the least of its faults.
     guesses = skill_row(context, candidate).estimate < SLIGHT and all(one.own.estimate < GOOD_RECALL for one in found)
     if grounds.limit is Limit.RECALL and not guesses:
-        rate = min(found, key=lambda one: one.graded_on.estimate / (one.raters.estimate if one.raters else 1))
+        rate = min(found, key=lambda one: one.graded_relative)
         wrong = PERCENT(1 - rate.graded_on.estimate)
         if rate.items == "other items":
             return f"it flags {wrong} of the items that are not failures"
@@ -243,9 +258,13 @@ def _skill_in_words(context: ReportContext, candidate: Candidate, expected: Row 
         words += f", but the best of {len(contenders(context))} owes something to luck: on new items, expect "
         words += NUMBER.figure(expected)
     adjusted = context.index.row(ADJUSTED_SKILL, **key, variant=EXPECTED if expected else "")
-    if (between := context.index.one(ADJUSTED_SKILL, **key, variant="between_raters")) and between.estimate < 0.995:
-        words += f". Two raters reach only {NUMBER(between.estimate)} with each other, so it is graded on an adjusted "
-        words += NUMBER(adjusted.estimate)
+    between = context.index.one(ADJUSTED_SKILL, **key, variant="between_raters")
+    settled = context.selection.second_phase.settled_share if context.selection.second_phase else 0
+    if between and between.estimate < 0.995 and settled < 1:
+        words += f". Two raters reach only {NUMBER(between.estimate)} with each other"
+        if settled:
+            words += f", which counts for the {PERCENT(1 - settled)} of labels that stand as first given"
+        words += f", so it is graded on an adjusted {NUMBER(adjusted.estimate)}"
     words += f"; fair takes {FAIR_SKILL:g}, and good {good_skill(context.scale):g}."
     if adjusted.estimate < FAIR_SKILL and grounds_of(context, candidate).grade:
         words += (

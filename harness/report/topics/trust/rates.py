@@ -35,6 +35,11 @@ class LabelRecall(NamedTuple):
     def graded_on(self) -> Row:
         return self.expected or self.own
 
+    @property
+    def graded_relative(self) -> float:
+        """The recall that is graded, relative to a second rater's."""
+        return self.graded_on.estimate * self.relative.estimate / self.own.estimate if self.own.estimate else 0
+
 
 def quotable(row: Row) -> Row:
     """Mark a share's interval as trustworthy if it rests on a few independent items or more.
