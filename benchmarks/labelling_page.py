@@ -19,6 +19,7 @@ from playwright.sync_api import Browser, sync_playwright
 from benchmarks.report import OPENINGS, PAINTED, opening, texts
 from harness.config.loading import check_config
 from harness.labelling.command import write_sheet
+from tests.support.browser import until_ready
 
 ITEMS, CHARACTERS, KEYS = 1000, 10_000, 100
 TIME_KEYS = """window.waits = [];
@@ -64,6 +65,7 @@ def press_keys(browser: Browser, file: Path) -> None:
     page.evaluate(TIME_KEYS)
     before = cpu_seconds()
     for _ in range(KEYS):
+        until_ready(page)
         page.keyboard.press("1")
         page.evaluate(PAINTED)
     cpu, waits = cpu_seconds() - before, page.evaluate("waits")

@@ -81,6 +81,7 @@ def _page_data(sheet: LabellingSheet) -> dict[str, Any]:
     data = {
         "name": printable(sheet.name),
         "rater": sheet.rater,
+        "proposedRater": printable(sheet.proposed_rater),
         "savedPrefix": saved_prefix(sheet.name),
         "fields": [
             {

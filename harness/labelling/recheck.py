@@ -74,6 +74,9 @@ def write_recheck(
     seed = f"{out.stem}:{size}:{sum(len(one.corpus.metadata.rechecks) for one in parts)}"
     drawn = [recheck_sheet(one, size, seed) for one in parts]
     sheet = interleaved([one for one, _ in drawn])
+    if rater is not None:
+        ratings = parts[0].corpus.by_pool[parts[0].pool]
+        sheet = replace(sheet, proposed_rater=next(one for one in ratings.raters if name_key(one) == name_key(rater)))
     files = files_of(sheet, out)
     create(files)
     amounts = [

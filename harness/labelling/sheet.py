@@ -49,6 +49,8 @@ class LabellingSheet:
     and `judge_explanation`, as text. A pair's labels follow the sides as the row shows them."""
     rater: str = ""
     """Whom the sheet is for, or "" if its raters give their own names."""
+    proposed_rater: str = ""
+    """The name that a page offers, and that its rater may change."""
     name: str = "labels"
     """The name that the user gave the sheet's file, without its ending."""
 

@@ -14,7 +14,7 @@ from harness.corpus.load import load_corpus
 from harness.corpus.notes import notes_by_item
 from harness.labelling.command import write_sheet
 from harness.labelling.recheck import write_recheck
-from tests.support.browser import chromium
+from tests.support.browser import chromium, until_ready
 from tests.support.files import refused
 from tests.support.production import MODELS, configured, judged, labels_of, rate, settings, traffic
 
@@ -59,13 +59,14 @@ def begin(page, file, name="ana"):
 
 def press(page, *keys):
     for key in keys:
+        until_ready(page)
         page.keyboard.press(key)
 
 
 def answer(page, label):
     """Press the key that is printed on the label's button."""
     keys = "buttons => Object.fromEntries(buttons.map(b => [b.querySelector('b').innerText, b.innerText[0]]))"
-    page.keyboard.press(page.eval_on_selector_all(".active .choice", keys)[label].lower())
+    press(page, page.eval_on_selector_all(".active .choice", keys)[label].lower())
 
 
 def seen(page, kind):
@@ -296,3 +297,26 @@ def test_the_source_is_blind_and_allows_no_request(tmp_path):
     assert not re.search("|".join([*MODELS, "secret", "verdict"]), json.dumps(data) + hidden)
     assert json.loads(hidden)["reveal"] is None and '"tie"' not in hidden
     assert re.search(r"content=\"default-src 'none'; style-src 'sha256-\S+'; script-src 'sha256-\S+';", source)
+
+
+def test_a_recheck_proposes_its_rater_ignores_a_double_press_and_fits_a_phone(page, tmp_path):
+    table = traffic("nominal", 120).assign(truth="pass", verdict="pass")
+    config = judged(configured(tmp_path, "nominal", table, labels_of(table, rater="Ana")))
+    write_recheck(config, 110, tmp_path / "labels.html", rater="ana")
+    page.set_viewport_size({"width": 375, "height": 740})
+    begin(page, tmp_path / "labels.html", name="")
+    assert page.inner_text("#left") == "Ana"
+    twice = (
+        "key => [1, 2].forEach(() => document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+    )
+    page.evaluate(twice, "1")
+    assert page.inner_text("#place") == "Item 2 of 110"
+    press(page, "u")
+    assert page.inner_text("#last") == "Item 1: your first label, pass, stays. Settle it again"
+    press(page, "1")
+    until_ready(page)
+    page.evaluate(twice, "2")
+    assert (page.inner_text("#place"), page.locator(".reveal").count()) == ("Item 2 of 110", 1)
+    page.evaluate("answers.rows.forEach((_, row) => answers.change(row, {})), openItem(109)")
+    place, buttons = (page.locator(part).bounding_box() for part in ("#place", "nav"))
+    assert place["x"] + place["width"] <= buttons["x"]

@@ -14,3 +14,8 @@ def chromium():
         pytest.skip("Chromium is not installed: put `chromium` on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def until_ready(page):
+    """Wait out the moment in which a labelling page's new screen takes no answer."""
+    page.evaluate("new Promise((done) => setTimeout(done, state.readyAt - performance.now() + 5))")

@@ -1,6 +1,8 @@
 // What the keys and buttons do, and which view is shown.
 const VIEWS = ["welcome", "work", "overview"];
-const state = { view: "welcome", place: 0, row: 0, plain: false, unfolded: false, savedAs: "" };
+const state = { view: "welcome", place: 0, row: 0, plain: false, unfolded: false, savedAs: "", readyAt: 0 };
+/** For how many milliseconds a screen that an answer has opened takes no answer. */
+const DOUBLE_PRESS = 350;
 const isPaired = sheet.fields.some(({ name }) => name === "response_b");
 const stopwatch = new Stopwatch();
 /** The answers of the rater at work, and of any others who used this tab. */
@@ -49,7 +51,7 @@ function drawBar() {
   byId("place").textContent = state.view === "work" ? `Item ${state.place + 1} of ${total}` : `${done} of ${total} done`;
   byId("left").textContent = [answers.rater, left && `${duration(left)} left`].filter(Boolean).join(" · ");
   Object.assign(byId("progress"), { max: total, value: done });
-  byId("unsaved").textContent = unsaved ? ` (${unsaved} unsaved)` : "";
+  byId("unsaved").replaceChildren(...(unsaved ? [` (${unsaved}`, Object.assign(make("span"), { className: "wordy", textContent: " unsaved" }), ")"] : []));
   byId("save").classList.toggle("due", unsaved > 0);
   for (const node of commandButtons("undo")) node.disabled = !undoable.length;
   document.title = `${done}/${total} · ${sheet.name}`;
@@ -144,7 +146,7 @@ function drawOverview() {
 function openWelcome() {
   showView("welcome");
   const returning = sheet.rater ? [] : (lasting.get("raters") ?? []).filter((name) => !answers || nameKey(name) !== answers.key);
-  const known = answers?.rater ?? sheet.rater;
+  const known = answers?.rater ?? (sheet.rater || sheet.proposedRater);
   byId("task").textContent = `${counted(sheet.screens.length, "item")} to ${sheet.reveal ? "look at again" : "label"}${sheet.rater && `, for ${sheet.rater}`}`;
   byId("returning").replaceChildren(...returning.map((name) =>
     button("", () => start(name), `Go on as ${name} (${answersOf(name).done()} done)`)));
@@ -188,7 +190,14 @@ function choose(row, label) {
   byId("last").textContent = told;
   const next = firstOpenRow() ?? (isCorrection ? rows[rows.indexOf(row) + 1] : undefined);
   say(next === undefined ? told : `${told}. ${reveals ? "Now settle" : "Next"}: ${questionOf(next).text}`, false);
-  if (next === undefined) return openItem(answers.nextOpen(state.place));
+  if (next === undefined) openItem(answers.nextOpen(state.place));
+  else openQuestion(next, reveals);
+  if (next === undefined || reveals) state.readyAt = performance.now() + DOUBLE_PRESS;
+}
+
+/** Go on to another question about the same item. */
+function openQuestion(next, reveals) {
+  const { rows } = currentScreen();
   if (reveals) drawItem();
   activate(next);
   if (answeredField() === "settled") {
@@ -218,7 +227,8 @@ function undo() {
   if ("label" in fields && answers.isRevealed(sheet.screens[place])) return undo();
   answers.change(row, fields);
   openItem(place, row);
-  byId("last").textContent = `Item ${place + 1}: undone`;
+  const kept = `your first label, ${answers.rows[row].label}, stays`;
+  byId("last").textContent = `Item ${place + 1}: ${"settled" in fields ? `${kept}. Settle it again` : "undone"}`;
   say(byId("last").textContent, false);
 }
 
@@ -317,8 +327,8 @@ addEventListener("keydown", (event) => {
     if (key === "escape" || (key === "enter" && !event.shiftKey)) action = () => byId("place").focus({ preventScroll: true });
   } else if (!isTyping && !(key.startsWith("arrow") && (event.shiftKey || event.target.matches(".text-scrolls")))) {
     const choice = state.view === "work" && questionOf(state.row).choices.find((one) => one.key === key);
-    // A key that is held down must not label the items that follow.
-    if (choice) action = () => event.repeat || choose(state.row, choice.label);
+    // A key that is held down, or pressed twice, must not answer a screen that nobody has read.
+    if (choice) action = () => event.repeat || event.timeStamp < state.readyAt || choose(state.row, choice.label);
     else if (key === " " && state.view === "work" && !event.target.matches("button, summary")) action = () => scrollBy(0, pageHeight() * (event.shiftKey ? -1 : 1));
     else if (!event.repeat || key.startsWith("arrow")) action = COMMANDS[KEYS[state.view][key]];
   }
@@ -334,7 +344,7 @@ addEventListener("click", (event) => {
   if (event.detail && document.activeElement.matches("#work button, #work summary, #bar button")) byId("place").focus({ preventScroll: true });
 });
 // The second click of a double click would label the next item unseen.
-byId("questions").addEventListener("click", (event) => event.detail > 1 && stopwatch.seconds < 0.35 && event.stopPropagation(), true);
+byId("questions").addEventListener("click", (event) => event.timeStamp < state.readyAt && event.stopPropagation(), true);
 
 byId("start").addEventListener("submit", (event) => {
   event.preventDefault();
