@@ -28,6 +28,7 @@ from harness.sweep.batches import review_batches
 from harness.sweep.check import DriftCheck, check_judges
 from harness.sweep.cost_cap import accept_lost_log, refuse_lost_log
 from harness.sweep.design import Design, design_runs
+from harness.sweep.edited_labels import with_edited_labels
 from harness.sweep.finals import count_final, warn_of_earlier_finals
 from harness.sweep.identity import finish_run
 from harness.sweep.leaks import find_leaks
@@ -93,6 +94,7 @@ def run_audit(
             accept_lost_log(folder.calls)
         snapshots = sweep(designs, folder.calls, recheck, wait, reprice)
         check_live_scores(designs, snapshots, folder.calls)
+        snapshots = with_edited_labels(snapshots, folder.path)
         if folder.would_lose_results(snapshots):
             return _conclude(folder, _note_items_used(designs, snapshots, folder))
         snapshots = _note_items_used(designs, record_versions(designs, snapshots, folder, config.final), folder)

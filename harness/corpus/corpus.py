@@ -65,6 +65,8 @@ class Round:
     added_to_groups: dict[str, float] = field(default_factory=dict)
     """Under `by`, for each group that it was drawn from and that has grown since: the share of its items that are new.
     """
+    unfinished: int = 0
+    """How many of a sheet's items are unrated because a rater stopped before them."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,18 @@ class Recheck:
     """How many rows before the last answered one are missing."""
     candidates: int
     """How many labels it was drawn from."""
+
+
+@dataclass(frozen=True)
+class EditedLabel:
+    """A rating that had another label in an earlier run in this folder."""
+
+    pool: str
+    item: str
+    rater: str
+    first: str
+    after_recheck: int
+    """The round of the pool's last re-check before the edit, or 0."""
 
 
 @dataclass(frozen=True)
@@ -254,8 +268,8 @@ class Corpus:
         """The row of each item id, or `MISSING`."""
         return _places(items, self.items["item"])
 
-    def rating_rows(self, pool: str, labels: Sequence[RecheckedLabel]) -> Ints:
-        """The row in `ratings` of each of a pool's re-checked labels, or `MISSING`."""
+    def rating_rows(self, pool: str, labels: Sequence[RecheckedLabel | EditedLabel]) -> Ints:
+        """The row in `ratings` of each of these labels of a pool, or `MISSING`."""
         own = self.ratings.iloc[self.by_pool[pool].row if labels else []]
         rows = dict(zip(zip(own["item"].tolist(), own["rater"].tolist(), strict=True), own.index, strict=True))
         return np.array([rows.get((label.item, label.rater), MISSING) for label in labels], dtype=int)

@@ -30,6 +30,7 @@ _ALARMS = (rules.QUALITY_ALARM, rules.JUDGE_ALARM)
 _FIRST_LABELS = 100
 _MOST_REMEDIES = 3
 _LOST_TO_PLAN_FOR = 0.05
+_MANY_SKIPPED = 0.05
 
 
 def next_step(context: ReportContext, questions: Sequence[Question], chosen: Candidate | None) -> str:
@@ -131,10 +132,10 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
         yield from _advice([one for one in claims if not context.copied(one.rows[0])], rules.POOL_EFFECT)
     yield from _advice(claims, rules.PROBE_SUCCEEDS, rules.LOSSES, rules.POOR_SLICE)
     if grounds.lowest != grounds.highest and context.selection.skips:
-        yield f"Have the skipped rows labelled too, which would narrow the intervals behind the grade of {who}."
+        yield f"{_with_skipped_rows(context)}, which would narrow the intervals behind the grade of {who}."
     could_be_good = grounds.lowest != grounds.highest and (grounds.highest or 0) >= Grade.GOOD
     if could_be_good and grounds.items_to_settle and grounds.items_to_settle <= MOST_TO_SETTLE:
-        if (rechecked := context.selection.second_phase) and rechecked.unchecked + rechecked.outside >= FEW_CLUSTERS:
+        if _can_recheck_more(context):
             yield f"Re-check more labels, with `harness label --recheck`, to narrow the grade of {who}."
         yield f"Label more items, about {grounds.items_to_settle:,} in all, to settle the grade of {who}."
     if grounds.grade is Grade.FAIR:
@@ -151,6 +152,24 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
     for advice in filter(None, _advice(claims, rules.RERUNS, rules.ORDER)):
         yield f"{_AS_IT_IS} {who} as it is. One step would improve on that: {advice}"
     yield f"{NOTHING}: use {who}, and label a fresh sample whenever its model, its prompt or your data change."
+
+
+def _can_recheck_more(context: ReportContext) -> bool:
+    rechecked = context.selection.second_phase
+    return bool(rechecked and rechecked.unchecked + rechecked.outside >= FEW_CLUSTERS)
+
+
+def _with_skipped_rows(context: ReportContext) -> str:
+    """What to label where rows were skipped. A few of those are only a small part of what the intervals lack."""
+    skips, rounds = context.selection.skips, context.results.manifest.corpus.rounds
+    skipped = f"the {count(skips, 'skipped row')}"
+    if unfinished := sum(one.unfinished for one in rounds if one.pool == context.pool):
+        return f"Have the raters finish the {count(unfinished, 'item')} left on their sheets, and label {skipped}"
+    if skips >= _MANY_SKIPPED * context.selection.draws.rated.sum():
+        return "Have the skipped rows labelled too"
+    if _can_recheck_more(context):
+        return f"Re-check more labels, with `harness label --recheck`, and label {skipped}"
+    return f"Label more items, and {skipped} too"
 
 
 def _for_people(context: ReportContext, claims: list[Claim]) -> Iterator[str]:

@@ -73,7 +73,7 @@ class RunFolder:
             last, config=config, judges=(), warnings=(), data_hashes=hashes, criteria=tuple(folders), criterion=""
         )
         draft = self.path / "manifest.draft"
-        draft.write_bytes(_as_json(index))
+        draft.write_bytes(_as_json(replace(index, edited_labels=())))
         draft.replace(self.path / "manifest.json")
 
     def load_all(self) -> Iterator[Snapshot]:

@@ -10,7 +10,7 @@ from pydantic import SerializerFunctionWrapHandler, WrapSerializer
 
 from harness.config.judge import Price
 from harness.config.settings import Settings
-from harness.corpus.corpus import CorpusMetadata, LoadReport
+from harness.corpus.corpus import CorpusMetadata, EditedLabel, LoadReport
 from harness.judges.judge import Capabilities
 from harness.judges.support import Support
 from harness.messages import Message, Segment
@@ -113,6 +113,7 @@ class Manifest:
     """In the manifest of a named criterion, its name."""
     final: bool = False
     """Whether the items are the held-out ones, so that no output may show any of them."""
+    edited_labels: tuple[EditedLabel, ...] = ()
     messages: tuple[tuple[Segment, ...], ...] = ()
     """In the file only: the segments of each text above that was a `Message`. The first two formats have none."""
 

@@ -17,6 +17,8 @@ from harness.sweep.fixed_text import fixed_text
 from harness.sweep.held_out_in_prompts import held_out_in
 from harness.sweep.identity import identities
 from harness.trials.condition import Condition
+from harness.trials.exchange import Reply
+from harness.trials.parsing import Verdict
 
 _TRIAL = ["item", CONTENT, "condition", "order", "repeat"]
 
@@ -112,7 +114,7 @@ def _same_version(seen: Version, known: Sequence[Version], calls: CallLog) -> Ve
     """The known version that this run repeats, if any.
 
     Where one of the two has no identity, they are the same if they agree on all the trials that they share. A judge
-    that shares no trial with its latest version has shown no change.
+    that shares no trial with its latest version has shown no change, nor has a recorded one with the same verdicts.
     """
     if seen.identity and (same := [one for one in known if one.identity == seen.identity]):
         return same[-1]
@@ -125,9 +127,19 @@ def _same_version(seen: Version, known: Sequence[Version], calls: CallLog) -> Ve
         else:
             same_calls = both["key"].equals(both["key_then"]) and bool((both["key"] != "").all())
             same_replies = replies_of(both, "", calls) == replies_of(both, "_then", calls)
+            if not same_replies and seen.record.backend == one.record.backend == "recorded":
+                same_replies = _recorded_verdicts(seen, both, "") == _recorded_verdicts(one, both, "_then")
         if same_calls or (same_replies and not seen.identity):
             return one
     return None
+
+
+def _recorded_verdicts(version: Version, trials: pd.DataFrame, suffix: str) -> list[tuple[object, ...]]:
+    """Each trial's code and score, whatever else its reply says."""
+    parser = version.record.conditions[0].reading
+    pairs = list(zip(trials[f"code{suffix}"].fillna(-1).tolist(), trials[f"reply{suffix}"].tolist(), strict=True))
+    found = {(code, text): Verdict(code) if code >= 0 else parser.parse(Reply(text)) for code, text in set(pairs)}
+    return [(found[pair].code, found[pair].score) for pair in pairs]
 
 
 def replies_of(trials: pd.DataFrame, suffix: str, calls: CallLog) -> Collection[tuple[object, ...]]:

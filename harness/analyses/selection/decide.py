@@ -9,6 +9,7 @@ from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.selection.by_group import allowing_for_groups, groups_of, stratified
 from harness.analyses.selection.by_label import weighted_to_true_shares
 from harness.analyses.selection.by_verdict import post_stratified
+from harness.analyses.selection.edited import unless_edited_toward_a_judge
 from harness.analyses.selection.judged import Judges, judges_of_all_items, labels_contradict_judges, random_sample_p
 from harness.analyses.selection.selection import DRAW_A_SHEET, FEW_UNREACHED, Selection, Withheld, Withholding
 from harness.corpus.corpus import OVERRIDES, Round
@@ -47,6 +48,10 @@ _SHEET_FOR = "have the {} pool rate a random sheet too, from `harness label --po
 
 def select_for_each_pool(study: "Study") -> dict[str, Selection]:
     """Each pool's `Selection`, for a `study` of all the items."""
+    return {pool: unless_edited_toward_a_judge(study, pool, found) for pool, found in _both_phases(study).items()}
+
+
+def _both_phases(study: "Study") -> dict[str, Selection]:
     if not study.corpus.metadata.rechecks:
         return _first_phase(study)
     from harness.analyses.selection.rechecked import before_rechecks, with_second_phase

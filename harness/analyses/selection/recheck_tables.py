@@ -5,10 +5,12 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from harness.analyses.figure import Outputs, Table
+from harness.analyses.figure import Caveat, Outputs, Table
 from harness.analyses.keys import TableKind
+from harness.analyses.selection.edited import edits_of
 from harness.analyses.study import Study
 from harness.corpus.corpus import DISAGREEMENTS
+from harness.messages import public
 
 RECHECKED_LABELS = TableKind("rechecked_labels", "Each label that was re-checked: as first given, blind, and settled.")
 RECHECKED_MISSES = TableKind(
@@ -17,6 +19,12 @@ RECHECKED_MISSES = TableKind(
 
 
 def analyse(study: Study) -> Outputs:
+    for pool in study.corpus.pools if study.manifest.edited_labels else ():
+        selection = study.selections[pool]
+        if (edited := len(edits_of(study.population, pool, selection).item)) and not selection.withholding.problem:
+            whose = f" of the {pool} pool" if study.pairs else ""
+            labels_were = f"labels{whose} were" if edited > 1 else f"label{whose} was"
+            yield Caveat(public(f"{edited:,} {labels_were} overwritten after an earlier run in this folder."))
     if not study.corpus.metadata.rechecks:
         return
     from harness.analyses.selection.rechecked import rechecked_labels

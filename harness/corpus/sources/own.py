@@ -23,6 +23,7 @@ from harness.corpus.sources.joins import check_task_numbers, count_once
 from harness.corpus.sources.log_files import source_files
 from harness.corpus.sources.log_tables import check_one_score
 from harness.corpus.sources.sheet import format_of, is_blank, sheet_labels, sheet_options
+from harness.corpus.sources.unread_saves import unread_save_warnings
 from harness.corpus.tables.build import Inputs
 from harness.corpus.tables.columns import (
     STANDARD_COLUMNS,
@@ -89,8 +90,9 @@ def read_own(config: Config) -> Inputs:
     item_files = listed((table.short_name for table in items), 3)
     title = item_files if items and (config.sample.takes_unrated or not exports) else _title(exports)
     keyed = [options.columns for export, options in exports if not is_sheet(export.table)] or [item_options.columns]
+    warnings = (*check_task_numbers(ratings, numbered, items, config), *unread_save_warnings(config))
     return Inputs(
-        CorpusMetadata(title, scale, (), warnings=tuple(check_task_numbers(ratings, numbered, items, config))),
+        CorpusMetadata(title, scale, (), warnings=warnings),
         ratings,
         items,
         tidy(raters[0], rater_options, corpus.columns) if raters else None,

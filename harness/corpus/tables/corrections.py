@@ -43,7 +43,7 @@ def refuse_corrections(ratings: pd.DataFrame, config: Config) -> None:
                 f"some items have a second row with another label from the same rater ({changed:,} in all, such as "
                 f"{quoted(first['item'])} by {who}). These look like corrections, and would be averaged with the "
                 "labels that they correct.\n"
-                "To correct labels after reading a judge's misses, remove these rows and use `harness label "
-                "--recheck`, since correcting only the misses flatters the judge. To mend a typing error, change the "
-                "first row. If the rows are further ratings, name their raters or set `corpus.repeated_ratings: true`.",
+                "To correct labels, remove these rows, leave the first labels as they are, and use `harness label "
+                "--recheck`. Correcting only a judge's misses flatters it, and so does overwriting them. If the rows "
+                "are further ratings, name their raters or set `corpus.repeated_ratings: true`.",
             )

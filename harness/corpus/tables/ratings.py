@@ -59,7 +59,8 @@ def ratings_among(responses: Table, options: RatingOptions) -> Table:
     """The responses that have a label, with their ids checked and their times and orders parsed."""
     table = responses
     for reason in (BLANK, NOT_APPLICABLE, NULL):
-        table = table.without(table[RESPONSE] == reason, public(reason))
+        words = "answered “cannot tell”, or the like" if reason == NULL and is_sheet(table) else reason
+        table = table.without(table[RESPONSE] == reason, public(words))
     table = table.with_frame(table.frame.drop(columns=RESPONSE))
     require_filled(table, "item")
     refuse_mangled_ids(table)

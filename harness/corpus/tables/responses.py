@@ -122,6 +122,7 @@ def _round(rows: pd.DataFrame, corpus: Corpus, growth: Growth) -> Round:
         found,
         by_sheet=True,
         deleted=deleted,
+        unfinished=rows["item"][~rated & ~is_in(rows["item"], rows["item"][answered | passed_over])].nunique(),
         items=items,
         added=added,
         added_to_groups=added_to_groups,

@@ -21,7 +21,7 @@ from harness.judges.recorded.logs import narrow_log
 from harness.judges.recorded.matching import ItemKeys, no_match
 from harness.judges.recorded.scores import scores_as_replies
 from harness.judges.recorded.shapes import about_criterion, is_beside_ratings, once_an_item, one_row_a_call
-from harness.judges.recorded.trials import NO_TRIALS, combine, on_other_items, read_trials
+from harness.judges.recorded.trials import NO_TRIALS, combine, on_other_items, read_trials, with_explanations
 from harness.messages import public
 from harness.spelling import name_key
 from harness.trials.parsing import ReplyParser, numbered
@@ -67,6 +67,8 @@ def build(settings: RecordedConfig, config: Config, corpus: Corpus) -> RecordedV
         for table in tables:
             check_whose_failures(table, settings)
         tables = [once_an_item(without_raters_confidence(table)) for table in tables]
+    elif settings.format == PLAIN_TABLE:
+        tables = [with_explanations(table, settings) for table in tables]
     tables = [with_confidence_read(table, needed=config.primary.max_error is not None) for table in tables]
     used = [table for table in tables if len(table)] or tables
     items = ItemKeys(corpus)

@@ -27,6 +27,9 @@ from harness.trials.formats import built_in_formats
 from harness.trials.parsing import ReplyParser
 from harness.trials.parsing.confidence import CONFIDENCE
 
+EXPLANATION = "its explanation"
+"""The column of the judge's reasons for its `label`, from which no verdict is read."""
+_EXPLANATION_NAMES = ("explanation", "reasoning", "rationale", "critique", "justification", "reason")
 _TRIAL = ["item", "condition", "order", "repeat"]
 NO_TRIALS = pd.DataFrame(columns=[*_TRIAL, "code", "reply"], dtype="str")
 
@@ -66,6 +69,9 @@ def read_trials(
         },
         index=table.frame.index,
     )
+    if EXPLANATION in table and not (settings.extracts or settings.scores):
+        # Where a row has no label, its reply would be read for a verdict.
+        rows["reply"] = rows["reply"].mask((rows["code"] != MISSING) & (rows["reply"] == ""), table[EXPLANATION])
     if CONFIDENCE in table:
         rows[CONFIDENCE] = table[CONFIDENCE]
     if corpus.scale.paired and not (settings.codes or settings.verdicts or settings.extracts or settings.scores):
@@ -88,6 +94,14 @@ def read_trials(
     others = rows.reset_index(drop=True).assign(item=other_ids(table, items) if unmatched.any() else "")
     others = others[unmatched & (others["item"] != "")]
     return FileTrials(table, trials, table.without(unmatched, public("matched no item")).load_report, others)
+
+
+def with_explanations(table: Table, settings: RecordedConfig) -> Table:
+    """The table with `EXPLANATION`, if a column is named like one. Beside a `rater`, it may be that person's."""
+    names = [name for name in _EXPLANATION_NAMES if name in table]
+    if not names or "rater" in table or "reply" in table or "reply" in settings.columns:
+        return table
+    return table.assign(**{EXPLANATION: table[names[0]]})
 
 
 def _replies_alone(table: Table) -> Table:
