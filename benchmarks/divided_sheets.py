@@ -1,6 +1,6 @@
 """Bias and coverage where a sheet is divided between two simulated raters, one of whom may not finish.
 
-    python -m benchmarks.divided_sheets [--runs 150]
+    python -m benchmarks.divided_sheets [--runs 300]
 
 Each run writes the files of `harness label --items 200 --raters ana,ben`, fills them in, and reads them back. A cell
 gives the bias in points, how often the 95% interval covers the truth, and its mean width in points.
@@ -73,7 +73,7 @@ def run(folder: Path, seed: int) -> list[list[tuple[float, float, float]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=150)
+    parser.add_argument("--runs", type=int, default=300)
     with tempfile.TemporaryDirectory() as folder:
         found = np.array([run(Path(folder), seed) for seed in range(parser.parse_args().runs)])
     print(f"| Scenario | {' | '.join(FIGURES)} |\n|{'---|' * (1 + len(FIGURES))}")

@@ -94,3 +94,15 @@ def test_a_run_without_ratings_asks_most_items_once_counts_its_calls_and_names_t
     assert audit.status == 1
     assert "is undefined: no labels" in audit.failed_gates[0]
     pd.testing.assert_frame_equal(harness.rebuild(audit.folder).results, audit.results)
+
+
+def test_the_labels_alone_are_compared_for_these_raters_and_two_models_need_no_rank(tmp_path):
+    table = traffic("nominal").query("model != 'cedar'")
+    strict = labels_of(table[100:200], rater="bob").assign(
+        label=lambda rows: rows["label"].where(rows.index % 4 > 0, "fail")
+    )
+    text, subsection, _ = told(tmp_path, "nominal", table, pd.concat([labels_of(table[:100], rater="ann"), strict]))
+    labels = subsection.claims[0].rows[-1]
+    assert labels.rater_high > labels.high + 0.01
+    assert f"For these raters, the 200 labels alone give {labels.estimate:.1%} ({labels.low:.1%} to" in text
+    assert "minus" in subsection.claims[1].text and "ranks" not in subsection.claims[1].text

@@ -11,7 +11,7 @@ from harness.gates import Gated, apply_gates
 from harness.report.context import ReportContext
 from harness.report.summary import summarise
 from tests.support.reports import results_of, said
-from tests.support.studies import figure
+from tests.support.studies import corpus_of, figure
 from tests.support.trusted import STARS, confused, rated, slipped
 from tests.support.verdict_cases import FAILURE, audit, claim_of, grounds, pairs, screen, text_of, with_columns
 
@@ -144,7 +144,7 @@ def test_beside_one_careless_rater_a_perfect_judge_is_told_to_recheck_the_labels
     people, judge = confused(20, 34, 0, 446)
     summary = screen(audit(people, j=judge))
     assert "unless the misses are the rater's own mistakes" in claim_of(summary, "grade").headline
-    assert summary.next_step.startswith("Have a second person re-check the failures that j missed, on a sheet")
+    assert summary.next_step.startswith("Have a second person re-check the failures that j missed, on a page")
 
 
 def test_beside_three_careless_raters_a_perfect_judge_is_not_poor():
@@ -251,3 +251,12 @@ def test_a_good_judge_that_could_be_poor_is_not_yet_fit_to_gate_on():
     summary = screen(audit(people, j=judge))
     assert claim_of(summary, "grade").headline.endswith("so do not gate on it yet.")
     assert summary.next_step.startswith("Label more items")
+
+
+def test_a_good_grade_with_a_recall_under_80_percent_says_that_the_bar_is_relative():
+    first, judge = confused(450, 150, 150, 1250)
+    corpus, verdicts = rated([first, first ^ (np.arange(2000) % 400 == 0)], j=judge)
+    ratings = corpus.ratings[(corpus.ratings["rater"] == "0") | (corpus.ratings["item"].astype(int) % 80 == 0)]
+    grade = claim_of(screen(results_of(corpus_of(ratings, corpus.items, corpus.scale), verdicts, **FAILURE)), "grade")
+    assert "good relative to a second rater" in grade.headline
+    assert "Its own true positive rate is under 80%, but that bar for a good grade is relative" in grade.detail

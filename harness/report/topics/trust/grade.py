@@ -165,6 +165,8 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
             return f"{who} has no grade{against}, so do not rely on it."
         return f"These data cannot grade {who}{against}, so do not rely on it yet."
     against = f"Against the {context.pool} pool, " if context.pairs else ""
+    if grounds.grade is Grade.GOOD and _relative_bar(context, candidate, grounds):
+        grade += " relative to a second rater"
     periods = context.index.table(PERIODS, **candidate.key, pool=context.pool)
     if grounds.grade >= Grade.GOOD and len(periods) and not periods["labels"].iloc[-1]:
         grade = grade.replace("can stand in", "able to stand in")
@@ -179,8 +181,6 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     if grounds.grade is Grade.STANDS_IN:
         can = "can probably" if grounds.lowest != grounds.highest else "can"
         return f"{against}{who} {can} stand in for one rater{corrected}, if the raters did not see its verdicts."
-    if _relative_bar(context, candidate, grounds):
-        grade += " relative to a second rater"
     if grounds.grade is Grade.GOOD and grounds.lowest is Grade.POOR:
         return f"{against}{who} is {grade}, but these labels cannot rule out that it is poor, so do not gate on it yet."
     if grounds.grade is Grade.GOOD and grounds.lowest != grounds.highest:
