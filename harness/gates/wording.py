@@ -129,7 +129,8 @@ class Wording:
         if metric.unit == "count":
             return f"{value:,g}"
         if metric.unit == "points" or (metric.unit == "share" and (self.audit.differences or self._is_a_difference)):
-            text = f"{100 * value:.{digits}g} points"
+            text = f"{100 * value:.{digits}g}"
+            text += " point" if text.lstrip("-") == "1" else " points"
         elif metric.unit == "share":
             text = f"{100 * value:.{digits}g}%"
         else:
