@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from scipy import special
 
-from harness.analyses.rows import FEW_CLUSTERS, Row
+from harness.analyses.rows import Row
 from harness.stats.multiple_comparisons import bonferroni
+from harness.stats.statistic import FEW_CLUSTERS
 
 VERDICT_MARGIN, AGREEMENT_MARGIN, SLICE_MARGIN, CORRELATION_MARGIN = 0.05, 0.02, 0.1, 0.1
 """Equivalence margins, the largest effects that would not matter. In order, they are for a lean, a pool gap or a change

@@ -9,11 +9,11 @@ import numpy as np
 
 from harness.analyses.figure import Figure, Measured, Undefined
 from harness.analyses.keys import Metric
-from harness.analyses.rows import FEW_CLUSTERS, KEY, ROUNDED_Z_95, UNCOUNTED, InferenceBasis, Row
+from harness.analyses.rows import KEY, ROUNDED_Z_95, UNCOUNTED, InferenceBasis, Row
 from harness.stats.arrays import MISSING, variance
 from harness.stats.multiple_comparisons import holm
 from harness.stats.rater_variance import rater_interval
-from harness.stats.statistic import Statistic, p_value, percentile_interval, t_critical_value
+from harness.stats.statistic import FEW_CLUSTERS, Statistic, p_value, percentile_interval, t_critical_value
 
 ONE_CLUSTER = Undefined("no interval: it rests on one cluster")
 _FIGURES_A_BATCH = 500

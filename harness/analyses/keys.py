@@ -78,6 +78,11 @@ class Pair(NamedTuple):
 Name = str | Pair
 
 
+def names_in(name: Name) -> tuple[str, ...]:
+    """The two names of a pair, or the one name."""
+    return tuple(name) if isinstance(name, Pair) else (name,)
+
+
 def one_or_pair(first: str, second: str) -> Name:
     return first if first == second else Pair(first, second)
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from harness.analyses.keys import Metric, Name, Pair, Probe, Slice
 from harness.stats.arrays import MISSING
-from harness.stats.statistic import FEW_CLUSTERS as FEW_CLUSTERS
-from harness.stats.statistic import Interval
+from harness.stats.statistic import FEW_CLUSTERS, Interval
 
 SIGNIFICANCE_LEVEL = 0.05
 """The significance level of the p-values in the tables. Claims have stricter ones, in `claim_rules.py`."""
@@ -116,6 +115,10 @@ class Row(NamedTuple):
             return self
         basis = InferenceBasis(least_p=self.basis.least_p)
         return self._replace(rater_low=math.nan, rater_high=math.nan, basis=basis)
+
+    def emptied(self, reason: str) -> "Row":
+        """Return the row with its values withheld for this reason."""
+        return Row(**{part: getattr(self, part) for part in (*KEY, "probe")}, note=f"withheld: {reason}", withheld=True)
 
     def complement(self) -> "Row":
         """Return the row of one minus this share."""

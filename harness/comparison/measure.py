@@ -11,7 +11,7 @@ from harness.analyses.agreement.labels import RECALL, groups_to_catch
 from harness.analyses.figure import Caveat
 from harness.analyses.inference import rows_of
 from harness.analyses.results import Results
-from harness.analyses.rows import KEY, Row
+from harness.analyses.rows import Row
 from harness.analyses.selection.widening import widened_change
 from harness.analyses.selection.withholding import reason_to_withhold
 from harness.analyses.study import Study
@@ -108,7 +108,7 @@ def measure(earlier: Study, later: Study) -> Compared:
     )
     for row, (difference, test) in zip(estimated, found, strict=True):
         if reason := _why_withheld(later, row):
-            rows.append(Row(**{part: getattr(row, part) for part in KEY}, note=f"withheld: {reason}", withheld=True))
+            rows.append(row.emptied(reason))
             if test and row.metric is RECALL:
                 unchecked.append(f"The recalls of {row.judge} are withheld: {reason}.")
         else:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.analyses.rows import FEW_CLUSTERS, Row
+from harness.analyses.rows import Row
 from harness.analyses.selection.withholding import CORRECTED, reason_not_to_gate
 from harness.config.settings import Gate
 from harness.gates.alarms import doubt_over_time, out_of_date, why_it_rings
@@ -12,6 +12,7 @@ from harness.gates.checks import limit_problem, value_range
 from harness.gates.selection import Gated, selected, unmatched
 from harness.gates.wording import Wording, gate_title
 from harness.messages import Message, public, spaced
+from harness.stats.statistic import FEW_CLUSTERS
 
 _PARTS_OF_A_SCALE = ("metric", "rule", "subject")
 _TOLERANCE = 1e-12

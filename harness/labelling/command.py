@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from harness import limits
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.config.narrowing import for_each_criterion
 from harness.config.root import Config
 from harness.config.tables import paths_of
@@ -31,6 +30,7 @@ from harness.labelling.sheet import LabellingSheet, blind_sheet, interleaved
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING
 from harness.stats.draws import LABELS_A_MODEL
+from harness.stats.statistic import FEW_CLUSTERS
 
 _LARGEST_ATTACHMENT = 18_000_000
 """The bytes that fit in a mail of 25 MB, once they are encoded."""

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from harness.analyses.rows import FEW_CLUSTERS
+from harness.stats.statistic import FEW_CLUSTERS
 
 FEW_ITEMS = FEW_CLUSTERS
 _SETTING = ["epsilon", "pool_size", "scheme", "metric"]

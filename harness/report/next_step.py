@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.analyses import claim_rules as rules
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.trust.grades import Grade, Limit
 from harness.analyses.trust.standing import STANDING
 from harness.gates import GateOutcome
@@ -18,6 +17,7 @@ from harness.report.topics.trust.ranking import Candidate, grounds_of, headline_
 from harness.report.topics.trust.remedies import remedy
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, listed, ratings_of
+from harness.stats.statistic import FEW_CLUSTERS
 
 NOTHING = "Nothing"
 """How the step begins where there is none."""

@@ -25,9 +25,10 @@ from harness.analyses.correction.sides import scored_side
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice, TableKind
 from harness.analyses.rater_terms import rater_term
+from harness.analyses.replies.missing import MANY_LOST
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.selection.judged import judges_of_all_items
-from harness.analyses.selection.selection import DRAW_A_SHEET, FEW_UNREACHED
+from harness.analyses.selection.selection import DRAW_A_SHEET, FEW_UNREACHED, SURELY_DRAWN
 from harness.analyses.study import Study
 from harness.corpus.groups import Groups
 from harness.corpus.sample import Role
@@ -44,9 +45,6 @@ CORRECTED_SHARE = Metric("corrected_share", "share").means(
 LABEL_WORTH = TableKind("label_worth", "What a judge was worth in labels, and how many more would halve the interval.")
 
 _MOST_MODELS = 300
-_MANY_LOST = 0.05
-_SURELY_DRAWN = 7
-"""A model that should have had so many labels has none by chance about once in a thousand draws."""
 _GROUPS_UNSEEN = Undefined("the judge saw too little of some groups to speak of all items")
 
 
@@ -66,7 +64,7 @@ def analyse(study: Study) -> Outputs:
             yield Caveat(public("`by` compares groups by their corrected scores, which take a judge."), serious=True)
     worth: list[dict[str, Any]] = []
     for verdicts, judged in judges.items():
-        if (lost := int((np.isnan(judged.scores[:, 0]) & ~judged.left_out).sum())) > _MANY_LOST * len(judged.rows):
+        if (lost := int((np.isnan(judged.scores[:, 0]) & ~judged.left_out).sum())) > MANY_LOST * len(judged.rows):
             text = f"{verdicts.judge} has no usable verdict on {lost:,} of {len(judged.rows):,} items."
             effect = "Its own figures leave them out. Only a score that is corrected with labels covers them."
             yield Caveat(public(f"{text} {effect}"), serious=True)
@@ -191,7 +189,7 @@ class _Figures:
             np.bincount(of - MISSING, minlength=len(groups.names) + 1)
             for of in (groups.of_item[unrated], groups.of_item[rows[unrated[rows]]])
         )
-        missed = sizes[(seen == 0) & (sizes * seen.sum() >= _SURELY_DRAWN * sizes.sum())]
+        missed = sizes[(seen == 0) & (sizes * seen.sum() >= SURELY_DRAWN * sizes.sum())]
         return bool(missed.sum() > FEW_UNREACHED * len(unrated))
 
     def _unlabelled_model(self) -> str:
@@ -203,7 +201,7 @@ class _Figures:
         for number in missed if len(items.labelled) and not labelled.own_sheets else ():
             its = (models == number).any(axis=1)
             clusters, among, drawn = (len(np.unique(items.cluster[of])) for of in (its, slice(None), items.drawn))
-            if min(items.drawn.sum() * its.mean(), drawn * clusters / among) >= _SURELY_DRAWN:
+            if min(items.drawn.sum() * its.mean(), drawn * clusters / among) >= SURELY_DRAWN:
                 return names[int(number)]
         return ""
 

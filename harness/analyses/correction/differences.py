@@ -8,8 +8,8 @@ import numpy as np
 from harness.analyses.correction.estimates import JUDGE_ALONE, Correction, Estimates, ScoreEstimate
 from harness.analyses.figure import Undefined
 from harness.analyses.keys import Pair
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.stats.arrays import MISSING, Ints
+from harness.stats.statistic import FEW_CLUSTERS
 
 OTHER_RATERS = Undefined("no rater labelled both, so a difference may be one between their raters")
 _ENOUGH_RATERS = 5

@@ -38,7 +38,7 @@ def periods_of(study: Study) -> Groups | None:
 
 def watched_verdicts(study: Study) -> list[Verdicts]:
     """The verdicts that have alarms: those that reach all items, other than a fixed rule's."""
-    fixed = {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
+    fixed = study.manifest.baselines
     return [verdicts for verdicts in judges_of_all_items(study.population) if verdicts.judge not in fixed]
 
 

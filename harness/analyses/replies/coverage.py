@@ -5,10 +5,10 @@ import numpy as np
 from harness.analyses.figure import Caveat, Figure, Outputs, Undefined
 from harness.analyses.keys import Metric
 from harness.analyses.replies.missing import MANY_LOST, without_verdict
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.study import Study
 from harness.corpus.sample import REST, SPLIT, STRATA, UNRATED
 from harness.messages import marked, public
+from harness.stats.statistic import FEW_CLUSTERS
 from harness.store.manifest import JudgeRecord
 from harness.verdicts.by_item import Verdicts
 

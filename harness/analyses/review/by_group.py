@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.analyses.figure import Measured
 from harness.analyses.selection.by_group import groups_of
+from harness.analyses.selection.selection import SURELY_DRAWN
 from harness.analyses.study import Study
 from harness.corpus.groups import Groups
 from harness.memo import memoised
@@ -13,8 +14,6 @@ from harness.stats.arrays import MISSING, Bools, Ints
 from harness.stats.risk_control import SIGNIFICANCE_LEVEL, Labelled, rate_interval, weighted_rate
 from harness.stats.statistic import Interval
 
-_SURELY_DRAWN = 7
-"""A model that should have had so many labels has none by chance about once in a thousand draws."""
 _GROUP_LEVEL = 0.2
 """The significance level at which a group goes to people. It is lenient, since a false alarm costs only that group's
 automation, and a miss lets errors through. A span of periods takes a strict test, since it removes the threshold."""
@@ -33,7 +32,7 @@ def in_labelled_groups(study: Study, pool: str) -> Bools:
         return np.isin(groups.of_item, groups.of_item[labelled])
     names, models = study.corpus.models
     sizes, labels = (np.bincount(of.ravel() - MISSING, minlength=len(names) + 1) for of in (models, models[labelled]))
-    missed = (labels == 0) & (sizes * labelled.mean() >= _SURELY_DRAWN)
+    missed = (labels == 0) & (sizes * labelled.mean() >= SURELY_DRAWN)
     missed[0] = False  # These items name no model.
     covered: Bools = ~missed[models - MISSING].any(axis=1)
     return covered

@@ -11,7 +11,6 @@ from harness.analyses.review.by_group import in_labelled_groups
 from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
 from harness.analyses.review.decisions import decisions_of
 from harness.analyses.review.score_rules import cuts_fitted_to, decided_by
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.selection.judged import JudgedItems, judges_of_all_items, random_sample_p
 from harness.analyses.selection.selection import DRAW_A_SHEET
@@ -20,6 +19,7 @@ from harness.analyses.trust.leaks import why_flattered
 from harness.corpus import rules
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.risk_control import Labelled, fewest_labels
+from harness.stats.statistic import FEW_CLUSTERS
 from harness.verdicts.by_item import Verdicts
 
 _ONE_IN = 4

@@ -34,7 +34,7 @@ _FEWEST_CLUSTERS = 10
 
 def reviewed_judges(study: Study) -> dict[str, Verdicts]:
     """Return the primary verdicts of the judges to review. A baseline counts only where there is no other judge."""
-    baselines = {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
+    baselines = study.manifest.baselines
     return {judge: verdicts for judge, verdicts in study.primary.items() if judge not in baselines} or study.primary
 
 

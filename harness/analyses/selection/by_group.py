@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.selection.selection import FEW_UNREACHED, GroupSampling, Selection, Withheld, Withholding
 from harness.corpus.groups import Groups, groups_in
 from harness.corpus.rounds import Draws
 from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.draws import FEWEST_IN_A_GROUP
+from harness.stats.statistic import FEW_CLUSTERS
 
 if TYPE_CHECKING:
     from harness.analyses.study import Study
 
-_DRAW_FOR_IT = "label 20 rows or more of a sheet from `harness label --group`"
+_DRAW_FOR_IT = f"label {FEW_CLUSTERS} rows or more of a sheet from `harness label --group`"
 
 
 def groups_of(study: "Study") -> Groups | None:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.selection.by_group import allowing_for_groups, groups_of, stratified
 from harness.analyses.selection.by_label import weighted_to_true_shares
 from harness.analyses.selection.by_verdict import post_stratified
@@ -19,6 +18,7 @@ from harness.corpus.sample import Role
 from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools
 from harness.stats.randomness import RANDOMNESS_LEVEL
+from harness.stats.statistic import FEW_CLUSTERS
 
 if TYPE_CHECKING:
     from harness.analyses.study import Study

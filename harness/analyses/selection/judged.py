@@ -60,7 +60,7 @@ def judges_of_all_items(study: "Study") -> Judges:
 
 def real_primary(study: "Study") -> list[Verdicts]:
     """The headline verdicts of each judge that is not a baseline."""
-    baselines = {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
+    baselines = study.manifest.baselines
     return [verdicts for judge, verdicts in study.primary.items() if judge not in baselines]
 
 

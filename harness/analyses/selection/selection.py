@@ -8,12 +8,15 @@ from typing import NamedTuple
 from harness.corpus.rounds import Draws
 from harness.stats.arrays import Bools, Floats, Ints
 from harness.stats.estimator import PostStrata, Replicated
+from harness.stats.statistic import FEW_CLUSTERS
 
 FEW_UNREACHED = 0.02
 """The largest share of the items that may lie outside the sampling frame, with no label to stand for them. Up to it, a
 corrected score's interval is widened to cover them. Beyond it, the score is withheld.
 """
-DRAW_A_SHEET = "label 20 rows or more of a random sheet from `harness label`"
+SURELY_DRAWN = 7
+"""A model that should have had so many labels has none by chance about once in a thousand draws."""
+DRAW_A_SHEET = f"label {FEW_CLUSTERS} rows or more of a random sheet from `harness label`"
 JUDGE_ALL_ITEMS = "list all items under `corpus.items`, and set `sample.from: all`"
 
 

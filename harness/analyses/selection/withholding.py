@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.figure import Analysis, Caveat, Figure, Outputs, Table
-from harness.analyses.keys import Name, Pair, Slice
-from harness.analyses.rows import KEY, Row
+from harness.analyses.keys import Name, Pair, Slice, names_in
+from harness.analyses.rows import Row
 from harness.analyses.selection.selection import Selection, Withheld
 from harness.analyses.study import Study
 from harness.memo import memoised
@@ -79,7 +79,7 @@ def _weighing_pool(study: Study, pool: Name) -> str:
     """The pool whose weights a result takes. For a pair it is the smaller, which chose the items that they share, and
     for a result with no pool it is the largest."""
     sizes = _sizes(study)
-    if pools := [one for one in _members(pool) if one in sizes]:
+    if pools := [one for one in names_in(pool) if one in sizes]:
         return min(pools, key=sizes.__getitem__)
     return max(sizes, key=sizes.__getitem__)
 
@@ -102,7 +102,7 @@ def withhold(study: Study, rows: Sequence[Row]) -> list[Row]:
     """The rows with each withheld figure emptied. Its values go to a new row, whose variant ends in `as_drawn`."""
     if not _withholds(study):
         return list(rows)
-    keys: set[tuple[object, ...]] = {row[: len(KEY)] for row in rows}
+    keys = {row.key for row in rows}
     return [kept for row in rows for kept in _withheld(study, row, keys)]
 
 
@@ -125,11 +125,11 @@ def _withheld(study: Study, row: Row, keys: set[tuple[object, ...]]) -> Iterator
     if row.variant.endswith(AS_DRAWN):
         yield drawn
         return
-    yield Row(**{part: getattr(row, part) for part in (*KEY, "probe")}, note=f"withheld: {reason}", withheld=True)
+    yield row.emptied(reason)
     if name == "standing" or (name in CORRECTED and not row.variant):
         return
     drawn = drawn._replace(variant=f"{row.variant}_{AS_DRAWN}" if row.variant and name not in CORRECTED else AS_DRAWN)
-    if row.defined and drawn[: len(KEY)] not in keys:
+    if row.defined and drawn.key not in keys:
         yield drawn
 
 
@@ -144,8 +144,8 @@ def reason_to_withhold(study: Study, name: str, judge: Name, pool: Name) -> str:
             return reason
     if not (judge and pool) and name not in OF_THE_MIX:
         return ""
-    for one_pool in _members(pool or _weighing_pool(study, pool)):
-        for one_judge in _members(judge):
+    for one_pool in names_in(pool or _weighing_pool(study, pool)):
+        for one_judge in names_in(judge):
             why = study.withheld(one_judge, one_pool)
             if why.what is not Withheld.NOTHING and name not in STILL_VALID[why.what]:
                 return why.reason
@@ -164,7 +164,7 @@ def reason_not_to_gate(selections: Mapping[str, Selection], row: Row) -> str:
     if row.metric.name in NEVER_WITHHELD:
         return ""
     of_a_model = "model" in dict(row.slice) or (row.metric.name in ("corrected_score", "score") and bool(row.subject))
-    for selection in (selections[pool] for pool in _members(row.pool) if pool in selections):
+    for selection in (selections[pool] for pool in names_in(row.pool) if pool in selections):
         stands = (of_a_model and selection.models_keep_scores) or _of_a_group(selection, row.slice)
         if selection.of_earlier_items and not stands:
             return selection.no_score.reason
@@ -180,7 +180,3 @@ def _rechecked_unevenly(selection: Selection, row: Row) -> bool:
     """Whether the row is the difference of two groups or models, of which a re-check left out just one."""
     left_out = selection.second_phase.left_out if selection.second_phase else frozenset[str]()
     return row.defined and len(left_out.intersection(row.sides or ())) == 1
-
-
-def _members(name: Name) -> tuple[str, ...]:
-    return tuple(name) if isinstance(name, Pair) else (name,)

@@ -10,7 +10,7 @@ from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Un
 from harness.analyses.keys import Metric, Pair, TableKind, having
 from harness.analyses.pools.comparisons import compare, compared_pools, ratings_in_words
 from harness.analyses.pools.systematic import split_disagreement
-from harness.analyses.rows import FEW_CLUSTERS, SIGNIFICANCE_LEVEL
+from harness.analyses.rows import SIGNIFICANCE_LEVEL
 from harness.analyses.slices.groups import (
     MOST_CROSSED,
     AgreementTest,
@@ -25,6 +25,7 @@ from harness.analyses.study import Study
 from harness.messages import public
 from harness.stats.arrays import Bools, Ints
 from harness.stats.multiple_comparisons import holm
+from harness.stats.statistic import FEW_CLUSTERS
 
 HOTSPOTS = Metric("hotspots", "count").means(
     "How many groups of items have more disagreement than chance explains. The probability of any false one in the "

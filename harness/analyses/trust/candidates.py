@@ -23,7 +23,7 @@ def candidates(study: Study) -> list[Verdicts]:
 
     Each judge is a candidate under its headline condition, and under each prompt of the user's own.
     """
-    baselines = {judge.name for judge in study.manifest.judges if judge.backend == "baseline"}
+    baselines = study.manifest.baselines
     found = [
         verdicts
         for verdicts in study.unprobed

@@ -12,7 +12,6 @@ from harness.analyses.figure import Figure
 from harness.analyses.inference import row_of
 from harness.analyses.periods.monitoring import monitorings_of
 from harness.analyses.replies.missing import counted_wrong, without_verdict
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.selection.selection import Withheld
 from harness.analyses.selection.widening import widened
 from harness.analyses.stability import order, success
@@ -21,7 +20,7 @@ from harness.analyses.trust import alternative, baselines, skill
 from harness.analyses.trust.grades import Bounded, Grade, GradeInputs, Limit, good_skill
 from harness.analyses.trust.skill import FEWEST_RARE
 from harness.memo import memoised
-from harness.stats.statistic import Statistic, combine
+from harness.stats.statistic import FEW_CLUSTERS, Statistic, combine
 from harness.verdicts.by_item import Verdicts
 
 _MOST_LOST = 0.25

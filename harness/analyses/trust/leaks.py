@@ -6,8 +6,8 @@ import numpy as np
 
 from harness.analyses.agreement.labels import groups_to_catch
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs
-from harness.analyses.keys import Metric, Name, Pair
-from harness.analyses.rows import KEY, Row
+from harness.analyses.keys import Metric, names_in
+from harness.analyses.rows import Row
 from harness.analyses.selection.withholding import CORRECTED
 from harness.analyses.study import Study
 from harness.analyses.trust.grading import Ungraded, UngradedCause, grade_inputs
@@ -88,15 +88,10 @@ def withhold_flattered(study: Study, rows: Sequence[Row], among: Sequence[Verdic
     def checked(row: Row) -> Row:
         if row.metric.name in (*CORRECTED, "standing"):
             return row
-        formats = [name.partition("+")[0] for name in _names(row.condition)]
+        formats = [name.partition("+")[0] for name in names_in(row.condition)]
         for (judge, condition, pool), reason in reasons.items():
-            if judge in _names(row.judge) and condition in formats and pool in _names(row.pool):
-                key = {part: getattr(row, part) for part in (*KEY, "probe")}
-                return Row(**key, note=f"withheld: {reason}", withheld=True)
+            if judge in names_in(row.judge) and condition in formats and pool in names_in(row.pool):
+                return row.emptied(reason)
         return row
 
     return list(map(checked, rows))
-
-
-def _names(name: Name) -> tuple[str, ...]:
-    return tuple(name) if isinstance(name, Pair) else (name,)

@@ -16,7 +16,6 @@ from harness.analyses.agreement.labels import LabelGroup, group_recall, groups_t
 from harness.analyses.figure import Figure, Outputs, Undefined
 from harness.analyses.keys import Metric
 from harness.analyses.rater_terms import Contributions, rater_term
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.analyses.study import Study
 from harness.analyses.trust import chance
 from harness.corpus.scale import Scale
@@ -24,7 +23,7 @@ from harness.memo import memoised
 from harness.stats.agreement_coefficients import kappa
 from harness.stats.arrays import Bools, Floats, one_hot, row_shares
 from harness.stats.rankings import spearman
-from harness.stats.statistic import SIGNED, Interval, Span, Statistic, combine
+from harness.stats.statistic import FEW_CLUSTERS, SIGNED, Interval, Span, Statistic, combine
 from harness.verdicts.by_item import Verdicts
 
 ADJUSTED_SKILL = Metric("adjusted_skill", "coefficient", better="higher").means(

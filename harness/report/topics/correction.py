@@ -13,7 +13,7 @@ from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHA
 from harness.analyses.correction.differences import OTHER_RATERS
 from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE
 from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice
-from harness.analyses.rows import FEW_CLUSTERS, Row
+from harness.analyses.rows import Row
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.memo import memoised
 from harness.report.charts.canvas import Axis, Series
@@ -25,6 +25,7 @@ from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection, marks
 from harness.report.units import FINE_PERCENT, NUMBER, OVER_RATERS, SIGNED_NUMBER, SIGNED_POINTS, Unit
 from harness.report.wording import count, joined, listed, sentence
+from harness.stats.statistic import FEW_CLUSTERS
 
 _ADDS_NOTHING = 1.1
 """A judge adds next to nothing if it multiplies the effective number of labels by less than this."""

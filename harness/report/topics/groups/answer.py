@@ -7,7 +7,6 @@ from harness.analyses.claim_rules import GROUP_GAP, Outcome
 from harness.analyses.correction.differences import OTHER_RATERS
 from harness.analyses.correction.of_groups import MOST_COMPARED
 from harness.analyses.keys import Pair
-from harness.analyses.rows import FEW_CLUSTERS
 from harness.report.charts.canvas import Axis
 from harness.report.charts.forest import Forest, Line
 from harness.report.claims import Claim
@@ -24,6 +23,7 @@ from harness.report.topics.groups.differences import (
     own_difference,
 )
 from harness.report.wording import count, joined, listed, sentence
+from harness.stats.statistic import FEW_CLUSTERS
 
 GROUPS = "How do the groups compare?"
 _MOST_DRAWN = 6

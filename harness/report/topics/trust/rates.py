@@ -6,13 +6,14 @@ import numpy as np
 
 from harness.analyses.agreement.labels import PRECISION, RECALL
 from harness.analyses.claim_rules import VERDICT_MARGIN
-from harness.analyses.rows import FEW_CLUSTERS, Row
+from harness.analyses.rows import Row
 from harness.analyses.trust.expected import EXPECTED
 from harness.analyses.trust.skill import RELATIVE_RECALL
 from harness.report.context import ReportContext
 from harness.report.topics.trust.ranking import Candidate
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, listed
+from harness.stats.statistic import FEW_CLUSTERS
 
 FEWEST_INDEPENDENT = 5
 _WIDE_INTERVAL = 0.1
