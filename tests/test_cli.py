@@ -120,7 +120,7 @@ def test_a_reader_that_has_gone_changes_no_exit_status(tmp_path, arguments, stat
 
 
 def test_a_crash_is_not_taken_for_a_failed_gate(tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.audit.analyse", lambda *_: 1 / 0)
+    monkeypatch.setattr("harness.audit.analyse_study", lambda *_: 1 / 0)
     outcome = command("run", write_project(tmp_path))
     assert (outcome.exit_code, "ZeroDivisionError" in outcome.output) == (70, True)
 
