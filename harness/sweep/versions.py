@@ -6,6 +6,7 @@ from itertools import chain
 
 import pandas as pd
 
+from harness.corpus.groups import groups_in
 from harness.errors import InputError
 from harness.judges.judge import Judge
 from harness.store.calls import CallLog, call_key, digest
@@ -73,7 +74,7 @@ def _record(design: Design, snapshot: Snapshot, record: JudgeRecord, calls: Call
     if held_out:
         seen = replace(seen, trials=seen.trials.iloc[:0], leaked=frozenset())
     known = versions_of(calls, seen.criterion, seen.judge)
-    if same := _same_version(seen, known, calls):
+    if same := _same_version(seen, known, calls) or _with_periods_replaced(seen, known, snapshot, calls):
         kept = same.trials[~same.trials["item"].isin(seen.trials["item"])]
         leaked = seen.leaked | (same.leaked - set(seen.trials["item"]))
         trials = pd.concat([seen.trials, kept], ignore_index=True)
@@ -132,6 +133,28 @@ def _same_version(seen: Version, known: Sequence[Version], calls: CallLog) -> Ve
         if same_calls or (same_replies and not seen.identity):
             return one
     return None
+
+
+def _with_periods_replaced(
+    seen: Version, known: Sequence[Version], snapshot: Snapshot, calls: CallLog
+) -> Version | None:
+    """The latest version, if only replies tell versions apart and these differ in at most half of the periods.
+
+    A new version answers anew in all the periods. A change in a few is a replaced file, which is for the alarms.
+    """
+    if not known or seen.identity or known[-1].identity:
+        return None
+    manifest, corpus = snapshot.manifest, snapshot.corpus
+    groups = groups_in(corpus, manifest.settings.group_column, (manifest.config.get("corpus") or {}).get("dates"))
+    both = seen.trials.merge(known[-1].trials, on=_TRIAL, suffixes=("", "_then"))
+    if groups is None or not groups.periods or both.empty:
+        return None
+    period = both["item"].map(pd.Series(groups.of_item, index=corpus.items["item"]))
+    now, then = replies_of(both, "", calls), replies_of(both, "_then", calls)
+    if seen.record.backend == known[-1].record.backend == "recorded":
+        now, then = _recorded_verdicts(seen, both, ""), _recorded_verdicts(known[-1], both, "_then")
+    differs = [one != other for one, other in zip(now, then, strict=True)]
+    return known[-1] if 2 * period[differs].nunique() <= period.nunique() else None
 
 
 def _recorded_verdicts(version: Version, trials: pd.DataFrame, suffix: str) -> list[tuple[object, ...]]:
