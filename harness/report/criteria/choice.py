@@ -55,14 +55,32 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
             f"No one judge is best on every criterion: use {instead}, and {who} for the rest, or if one must do all."
         )
         advice = f"Use {instead}, where {who} is not fit to gate on."
-    means = [f"{NUMBER(_mean_skill(judged, one))} for {name_of(context, one)}" for one in ranked]
     detail = joined(
-        f"Judges are ranked by their lowest grade, and then by their mean skill, adjusted for the raters' "
-        f"own disagreement: {listed(means, 4)}.",
+        _how_ranked(judged, ranked),
         costs_in_words(context, equals) if len(equals) > 1 else "",
         *(_better_elsewhere(name, each, chosen) for name, each in judged.items()),
     )
     return chosen, observe(RECOMMENDATION, [standing_row(judged[worst], chosen)], headline, detail, advice)
+
+
+def _how_ranked(audits: Mapping[str, ReportContext], ranked: list[Candidate]) -> str:
+    """Say what put the first judge ahead. Mean skills are given only for the judges that its grades leave level."""
+    context, best = next(iter(audits.values())), _worst_tier(audits, ranked[0])
+    level = [one for one in ranked if _worst_tier(audits, one) == best]
+    behind = []
+    for one in ranked[len(level) :]:
+        worst = min(audits, key=lambda name: (_tier(audits[name], one) != _worst_tier(audits, one), name))
+        grade = grounds_of(audits[worst], one).grade if one in candidates(audits[worst]) else None
+        standing = "has no grade" if grade is None else f"is {grade.name.lower()}"
+        if grade is not None and grade != _tier(audits[worst], one):
+            standing = f"may be only {Grade(int(_tier(audits[worst], one))).name.lower()}"
+        behind.append(f"{name_of(context, one)} {standing} on {worst}")
+    by_grade = f"Judges are ranked by their lowest grade, and {listed(behind, 3)}." if behind else ""
+    if len(level) < 2:
+        return by_grade
+    means = listed([f"{NUMBER(_mean_skill(audits, one))} for {name_of(context, one)}" for one in level], 4)
+    rule = "The rest are ranked" if behind else "Judges are ranked by their lowest grade, and then"
+    return joined(by_grade, f"{rule} by their mean skill, adjusted for the raters' own disagreement: {means}.")
 
 
 def worst_first(audits: Mapping[str, ReportContext], candidate: Candidate | None) -> list[str]:
