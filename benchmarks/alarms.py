@@ -21,6 +21,8 @@ from tests.support.weeks import Drawn, Weeks
 USUAL = Weeks()
 START = 8
 WORSE_QUALITY, WORSE_JUDGE = {"failures": 0.35}, {"recall": 0.3}
+BOTH = {"failures": 0.45, "recall": 0.42}
+"""Two changes that leave the judge's own figure where it was."""
 OTHER_WORLDS = {
     "10 labels a week": Weeks(labels=10),
     "200 labels a week": Weeks(labels=200),
@@ -46,13 +48,16 @@ def rang(world: Weeks, years: int) -> np.ndarray:
 
 
 def finding(monitor: Monitor) -> str:
-    """What the first screen says has changed: "judge", "quality", "unexplained" or ""."""
+    """What the first screen says has changed: "judge", "quality", "unexplained", "maybe" or ""."""
     if any(one.ringing for one in monitor.judge):
         return "judge"
     shift = monitor.unexplained
     if any(one.ringing for one in monitor.quality) or (shift and shift.labels_agree):
         return "quality"
-    return "unexplained" if shift else ""
+    if shift:
+        return "unexplained"
+    moves = ((watch.worse, watch.moved) for watch in (*monitor.quality, *monitor.judge))
+    return "maybe" if any(move and worse * move.z >= 0 for worse, move in moves) else ""
 
 
 def with_more_labels(drawn: Drawn, shift: OwnShift, generator: np.random.Generator) -> Drawn:
@@ -70,10 +75,10 @@ def first_week(change: dict, cause: str, years: int) -> tuple:
         monitor = world.monitor(drawn := world.draw(generator))
         said.append(finding(monitor))
         no_grade.append(said[-1] == "judge" or monitor.judge_in_doubt)
-        if said[-1] == "unexplained" and change:
+        if said[-1] == "unexplained" and cause:
             asked.append(monitor.unexplained.more_labels + monitor.unexplained.more_baseline_labels)
             settled.append(finding(world.monitor(with_more_labels(drawn, monitor.unexplained, generator))) == cause)
-    shares = (said.count(one) / years for one in ("quality", "judge", "unexplained"))
+    shares = (said.count(one) / years for one in ("quality", "judge", "unexplained", "maybe"))
     return *shares, np.mean(no_grade), *((f"{np.median(asked):.0f}", np.mean(settled)) if asked else ("", ""))
 
 
@@ -92,8 +97,8 @@ def main() -> None:
         within = (found[:, own, START : START + weeks].any(axis=1).mean() for weeks in (1, 2, 4))
         row(change, *within, found[:, own, -1].mean(), found[:, 1 - own].any(axis=1).mean())
     print()
-    row("After week 9", "Quality", "The judge", "Unexplained", "No grade", "Labels asked for", "They find the cause")
-    for change, cause in ((WORSE_QUALITY, "quality"), (WORSE_JUDGE, "judge"), ({}, "")):
+    row("After week 9", "Quality", "The judge", "Unexplained", "May be", "No grade", "Labels asked for", "They find it")
+    for change, cause in ((WORSE_QUALITY, "quality"), (WORSE_JUDGE, "judge"), (BOTH, ""), ({}, "")):
         row(change or "No change", *first_week(change, cause, options.years))
     print()
     row("Change that ends after week 16", "Rings in week 16", "18", "20", "24")

@@ -97,6 +97,8 @@ class Slice(tuple[tuple[str, Name], ...]):
 WHOLE = Slice()
 UNRATED_ITEMS = Slice([("items", "unrated")])
 """The slice of the figures that are measured on unrated items, in a run that has a few rated ones too."""
+CURRENT = Slice([("periods", "current")])
+"""The slice of the corrected scores of the latest periods: those since the baseline or the last change in quality."""
 
 
 class Probe(NamedTuple):

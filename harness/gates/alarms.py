@@ -1,5 +1,6 @@
 """What the alarms for periods add to a gate: why one rings, and which figures it makes out of date."""
 
+from harness.analyses.keys import CURRENT
 from harness.analyses.periods.alarms import ALARM_METRICS, JUDGE_CHANGE, QUALITY_CHANGE
 from harness.analyses.periods.findings import Finding, State, change, movement
 from harness.analyses.rows import Row
@@ -22,11 +23,25 @@ def doubt_over_time(audit: Gated, row: Row) -> str:
         moved = f"by the verdicts of {row.judge}, {finding.figure} has moved {movement(finding, audit.scale)}"
         labels = "point the same way" if finding.labels_agree else "cannot yet say what changed"
         return _since(finding) + public(f", {moved}. A gate passes, but the labels {labels}.")
-    for finding in _findings(audit, row, State.WORSE, State.CHANGED) if row.metric.name in CORRECTED else ():
-        if finding.alarm == QUALITY_CHANGE.name and _pools_periods(row, finding):
-            passes = public(f"A gate on {row.metric.name} passes, but pools periods before and after quality changed. ")
-            return passes + _since(finding) + public(f", {change(finding, audit.scale)}.")
+    for finding in _findings(audit, row, State.MAYBE_WORSE):
+        if row.metric.name == finding.alarm or (row.metric not in ALARM_METRICS and _pools_periods(row, finding)):
+            what = "quality" if finding.alarm == QUALITY_CHANGE.name else row.judge
+            doubt = f"A gate passes, but the labels point to a change in {what}, short of an alarm."
+            return _since(finding) + public(f", {change(finding, audit.scale)}. {doubt}")
     return ""
+
+
+def stale_score(audit: Gated, row: Row) -> str:
+    """Why this corrected score of all periods passes no gate, if it is not that of the current ones, or else ""."""
+    start = audit.current_from.get(str(row.pool))
+    if start is None or row.metric.name not in CORRECTED or row.slice:
+        return ""
+    return (
+        public(" averages all the periods, and only those from ")
+        + key_message(row.metric.name, "slice", str(start))
+        + public(" on are current: the baseline starts there, or quality may have changed there.")
+        + public(f" To gate on those, add `slice: {CURRENT}` to the gate.")
+    )
 
 
 def out_of_date(audit: Gated, row: Row) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.analyses.rows import Row
 from harness.analyses.selection.withholding import CORRECTED, reason_not_to_gate
 from harness.config.settings import Gate
-from harness.gates.alarms import doubt_over_time, out_of_date, why_it_rings
+from harness.gates.alarms import doubt_over_time, out_of_date, stale_score, why_it_rings
 from harness.gates.checks import limit_problem, value_range
 from harness.gates.selection import Gated, selected, unmatched
 from harness.gates.wording import Wording, gate_title
@@ -98,6 +98,8 @@ def _failure(gate: Gate, audit: Gated, row: Row) -> str:
     """Return why this row fails the gate, or "" if it passes."""
     words = Wording(gate, audit, row)
     value = getattr(row, gate.bound)
+    if reason := stale_score(audit, row):
+        return words.gated_value + reason
     if math.isnan(value):
         reason = row.note
         if not isinstance(reason, Message):

@@ -8,7 +8,7 @@ from harness.analyses.correction.corrected import CORRECTED_SCORE
 from harness.analyses.figure import Figure, declared
 from harness.analyses.inference import rows_of
 from harness.analyses.keys import Metric, Name, Pair, Slice
-from harness.analyses.periods.alarms import ALARMS
+from harness.analyses.periods.alarms import ALARMS, PERIODS
 from harness.analyses.periods.findings import Finding, findings
 from harness.analyses.raters.flags import RATER_FLAG
 from harness.analyses.replies.missing import counted_wrong, without_verdict
@@ -48,6 +48,8 @@ class Gated(NamedTuple):
     """How each pool's items were chosen."""
     alarms: Sequence[Finding] = ()
     """What the alarms for periods found."""
+    current_from: Mapping[str, Slice] = {}
+    """For each pool whose current periods are not all the periods, the first of them."""
 
 
 def gated(results: Results, snapshot: Snapshot) -> Gated:
@@ -61,7 +63,9 @@ def gated(results: Results, snapshot: Snapshot) -> Gated:
     audit = Gated(manifest.criterion, results.corpus.scale, results.rows, results.rule, judges_left_out=left_out)
     audit = audit._replace(selections=results.selections)
     if ALARMS in results.typed_tables:
-        audit = audit._replace(alarms=findings(results.typed_tables[ALARMS]))
+        periods = results.typed_tables[PERIODS].groupby("pool")
+        starts = {str(pool): own["slice"][own["current"]].iloc[0] for pool, own in periods if not own["current"].all()}
+        audit = audit._replace(alarms=findings(results.typed_tables[ALARMS]), current_from=starts)
     rows = [row for gate in manifest.settings.gates for row in selected(gate, audit) if _depends_on_being_right(row)]
     return audit._replace(if_wrong=_if_wrong(Study(snapshot, results.all_verdicts).rated, rows) if rows else {})
 

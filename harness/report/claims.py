@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scipy.special import ndtr, ndtri
 
 from harness.analyses.claim_rules import UNSEEN_EVENTS, ClaimRule, Hypothesis, Outcome, can_test, run_test
-from harness.analyses.keys import UNRATED_ITEMS, WHOLE, Name
+from harness.analyses.keys import CURRENT, UNRATED_ITEMS, WHOLE, Name
 from harness.analyses.rows import ROUNDED_Z_95, Row
 from harness.report.context import ReportContext
 from harness.report.gauge import Gauge
@@ -303,7 +303,7 @@ def _to_settle(rule: ClaimRule, row: Row, hypothesis: Hypothesis) -> str:
 
     if (needed := size_to_settle(items, settles)) is None:
         return ""
-    where = "" if row.slice in (WHOLE, UNRATED_ITEMS) else " in that slice"
+    where = "" if row.slice in (WHOLE, UNRATED_ITEMS, CURRENT) else " in that slice"
     more = f"{count(needed, 'item')}{where} in place of these {items:,}"
     due_to_items = ((row.high - row.low) / (below + above)) ** 2
     if due_to_items < 0.75:

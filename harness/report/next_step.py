@@ -25,6 +25,9 @@ MEND = "Mend"
 """How the step begins where a judge must be mended before it is worth labelling."""
 _AS_IT_IS = "You can gate on"
 _READY_FOR_USE = (NOTHING, _AS_IT_IS, "Gate on")
+_ROUTINE = (
+    "Keep labelling a random sample of each new period: only labels can show a change that a judge's own figure hides."
+)
 _NO_MORE_TUNING = f"{NOTHING} calls for another edit."
 _ALARMS = (rules.QUALITY_ALARM, rules.JUDGE_ALARM)
 _FIRST_LABELS = 100
@@ -55,7 +58,11 @@ def next_step(context: ReportContext, questions: Sequence[Question], chosen: Can
 def step_for_alarms(questions: Sequence[Question]) -> str:
     """Return what the alarms for periods call for, which comes before any step about all periods, or ""."""
     answers = (answer for question in questions if question.title == OVER_TIME for answer in question.answers)
-    return next((answer.claim.advice for answer in answers if answer.claim.advice), "")
+    claims = [answer.claim for answer in answers if answer.claim.advice]
+    # Each alarm that rings has a cause of its own to find. One request for labels is enough for the rest.
+    ringing = [claim.advice for claim in claims if claim.found and claim.kind in _ALARMS]
+    others = [claim.advice for claim in claims if claim.advice not in ringing and (claim.leads or not ringing)]
+    return joined(*list(dict.fromkeys(ringing))[:_MOST_REMEDIES], *others[:1])
 
 
 def with_gates(step: str, gates: Sequence[GateOutcome]) -> str:
@@ -65,6 +72,12 @@ def with_gates(step: str, gates: Sequence[GateOutcome]) -> str:
             "Look into the failed gate: the figures are short of your own bar, though nothing else calls for a change."
         )
     return step
+
+
+def with_routine(step: str, questions: Sequence[Question]) -> str:
+    """Replace "Nothing" where periods are watched, since the alarms are only as good as each period's labels."""
+    watched = any(question.title == OVER_TIME for question in questions)
+    return _ROUTINE if watched and step.startswith(f"{NOTHING}:") else step
 
 
 def further_steps(claims: Sequence[Claim], first: str, judge: str) -> list[str]:

@@ -68,8 +68,8 @@ def answered(context: ReportContext, answers: Sequence[Answer], chosen: Candidat
     shown = [claim for claim in shown if claim.leads or not of_groups]
     if over_time := [one for claim in shown for one in of_alarms if one.claim is claim]:
         questions.insert(0, Question(OVER_TIME, over_time))
-    if any(claim.found and claim.kind is rules.QUALITY_ALARM for claim in shown):
-        # Nor does one score describe the periods before a change and after it.
+    if any(claim.leads and (claim.kind is rules.OWN_SHIFT or not claim.found) for claim in shown):
+        # Until a move is settled, it is not known which periods one score describes.
         return [one for one in questions if one.title != TRUE_SCORE]
     return questions
 

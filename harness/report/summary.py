@@ -13,7 +13,7 @@ from harness.corpus.sample import UNRATED
 from harness.gates import GateOutcome
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
-from harness.report.next_step import further_steps, link_for, next_step, with_gates
+from harness.report.next_step import further_steps, link_for, next_step, with_gates, with_routine
 from harness.report.questions import NEXT, Answer, Question, answered
 from harness.report.scorecard import Scorecard, scorecard
 from harness.report.sections import NEED_NO_LABELS, SECTIONS, ReportSection
@@ -111,7 +111,7 @@ def summarise(context: ReportContext, gates: Sequence[GateOutcome]) -> Summary:
     advised = recommendation(context)
     chosen = advised.chosen if advised else None
     questions = answered(context, answers, chosen)
-    step = with_gates(next_step(context, questions, chosen), gates)
+    step = with_routine(with_gates(next_step(context, questions, chosen), gates), questions)
     claims = [answer.claim for answer in answers]
     steps = further_steps(claims, step, chosen.judge if chosen else "")
     sections = [

@@ -1,5 +1,6 @@
 """What the first screen and the gates say of periods."""
 
+import re
 from dataclasses import replace
 from unittest import mock
 
@@ -18,12 +19,15 @@ from harness.errors import InputError
 from harness.gates import apply_gates
 from harness.gates.selection import gated
 from harness.report.context import ReportContext
+from harness.report.next_step import step_for_alarms, with_routine
+from harness.report.questions import OVER_TIME, Answer, Question
 from harness.report.topics.periods.alarms import subsections
 from harness.store.folder import open_folder
 from harness.sweep.design import design_run
 from harness.sweep.send import sweep
+from harness.sweep.versions import record_versions
 from harness.verdicts.table import read_verdicts
-from tests.support import rechecks
+from tests.support import production, rechecks
 from tests.support.weeks import Weeks
 
 ANALYSES = [labels, corrected, alarms]
@@ -56,13 +60,14 @@ def test_quiet_alarms_say_what_they_could_have_missed(watch):
     (quality, judge), gates, _ = watch(USUAL)
     assert passed(gates) == [True, True] and not (quality.found or judge.found)
     assert quality.headline == "No change in quality is found as of 2026-W08."
-    assert judge.detail.startswith("The alarm could have missed a change in its recall of “fail” of up to ")
+    assert judge.detail.startswith("Its own figure is steady.") and "in its recall of “fail” of up to " in judge.detail
+    assert re.search(r"About 1\d0 labels a period would catch a fall of 25 points within 4 periods", judge.detail)
 
 
 def test_worse_quality_fails_its_gate_with_the_figures_of_the_statistics_alone(watch):
     pooled = {"metric": "corrected_share", "subject": "fail", "max": 0.45}
     (quality, _), gates, found = watch(WORSE_QUALITY, [*GATES, pooled])
-    assert passed(gates) == [False, True, True] and "pools periods before and after" in gates[2].warnings[0]
+    assert passed(gates) == [False, True, False] and "only those from week=2026-W05 on" in gates[2].failures[0]
     assert quality.headline.startswith("Quality has got worse since 2026-W05: the share of “fail” rose from")
     assert quality.advice.endswith("set `baseline_from` to 2026-W05.")
     (direct,) = WORSE_QUALITY.monitor(WORSE_QUALITY.draw(np.random.default_rng(0))).quality
@@ -72,8 +77,73 @@ def test_worse_quality_fails_its_gate_with_the_figures_of_the_statistics_alone(w
 
 
 @pytest.mark.parametrize("typed", ["2026-w5", "2026-01-28"])
-def test_moving_the_baseline_accepts_a_change(watch, typed):
-    assert passed(watch(WORSE_QUALITY, baseline_from=typed)[1]) == [True, True]
+def test_moving_the_baseline_accepts_a_change_and_no_average_over_it_passes_a_gate(watch, typed):
+    pooled = {"metric": "corrected_share", "subject": "fail", "max": 0.42}
+    current = pooled | {"slice": "periods=current"}
+    (quality, _), gates, _ = watch(
+        WORSE_QUALITY, [*GATES, pooled, current, current | {"max": 0.6}], baseline_from=typed
+    )
+    assert passed(gates) == [True, True, False, False, True] and "`slice: periods=current`" in gates[2].failures[0]
+    assert quality.headline == "No change in quality is found from the baseline, 2026-W05, to 2026-W08."
+
+
+def current_rows(found, subject="fail"):
+    rows = (row for row in found.rows if row.metric.name.startswith("corrected") and not row.variant)
+    return {str(row.slice): row for row in rows if row.subject == subject}
+
+
+def test_the_current_score_is_that_of_all_periods_while_nothing_changes(watch):
+    rows = current_rows(watch(USUAL)[2])
+    assert rows["periods=current"].interval == rows[""].interval
+
+
+@pytest.mark.parametrize("kind", ["nominal", "ordinal", "pairwise"])
+def test_the_current_score_weighs_periods_by_their_items_and_needs_no_earlier_labels(watch, kind):
+    world = Weeks(6, items=[200] * 5 + [1000], labels=[0, 60, 60, 60, 200, 60], failures=0.3, kind=kind)
+    world = world.changed(0, 3, failures=0.05)
+    rows = current_rows(watch(world, baseline_from="2026-W04")[2], subject="fail" if kind == "nominal" else "")
+    current, weeks = rows["periods=current"], [rows[f"week=2026-W0{week}"].estimate for week in (4, 5, 6)]
+    assert not rows[""].defined and current.n == 320
+    assert current.estimate == pytest.approx(np.average(weeks, weights=[200, 200, 1000]), rel=0.03)
+
+
+def test_a_current_period_without_labels_leaves_no_current_score(watch):
+    rows = current_rows(watch(USUAL.changed(7, labels=0), baseline_from="2026-W05")[2])
+    assert rows["periods=current"].note == "not every period has random labels"
+
+
+def test_a_fall_back_is_measured_from_the_improvement_before_it(watch):
+    world = Weeks(14, items=300, labels=60, failures=0.3).changed(5, 11, failures=0.05)
+    (finding, *_) = findings(watch(world)[2].typed_tables[alarms.ALARMS])
+    assert (finding.state, finding.periods, finding.baseline_periods) == (State.WORSE, 3, 6) and finding.before < 0.08
+
+
+def test_labels_that_move_while_the_judges_own_figure_is_flat_are_never_no_change(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    audit = harness.run(Weeks(9, items=200).changed(8, failures=0.45, recall=0.42).settings(0, gates=GATES))
+    said = " ".join(audit.findings)
+    assert "j may have got worse since 2026-W09" in said and "cannot grade j" in said and not audit.failed_gates
+    assert "No change" not in said and "For people" not in said
+    assert "more random labels from 2026-W09 on" in audit.findings[-1]
+    assert "the labels point to a change in j" in (audit.folder / "summary.md").read_text()
+
+
+def test_a_new_or_replaced_period_is_no_new_version_but_new_verdicts_throughout_are(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world = Weeks(4, items=60)
+    table = world.table(world.draw(np.random.default_rng(0)))
+
+    def run(rows, flipped=False):
+        rows = rows.assign(verdict=rows["verdict"].mask(flipped & (rows["verdict"] == "fail"), "pass"))
+        ratings = production.labels_of(rows[rows["chance"] > 0])
+        config = production.settings("nominal", rows.drop(columns="chance"), ratings, by="week")
+        design = design_run(check_config(config, tmp_path / "judges.yaml"))
+        with open_folder(tmp_path / "run") as folder:
+            (snapshot,) = record_versions([design], sweep([design], folder.calls), folder)
+        return snapshot.manifest.judges[0].version
+
+    last = table["week"] == "2026-W04"
+    assert [run(table[~last]), run(table), run(table, last), run(table, True)] == [1, 1, 1, 2]
 
 
 @pytest.mark.parametrize(("more", "message"), [({}, "none of the periods"), ({"by": None}, "needs periods")])
@@ -174,6 +244,36 @@ def test_with_criteria_and_two_judges_the_change_leads_and_private_period_names_
     ]
     audit = harness.run(config)
     assert audit.findings[0].startswith("facts: j has got worse since acme-2026-W05") and len(audit.failed_gates) == 1
-    assert audit.findings[-1].startswith("Stop relying on the verdicts of j") and "Use k" in " ".join(audit.findings)
+    assert audit.findings[-1].startswith("facts: Stop relying on the verdicts of j")
+    said = " ".join(audit.findings)
+    assert "Use k" in said and "ranked by their lowest grade, and j has no grade on facts." in said
+    assert re.search(r"facts: For people, [^;]* from acme-2026-W01 to acme-2026-W08 [^;]*; k alone says", said)
     summary = (audit.folder / "summary.md").read_text()
     assert "has got worse since period 5" in summary and "acme" not in summary
+
+
+def test_the_chart_has_bars_in_both_panels_and_draws_no_step_without_a_change(watch):
+    (subsection,) = subsections(ReportContext(watch(USUAL)[2]))
+    for panel in subsection.drawing.panels:
+        values, intervals = panel.traces[0][1:3]
+        assert not panel.levels and all(low <= one <= high for one, (low, high) in zip(values, intervals, strict=True))
+
+
+def test_the_next_step_covers_each_alarm_that_rings_and_is_never_nothing(watch):
+    def screen(world):
+        return [Question(OVER_TIME, [Answer(claim, "") for claim in watch(world)[0]])]
+
+    step = step_for_alarms(screen(WORSE_QUALITY.changed(4, recall=0.2)))
+    assert "Find what changed in the product" in step and "Stop relying" in step
+    assert with_routine("Nothing: use j.", screen(USUAL)).startswith("Keep labelling")
+
+
+def test_a_quiet_alarm_whose_recent_interval_excludes_zero_does_not_say_no_change(watch):
+    found = watch(USUAL)[2]
+    table = found.typed_tables[alarms.ALARMS]
+    table.loc[0, ["before", "after", "low", "high"]] = 0.2, 0.27, 0.005, 0.135
+    (subsection,) = subsections(ReportContext(found))
+    assert subsection.claims[0].headline == (
+        "No alarm rings for quality as of 2026-W08, though over the last 4 periods the share of “fail” rose from 20% "
+        "to 27%."
+    )

@@ -76,7 +76,7 @@ def test_an_interval_for_raters_in_general_says_so_beside_the_one_for_these(tmp_
     ratings = labels_of(table[:150], rater=np.where(table["truth"][:150] > "3", "kind", np.resize(["a", "b"], 150)))
     text, subsection, _ = told(tmp_path, "ordinal", table, ratings)
     row = subsection.claims[0].rows[0]
-    assert f"interval {row.rater_low:.2f} to {row.rater_high:.2f} over raters and items; " in text
+    assert f"interval of {row.rater_low:.2f} to {row.rater_high:.2f} over raters and items; " in text
     assert text.count(f"{row.low:.2f} to {row.high:.2f}") == text.count("for these raters alone") == 1
 
 

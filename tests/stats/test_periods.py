@@ -67,3 +67,12 @@ def test_the_test_of_a_recall_is_the_g_test_with_a_continuity_correction():
     table = [[44.8, 5.2], [8.2, 11.8]]
     expected = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
     assert (change.before, change.after, change.z.item()) == pytest.approx((0.9, 0.4, -np.sqrt(expected)))
+
+
+def test_the_labels_asked_for_before_any_are_given_allow_for_a_judge_that_changed():
+    def asked(labels):
+        world = Weeks(9, items=500).changed(8, recall=0.15, labels=labels)
+        shifts = (monitor(world, seed).unexplained for seed in range(30))
+        return labels + np.median([shift.more_labels for shift in shifts if shift])
+
+    assert asked(30) <= asked(0) <= 2 * asked(30)

@@ -1,7 +1,7 @@
 """What would the pool's score be on all items: overall, for each model or group, and between them?"""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
@@ -20,10 +20,11 @@ from harness.analyses.correction.estimates import (
 )
 from harness.analyses.correction.group_sizes import group_sizes
 from harness.analyses.correction.labelled import by_error_rates
-from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores
+from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores, score_since
 from harness.analyses.correction.sides import scored_side
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
-from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice, TableKind
+from harness.analyses.keys import CURRENT, WHOLE, Metric, Name, Pair, Slice, TableKind
+from harness.analyses.periods.monitoring import first_current_period
 from harness.analyses.rater_terms import rater_term
 from harness.analyses.replies.missing import MANY_LOST
 from harness.analyses.selection.by_group import groups_of
@@ -105,10 +106,13 @@ class _Figures:
 
     def all(self) -> Iterator[Figure]:
         whole = self.correction.all_items()
-        yield from self._overall(self.correction.predicted(whole))
+        figures = list(self._overall(self.correction.predicted(whole)))
         # Without `from: all`, the unrated items are known by their verdicts alone.
         if self.study.settings.sample.takes_unrated and (self.study.scale.paired or not self.groups):
-            yield from self._of_models(whole)
+            figures += self._of_models(whole)
+        yield from figures
+        if self.groups and self.groups.periods:
+            yield from self._of_current_periods(figures)
         if self.groups:
             yield from self._of_groups(self.groups)
 
@@ -154,6 +158,19 @@ class _Figures:
             found.sort(key=lambda one: earliest[one[0]])
         for (first, before), (second, after) in combinations(found, 2):
             yield from self._differences(self._key(Pair(first, second)), Pair(first, second), before, after)
+
+    def _of_current_periods(self, of_all: list[Figure]) -> Iterator[Figure]:
+        """Yield the figures since the baseline or the last change in quality. With neither, they repeat `of_all`."""
+        correction = self.correction
+        first = first_current_period(self.study, correction.pool)
+        if not (first or self.study.selections[correction.pool].of_earlier_items):
+            yield from (replace(one, slice=CURRENT) for one in of_all if not isinstance(one.subject, Pair))
+            return
+        names = correction.study.corpus.models[0] if self.study.scale.paired else []
+        for model in (None, *range(len(names) if len(names) <= _MOST_MODELS else 0)):
+            part, estimates = score_since(correction, first, model)
+            key = self._key("" if model is None else names[model]) | {"slice": CURRENT}
+            yield from self._of_subset(key, part, self._unless_picked_by_label(estimates, "period"))
 
     def _of_groups(self, groups: Groups) -> Iterator[Figure]:
         correction, found = self.correction, []

@@ -12,7 +12,7 @@ from harness.analyses.correction.sides import Side
 from harness.analyses.figure import Undefined
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.selection.judged import FEWEST_UNRATED
-from harness.analyses.selection.selection import DRAW_A_SHEET
+from harness.analyses.selection.selection import DRAW_A_SHEET, FEW_UNREACHED
 from harness.analyses.study import Study
 from harness.corpus.groups import Groups
 from harness.memo import memoised
@@ -75,6 +75,57 @@ def _group_scores(
         part = correction.predicted(correction.seen_from(part, side.model, side.is_reference) if side else part)
         scores.append(GroupScore(name, part, correction.estimates(part, of_a_group=True) | found.lacks))
     return scores
+
+
+def score_since(correction: Correction, first: int, model: int | None = None) -> tuple[ItemSubset | None, Estimates]:
+    """The items and the estimates of the periods from `first` on, together. Each period's labels stand for its items.
+
+    On pairs, it is the win rate of response A, or of `model` in its own pairs.
+    """
+    groups = groups_of(correction.study)
+    assert groups
+    samples, sizes = _samples(correction.study, correction.verdicts, correction.pool)[first:], groups.sizes[first:]
+    judged = [(rows, sample) for rows, sample in samples if sample]
+    if not judged:
+        return None, dict.fromkeys(("", JUDGE_ALONE, LABELS_ALONE), _NOT_JUDGED)
+    size, lacks = len(correction.judged.rows), Estimates()
+    stands_for, weight, skipped = np.zeros((3, size))
+    drawn, unlisted, unreached, lacking = np.zeros(size, dtype=bool), 0.0, 0.0, 0
+    for (rows, sample), items in zip(samples, sizes.tolist(), strict=True):
+        if sample:
+            stands_for[rows] = sample.items.stands_for
+        if sample is None or sample.lacks or not sample.items.weight.any():
+            lacking += items
+            lacks |= _lacks_of(sample)
+            continue
+        scale = items / (sample.items.weight.sum() + sample.skips.weight.sum() + sample.skips.unlisted)
+        weight[rows], skipped[rows], drawn[rows] = (
+            scale * sample.items.weight,
+            scale * sample.skips.weight,
+            sample.items.drawn,
+        )
+        unlisted, unreached = unlisted + scale * sample.skips.unlisted, unreached + sample.skips.unreached
+    mean = weight[weight > 0].mean() if weight.any() else 1
+    whole = correction.all_items()
+    whole = whole._replace(
+        items=replace(whole.items, stands_for=stands_for, weight=weight / mean, drawn=drawn),
+        skips=SkippedItems(skipped / mean, unlisted / mean, unreached + lacking),
+    )
+    places = np.sort(np.concatenate([rows for rows, _ in judged]))
+    if model is not None:
+        sides = correction.study.corpus.models[1][correction.judged.rows[places]]
+        if not len(places := places[(sides == model).sum(axis=1) == 1]):
+            return None, dict.fromkeys(("", JUDGE_ALONE, LABELS_ALONE), _NOT_JUDGED)
+    part = whole.take(places)
+    part = correction.predicted(part if model is None else correction.seen_from(part, model))
+    return part, correction.estimates(part, of_a_group=True) | (lacks if lacking > FEW_UNREACHED * sizes.sum() else {})
+
+
+def _lacks_of(sample: "_GroupSample | None") -> Estimates:
+    """The estimates that a period without a usable sample takes from any span of periods that it is in."""
+    if sample is None:
+        return dict.fromkeys(("", JUDGE_ALONE, LABELS_ALONE), Undefined("the judge has no verdict in some periods"))
+    return sample.lacks or dict.fromkeys(("", LABELS_ALONE), Undefined("not every period has random labels"))
 
 
 class _GroupSample(NamedTuple):

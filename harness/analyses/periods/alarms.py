@@ -12,7 +12,14 @@ from harness.analyses.correction.estimates import JUDGE_ALONE, ScoreEstimate
 from harness.analyses.figure import Figure, Measured, Outputs, Table, Undefined
 from harness.analyses.keys import Metric, Slice, TableKind
 from harness.analyses.periods.findings import Finding, State
-from harness.analyses.periods.monitoring import NO_LABELS, Monitoring, monitoring, periods_of, watched_verdicts
+from harness.analyses.periods.monitoring import (
+    NO_LABELS,
+    Monitoring,
+    first_current_period,
+    monitoring,
+    periods_of,
+    watched_verdicts,
+)
 from harness.analyses.periods.watched import QualityFigure, RecallFigure
 from harness.analyses.study import Study
 from harness.stats.arrays import Bools
@@ -56,7 +63,7 @@ def analyse(study: Study) -> Outputs:
             yield Figure(alarm.metric, alarm.value(own), **verdicts.key, pool=pool)
             found += own
         found += _unexplained(watched)
-        periods.append(_periods(watched))
+        periods.append(_periods(watched, first_current_period(whole, pool)))
     yield Table(ALARMS, pd.DataFrame(found, dtype=object))
     yield Table(PERIODS, pd.concat(periods, ignore_index=True))
 
@@ -78,11 +85,14 @@ class _Alarm(NamedTuple):
         for place, watch in enumerate(self.watches):
             if watch.ringing:
                 found.append(self._change(State.WORSE if watch.worse else State.CHANGED, place, watch, watch.ringing))
+        moves = [] if found else sorted(self._moves(), key=_clearest_first)
+        # An earlier improvement must not hide a sign that it has ended.
+        found += [one for one in moves if one.state is State.MAYBE_WORSE][:1]
         if not found:
             for place, watch in enumerate(self.watches):
                 if watch.improved:
                     found.append(self._change(State.BETTER, place, watch, watch.improved))
-        yield from sorted(found, key=lambda one: -min(abs(one.low), abs(one.high))) or [self._quiet()]
+        yield from sorted(found, key=_clearest_first) or moves[:1] or [self._quiet()]
         if any(watch.ringing for watch in self.watches):
             return
         for place, watch in enumerate(watched.of_all_periods.judge if self.metric is JUDGE_CHANGE else ()):
@@ -143,16 +153,34 @@ class _Alarm(NamedTuple):
         return low, high - low
 
     def _change(self, state: State, place: int, watch: "Watch", episode: "Episode") -> Finding:
-        before, after, difference = watch.estimate(episode.baseline, episode.start, episode.end)
+        return self._between(state, place, watch, episode.baseline, episode.start, episode.end)
+
+    def _moves(self) -> Iterator[Finding]:
+        """The moves in the labels that fall short of an alarm."""
+        for place, watch in enumerate(self.watches):
+            if move := watch.moved:
+                state = State.MAYBE_BETTER if watch.worse * move.z < 0 else State.MAYBE_WORSE
+                found = self._between(state, place, watch, move.baseline, move.start, len(watch.usual))
+                yield found._replace(more_labels=self._within_reach(move.more_labels, move.start))
+
+    def _within_reach(self, labels: int, start: int) -> int:
+        """So many labels, or else all that the periods from `start` still lack."""
+        first = self.watched.first + start
+        return min(labels, int(self.watched.groups.sizes[first:].sum() - self.watched.items.labels[first:].sum()))
+
+    def _between(self, state: State, place: int, watch: "Watch", baseline: Bools, start: int, end: int) -> Finding:
+        before, after, difference = watch.estimate(baseline, start, end)
         (least, width), skipped = self.span(place), len(self.watched.groups.names) - len(watch.usual)
         return self.blank(state, place)._replace(
-            slice=_slice(self.watched, skipped + episode.start),
-            periods=episode.end - episode.start,
-            baseline_periods=int(episode.baseline.sum()),
+            slice=_slice(self.watched, skipped + start),
+            periods=end - start,
+            baseline_periods=int(baseline.sum()),
             before=least + width * before,
             after=least + width * after,
             low=width * difference.low,
             high=width * difference.high,
+            has_direction=bool(watch.worse),
+            hidden=state not in (State.ACCEPTED, State.RECOVERED) and not self.watched.monitor.own_figure_moved(start),
         )
 
     def _quiet(self) -> Finding:
@@ -170,7 +198,16 @@ class _Alarm(NamedTuple):
             high=width * difference.high,
             detectable_latest=width * watch.detectable(size - 1),
             detectable_recently=width * watch.detectable(size - recent),
+            labels_a_period=self._labels_a_period() if self.metric is JUDGE_CHANGE else 0,
         )
+
+    def _labels_a_period(self) -> int:
+        needed, watched = self.watches[0].labels_to_catch(RECENT_PERIODS), self.watched
+        return needed if watched.items.labels[-RECENT_PERIODS:].mean() < needed <= watched.groups.sizes[-1] else 0
+
+
+def _clearest_first(found: Finding) -> float:
+    return -min(abs(found.low), abs(found.high))
 
 
 def _alarms(watched: Monitoring) -> tuple[_Alarm, _Alarm]:
@@ -196,7 +233,7 @@ def _unexplained(watched: Monitoring) -> Iterator[Finding]:
     )
 
 
-def _periods(watched: Monitoring) -> pd.DataFrame:
+def _periods(watched: Monitoring, first_current: int) -> pd.DataFrame:
     """The rows of `PERIODS`, for the first figure that each alarm reports."""
     size, items = len(watched.groups.names), watched.items
     quality, judge = alarms = _alarms(watched)
@@ -211,11 +248,13 @@ def _periods(watched: Monitoring) -> pd.DataFrame:
     table = pd.DataFrame({**watched.verdicts.key, "pool": watched.pool}, index=range(size)).assign(
         slice=pd.Series([_slice(watched, period) for period in range(size)], dtype=object),
         items=watched.groups.sizes,
-        labels=np.bincount(items.period[items.labelled], minlength=size),
+        labels=items.labels,
     )
     table[["corrected", "low", "high", JUDGE_ALONE]] = scores
     table["recall"] = watched.of_all_periods.judge[shown[1]].by_period()
+    table[["recall_low", "recall_high"]] = watched.of_all_periods.judge[shown[1]].recall_intervals()
     table["before_baseline"] = np.arange(size) < watched.first
+    table["current"] = np.arange(size) >= first_current
     for alarm in (quality, judge):
         rang: Bools = np.any([watch.rang for watch in alarm.watches], axis=0)
         if alarm is quality and watched.picked_by_label:

@@ -11,13 +11,16 @@ from harness.corpus.scale import Scale
 
 
 class State(StrEnum):
-    """What a row of the table `alarms` says. The first four are of the latest period."""
+    """What a row of the table `alarms` says. The first six are of the latest period."""
 
     WORSE = "worse"
     CHANGED = "changed"
     """In a direction that is not known to be worse or better."""
     BETTER = "better"
     QUIET = "quiet"
+    MAYBE_WORSE = "maybe_worse"
+    """The labels point to a change, short of an alarm, and it is not known to be for the better."""
+    MAYBE_BETTER = "maybe_better"
     RECOVERED = "recovered"
     """An earlier alarm, after which the figure came back."""
     ACCEPTED = "accepted"
@@ -56,6 +59,12 @@ class Finding(NamedTuple):
     """For a move in the judge's own figure: whether the labels point the same way, short of an alarm."""
     more_labels: int = 0
     more_baseline_labels: int = 0
+    has_direction: bool = True
+    """Whether the config says which way is worse."""
+    hidden: bool = False
+    """Whether the judge's own figure has not moved with this change, which a second change could explain."""
+    labels_a_period: int = 0
+    """For a quiet judge alarm: the labels a period that would catch a large fall soon, or 0 if no more would help."""
 
     @property
     def key(self) -> dict[str, str]:

@@ -54,6 +54,23 @@ def monitorings_of(study: Study, verdicts: Verdicts, pool: str) -> list["Monitor
     return [monitoring(study.population, one, pool) for one in own]
 
 
+def first_current_period(study: Study, pool: str) -> int:
+    """The first of the latest periods that one score describes: after `baseline_from`, and after any change in quality.
+
+    A change that one judge's verdicts show holds for the others too.
+    """
+    groups, whole = periods_of(study), study.population
+    assert groups
+    watched = (monitoring(whole, verdicts, pool) for verdicts in watched_verdicts(whole))
+    changes = (one.first + one.monitor.steady_from for one in watched if not one.picked_by_label)
+    return max((_first_of_baseline(study, groups), *changes))
+
+
+def _first_of_baseline(study: Study, groups: Groups) -> int:
+    start = study.settings.baseline_from
+    return 0 if start is None else place_of(groups, start) or 0
+
+
 @memoised
 def monitoring(study: Study, verdicts: Verdicts, pool: str) -> "Monitoring":
     groups = periods_of(study)
@@ -84,8 +101,7 @@ class Monitoring:
     @cached_property
     def first(self) -> int:
         """The first period of the baseline."""
-        start = self.study.settings.baseline_from
-        return 0 if start is None else place_of(self.groups, start) or 0
+        return _first_of_baseline(self.study, self.groups)
 
     @cached_property
     def _side(self) -> Side | None:

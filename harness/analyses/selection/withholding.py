@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analyses.figure import Analysis, Caveat, Figure, Outputs, Table
-from harness.analyses.keys import Name, Pair, Slice, names_in
+from harness.analyses.keys import CURRENT, Name, Pair, Slice, names_in
 from harness.analyses.rows import Row
 from harness.analyses.selection.selection import Selection, Withheld
 from harness.analyses.study import Study
@@ -111,7 +111,7 @@ def _withheld(study: Study, row: Row, keys: set[tuple[object, ...]]) -> Iterator
     # One side of a rating scale's cut is a mix of labels.
     of_a_mix = study.scale.graded and name in _RECALLS and (name != "recall" or bool(row.variant))
     reason = reason_to_withhold(study, "" if of_a_mix else name, row.judge, row.pool)
-    of_a_model = name in CORRECTED and bool(row.subject if name == "corrected_score" else row.slice)
+    of_a_model = name in CORRECTED and bool(row.subject if name == "corrected_score" else "model" in dict(row.slice))
     if name in CORRECTED:
         selection = study.selections[str(row.pool)]
         if (of_a_model and selection.models_keep_scores) or _of_a_group(selection, row.slice):
@@ -172,7 +172,12 @@ def reason_not_to_gate(selections: Mapping[str, Selection], row: Row) -> str:
 
 
 def _of_a_group(selection: Selection, part: Slice) -> bool:
-    """Whether this slice is a group of `by`, or a pair of them, whose figures rest on its own labels alone."""
+    """Whether this slice is a group of `by`, or a pair of them, whose figures rest on its own labels alone.
+
+    So do those of the current periods, which need no labels from any others.
+    """
+    if part == CURRENT:
+        return selection.of_earlier_items
     return selection.groups is not None and selection.groups.column in dict(part)
 
 

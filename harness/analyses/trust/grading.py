@@ -63,7 +63,7 @@ def grade_inputs(study: Study, verdicts: Verdicts, pool: str) -> GradeInputs | U
         return Ungraded(UngradedCause.CHANGED, "it has changed for the worse, so its earlier periods flatter it")
     inputs = _grade_inputs(study, verdicts, pool)
     if _outcome(inputs) is not Grade.POOR and any(one.monitor.judge_in_doubt for one in over_time):
-        reason = "its own figure has moved, and the labels since then cannot rule out that it has got much worse"
+        reason = "the latest periods show a move, and the labels cannot rule out that it has got much worse"
         return Ungraded(UngradedCause.MAY_HAVE_CHANGED, reason)
     left_out = verdicts.left_out & study.labelled(pool, "per_rater")
     if not left_out.any():

@@ -13,7 +13,7 @@ from harness.report.criteria import disagreement
 from harness.report.criteria.choice import choose, other_grades, worst_first
 from harness.report.criteria.grid import anchor, grid
 from harness.report.links import Link
-from harness.report.next_step import MEND, NOTHING, link_for, next_step, step_for_alarms, with_gates
+from harness.report.next_step import MEND, NOTHING, link_for, next_step, step_for_alarms, with_gates, with_routine
 from harness.report.questions import Answer, Question
 from harness.report.scorecard import Scorecard
 from harness.report.sections import ReportSection
@@ -22,6 +22,7 @@ from harness.report.subsection import Subsection
 from harness.report.summary import Summary, all_answers, failed_gates, gate_warnings, items_to_review
 from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.history import since_last_version
+from harness.report.topics.periods import alarms
 from harness.report.topics.trust.choice import recommendation
 from harness.report.topics.trust.ranking import Candidate, candidates
 from harness.report.wording import across_criteria, count, item_noun, joined, listed, pairs_from_rankings
@@ -60,7 +61,7 @@ def overview(
         scope=joined(_scope(audits), pairs_from_rankings(first), first.which_items),
         failed_gates=failed_gates(gates),
         warnings=[*gate_warnings(gates), *warnings],
-        questions=[*screen, Question(questions.NEXT, step=with_gates(step, gates), link=link)],
+        questions=[*screen, Question(questions.NEXT, step=with_routine(with_gates(step, gates), screen), link=link)],
         sections=[(ReportSection("", []), across)],
         scorecard=Scorecard([], [], [], ""),
         gates=gates,
@@ -108,6 +109,8 @@ def _merged(
         elif names:
             detail = joined(detail, f"The same is found on {listed(names)}, with other figures.")
         merged = replace(claim, headline=f"{where}: {claim.headline}", detail=detail, anchor="")
+        if claim.advice and claim.kind in alarms.KINDS:
+            merged = replace(merged, advice=f"{listed([name, *names])}: {claim.advice}")
         yield claim, Answer(merged, anchor(name, place))
 
 

@@ -12,7 +12,7 @@ from harness.analyses.claim_rules import MODEL_GAP, TRUE_SCORE, Outcome, p_from_
 from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHARE, LABEL_WORTH
 from harness.analyses.correction.differences import OTHER_RATERS
 from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE
-from harness.analyses.keys import WHOLE, Metric, Name, Pair, Slice
+from harness.analyses.keys import Metric, Name, Pair, Slice
 from harness.analyses.rows import Row
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.memo import memoised
@@ -23,6 +23,7 @@ from harness.report.claims import Claim, decide, describe
 from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection, marks
+from harness.report.topics.periods.span import current_span, judge_moved
 from harness.report.units import FINE_PERCENT, NUMBER, OVER_RATERS, SIGNED_NUMBER, SIGNED_POINTS, Unit
 from harness.report.wording import count, joined, listed, sentence
 from harness.stats.statistic import FEW_CLUSTERS
@@ -78,6 +79,7 @@ def _subsection(context: ReportContext) -> Subsection | None:
     # The judge that helps most comes first: the one that leaves the narrowest interval.
     judges.sort(key=lambda judge: not score(judge, "").judge.defined)
     judges.sort(key=lambda judge: (context.is_baseline(judge), interval_width(score(judge, "").corrected)))
+    judges.sort(key=lambda judge: (context.is_baseline(judge), judge_moved(context, judge, pool)))
     if context.selection.true_shares:
         judges.sort(key=context.selection.true_shares.judge.__ne__)
     # The judge's own order, so that the model in the sentence is not one that the labels happened to favour.
@@ -246,11 +248,12 @@ def _model(row: Row) -> Name:
 
 
 def _score(context: ReportContext, key: dict[str, object], model: Name) -> Score:
+    items = current_span(context, str(key["pool"])).slice
     if context.scale.credit is None:
         label = context.results.manifest.settings.primary.failure or context.scale.labels[0]
-        key = key | {"subject": label, "slice": Slice([("model", model)]) if model else WHOLE}
+        key = key | {"subject": label, "slice": Slice([("model", model)]) if model else items}
     else:
-        key = key | {"subject": model, "slice": WHOLE}
+        key = key | {"subject": model, "slice": items}
     return score_at(context, key, model)
 
 
@@ -277,6 +280,8 @@ def measure_name(context: ReportContext, score: Score) -> str:
 
 def _line(context: ReportContext, label: str, score: Score, group: str) -> Line:
     group += f", for {score.key['pool']}" if context.has_ratings else ", uncorrected"
+    if span := current_span(context, str(score.key["pool"])).words:
+        group += f", {span}"
     return Line(label, score.marks, group)
 
 
@@ -284,6 +289,7 @@ def _claim(context: ReportContext, score: Score) -> Claim:
     unit, measure, (own, labels, corrected) = score_unit(context), measure_name(context, score), score[:3]
     decision = describe(TRUE_SCORE, context, corrected)
     whose = whose_score(context, corrected)
+    measure = f"{measure} {current_span(context, corrected.pool).words}".rstrip()
     if not (decision.found and own.defined):
         # The judge's own figure is all there is, and a reader who came for a number must learn what it is worth.
         said = f"gives no figure for {measure}"
@@ -299,11 +305,13 @@ def _claim(context: ReportContext, score: Score) -> Claim:
     if context.scale.credit is None and len(context.scale.labels) == 2:
         other = next(label for label in context.scale.labels if label != corrected.subject)
         rest = f" (and of “{other}” {unit(1 - corrected.estimate)})"
+    by_judge = f"; {judge} says {unit(own.estimate)}{_with_lost(own, unit)}"
+    if judge_moved(context, own.judge, corrected.pool):
+        by_judge = f", by labels that correct for the change in {own.judge}"
     warnings = context.results.selections[str(corrected.pool)].score_warnings
     return decision.claim(
         f"what {measure} is",
-        f"For {whose}, {measure} is about {unit(corrected.estimate)}{rest}; "
-        f"{judge} says {unit(own.estimate)}{_with_lost(own, unit)}.",
+        f"For {whose}, {measure} is about {unit(corrected.estimate)}{rest}{by_judge}.",
         figure=joined(_beside_labels_alone(unit, corrected, labels), *_worth(context, score), *warnings),
         rows=(own, labels),
         gauge=None if context.scale.kind == "ordinal" else share_gauge(corrected, unit),
@@ -311,8 +319,8 @@ def _claim(context: ReportContext, score: Score) -> Claim:
 
 
 def _beside_labels_alone(unit: Unit, corrected: Row, labels: Row) -> str:
-    """The corrected score and that of the labels alone. They are compared on the intervals for these raters."""
-    figure = f"Corrected, it is {unit.figure(corrected)}"
+    """The corrected score's interval, beside the labels alone. The two are compared for these raters."""
+    figure = f"The corrected figure has a 95% interval of {unit.interval(corrected)}"
     if not labels.defined:
         return f"{figure}."
     alone = f"the {count(corrected.n, 'label')} alone give {unit.cell(labels.for_these_raters())}"

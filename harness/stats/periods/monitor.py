@@ -10,8 +10,9 @@ import numpy as np
 from scipy import special
 
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
+from harness.stats.periods import LARGE_FALL
 from harness.stats.periods.episodes import FEWEST_PERIODS, MARGIN, CriticalValues, Episode, episodes, latest_shifts
-from harness.stats.periods.series import CorrectedMean, PeriodItems, Recall
+from harness.stats.periods.series import RECALL_CORRELATION, CorrectedMean, PeriodItems, Recall
 from harness.stats.sample_size import POWER
 from harness.stats.statistic import SHARE, Z_95, Interval, wilson_interval
 
@@ -23,7 +24,10 @@ _FOR_WORSE = 0.8
 """The part of an alarm's false-alarm rate that goes to changes for the worse."""
 _MOVED = 2.33
 """The normal score at which a move in the judge's own figure is mentioned. That rings no alarm."""
-_LARGE_FALL = 0.25
+_TESTS_OF_A_MOVE = 7
+"""A move in the labels is mentioned at an alarm's level divided by this. That rings no alarm either."""
+_RECENT_STARTS = 8
+"""How many of the latest periods are tried as the start of such a move."""
 _FEWEST_MORE_LABELS = 20
 _Z_POWER = float(special.ndtri(POWER))
 
@@ -51,6 +55,17 @@ class OwnShift(NamedTuple):
     """How many more labels, since the start and from before it, would show whether quality moved with it."""
 
 
+class LabelShift(NamedTuple):
+    """A move in a watched figure, by the labels, that is too small or too new to ring its alarm."""
+
+    start: int
+    baseline: Bools
+    z: float
+    """Its normal score, positive for a rise."""
+    more_labels: int
+    """How many more labels since the start would ring the alarm, if the move is as large as it seems."""
+
+
 @dataclass(frozen=True)
 class Watch:
     """One series, and the changes that were found in it."""
@@ -67,26 +82,74 @@ class Watch:
         level = self.level * (_FOR_WORSE if self.worse else 0.5)
         return CriticalValues(_critical(level / _TESTS_A_YEAR), _critical(level / _TESTS_AT_A_SHIFT))
 
-    @cached_property
+    @property
     def alarms(self) -> list[Episode]:
         """The changes for the worse or, where there is no such direction, in either."""
-        return episodes(self.series, self.worse, self.critical, self.shifts, np.ones(len(self.shifts), dtype=bool))
+        return self._replayed[0]
+
+    @cached_property
+    def _replayed(self) -> tuple[list[Episode], int]:
+        """The alarms, and the period from which their baseline runs after the last improvement.
+
+        An improvement that lasts starts a new baseline. Otherwise the periods before it would hide a later fall back.
+        """
+        periods, found, first = np.arange(len(self.shifts)), list[Episode](), 0
+        while True:
+            usable = _outside(found, periods >= first)
+            later = episodes(self.series, self.worse, self.critical, self.shifts, usable)
+            gains = [one for one in self._gains(usable) if _length(one) >= FEWEST_PERIODS]
+            if gains and gains[0].start > first and (not later or gains[0].rang < later[0].rang):
+                first = gains[0].start
+            elif lasting := [place for place, one in enumerate(later[:-1]) if one.end > one.start]:
+                found += later[: lasting[0] + 1]
+            elif later and later[-1].start < later[-1].end < len(periods):
+                found += later
+            else:
+                return found + later, first
+
+    def _gains(self, usable: Bools) -> list[Episode]:
+        if not self.worse:
+            return []
+        strict = _critical(self.level * (1 - _FOR_WORSE) / _TESTS_A_YEAR)
+        return episodes(self.series, -self.worse, CriticalValues(strict, strict), self.shifts, usable)
 
     @cached_property
     def improvements(self) -> list[Episode]:
         """The changes for the better since the last alarm. A recovery is none."""
-        if not self.worse:
-            return []
-        strict = _critical(self.level * (1 - _FOR_WORSE) / _TESTS_A_YEAR)
-        return episodes(self.series, -self.worse, CriticalValues(strict, strict), self.shifts, self.usual)
+        return self._gains(self.usual)
 
     @cached_property
     def usual(self) -> Bools:
-        """The periods that are in no alarm's episode."""
-        usual = np.ones(len(self.shifts), dtype=bool)
-        for episode in self.alarms:
-            usual[episode.start : episode.end] = False
-        return usual
+        """The periods that are in the last alarm's baseline or follow its episode. Without an alarm, all."""
+        periods = np.arange(len(self.shifts))
+        return self.alarms[-1].baseline | (periods >= self.alarms[-1].end) if self.alarms else periods >= 0
+
+    @property
+    def steady_from(self) -> int:
+        """The first period since which the figure has kept its latest level."""
+        last = (one for one in (*self.alarms, *self.improvements) if one.end > one.start)
+        edges = (one.start if one.stopped == len(self.shifts) else one.end for one in last)
+        return max((self._replayed[1], *edges))
+
+    def steady_before(self, start: int) -> Bools:
+        """The periods before `start` that are in no alarm's episode, and follow the last improvement before it."""
+        periods, first = np.arange(len(self.shifts)), self._replayed[1]
+        return self.usual & (periods < start) & (periods >= (first if first < start else 0))
+
+    @cached_property
+    def moved(self) -> LabelShift | None:
+        """The clearest recent move in either direction, if it seldom comes by chance and no alarm reports it."""
+        periods, found = np.arange(len(self.shifts)), []
+        if self.ringing or len(periods) < FEWEST_PERIODS:
+            return None
+        for start in periods[self.steady_from + 1 :][-_RECENT_STARTS:].tolist():
+            baseline = self.steady_before(start)
+            first, second, z = (float(one.item()) for one in self.series.compare(*self._sums(baseline, start)))
+            if abs(z) >= _critical(self.level / _TESTS_OF_A_MOVE) and abs(second - first) > MARGIN:
+                labels = float(self.series.labels[start:].sum())
+                more = max(labels * (((self.critical.anywhere + _Z_POWER) / z) ** 2 - 1), _FEWEST_MORE_LABELS)
+                found.append(LabelShift(start, baseline, z, _in_tens(more)))
+        return max(found, key=lambda one: abs(one.z), default=None)
 
     @property
     def ringing(self) -> Episode | None:
@@ -111,6 +174,33 @@ class Watch:
         """The figure in each period by itself, or NaN where it has no labels."""
         sums = self.series.sums
         return np.where(sums[:, 0] > 0, self.series.compare(sums, sums, np.arange(len(sums))).after, np.nan)
+
+    def recall_intervals(self) -> list[Interval]:
+        """Wilson's 95% interval around each of a recall's values in `by_period`."""
+        sizes = _as_counted(Recall.strata(self.series.sums)[0]).sum(axis=1)
+        return [
+            wilson_interval(min(recall, 1), SHARE, size, Z_95) if size > 0 else Interval(math.nan, math.nan)
+            for recall, size in zip(self.by_period().tolist(), sizes.tolist(), strict=True)
+        ]
+
+    def labels_to_catch(self, periods: int) -> int:
+        """The labels a period with which a `LARGE_FALL` in a recall would ring within so many, with the usual power.
+
+        The baseline is taken to be twice that long. It is 0 where no number would do.
+        """
+        sums, labels = self.series.sums[self.usual], self.series.labels[self.usual].sum()
+        sizes, hits = Recall.strata(sums)
+        if not sizes.sum():
+            return 0
+        recall, tried = hits.sum(axis=0) / np.maximum(sizes.sum(axis=0), 1e-12), np.arange(10, 1001, 10)
+        each = tried[:, None] * _as_counted(sizes).sum(axis=0) / labels
+        each /= 1 + RECALL_CORRELATION * each
+        before, after = (
+            length * np.column_stack([each.sum(axis=1), each, each * rate])
+            for length, rate in ((2 * periods, recall), (periods, (recall - LARGE_FALL).clip(0)))
+        )
+        enough = -self.series.compare(before, after, np.array([0])).z >= self.critical.anywhere + _Z_POWER
+        return int(tried[enough.argmax()]) if enough.any() else 0
 
     def estimate(self, baseline: Bools, start: int, end: int) -> Estimate:
         """The figure in the `baseline` periods, and in those from `start` until before `end`."""
@@ -197,12 +287,25 @@ class Monitor:
 
     @property
     def judge_in_doubt(self) -> bool:
-        """Whether the judge's own figure has moved, and the labels since cannot rule out a large fall in a recall."""
-        if (shift := self.unexplained) is None:
-            return False
+        """Whether the judge's own figure has moved or a recall seems to have fallen, and the fall may be large."""
         periods = len(self.judge[0].usual)
-        changes = (watch.estimate(np.arange(periods) < shift.start, shift.start, periods) for watch in self.judge)
-        return not all(change.difference.low > -_LARGE_FALL for change in changes)
+        falls = ((watch, watch.moved) for watch in self.judge if watch.moved and watch.moved.z < 0)
+        changes = [watch.estimate(fall.baseline, fall.start, periods) for watch, fall in falls]
+        if shift := self.unexplained:
+            changes += [watch.estimate(np.arange(periods) < shift.start, shift.start, periods) for watch in self.judge]
+        return not all(change.difference.low > -LARGE_FALL for change in changes)
+
+    def own_figure_moved(self, start: int) -> bool:
+        """Whether the judge's own figure since `start` differs from that before, by a single test at 5%."""
+        look = np.array([len(self.judge[0].usual) - 1])
+        owns = ((mean.own, watch.steady_before(start)) for mean, watch in zip(self._means, self.quality, strict=True))
+        changes = (own.compare(own.sums[base].sum(axis=0), own.sums[start:].sum(axis=0), look) for own, base in owns)
+        return any(abs(change.z.item()) >= Z_95 for change in changes)
+
+    @property
+    def steady_from(self) -> int:
+        """The first period after the last change in quality, or after a move in the judge's figure that may be one."""
+        return max((self.unexplained.start if self.unexplained else 0, *(one.steady_from for one in self.quality)))
 
 
 def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int) -> OwnShift | None:
@@ -215,6 +318,9 @@ def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int) -> 
     of_labels, of_periods = (float(one.item()) for one in mean.estimates(before, after, look)[2:])
     old, new = float(before[0]), float(after[0])
     per_label = of_labels / sum(1 / labels for labels in (old, new) if labels) if old + new else 0.25
+    if new < _FEWEST_MORE_LABELS:
+        # If it is the judge that changed, it errs on that many more items, which so few labels cannot show yet.
+        per_label += abs(second - first) * (1 - abs(second - first))
     # The variance at which a change of quality that accounts for all of the shift would show with the usual power.
     target = ((second - first) / mean.response[-1] / (_MOVED + _Z_POWER)) ** 2
     each = 2 * per_label / max(target - of_periods, target / 4)
@@ -222,7 +328,29 @@ def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int) -> 
     # Labels that should have been enough, and were not, are unlikely to be outweighed by a few more.
     more = max(since - new, new / 2, _FEWEST_MORE_LABELS), max(each - old, 0)
     labels_agree = bool(np.sign(z) * mean.compare(before, after, look).z.item() >= Z_95)
-    return OwnShift(place, start, first, second, labels_agree, *(10 * math.ceil(labels / 10) for labels in more))
+    return OwnShift(place, start, first, second, labels_agree, *map(_in_tens, more))
+
+
+def _outside(found: Sequence[Episode], periods: Bools) -> Bools:
+    """Those of the `periods` that are in none of these episodes."""
+    kept = periods.copy()
+    for episode in found:
+        kept[episode.start : episode.end] = False
+    return kept
+
+
+def _length(episode: Episode) -> int:
+    """For how many periods a change held: until the figure was back, or else until its alarm faded."""
+    return (episode.end if episode.end > episode.start else episode.stopped) - episode.start
+
+
+def _as_counted(sizes: Floats) -> Floats:
+    """Undo the reduction of a `Recall`'s counts for the variation between periods."""
+    return sizes / (1 - RECALL_CORRELATION * sizes)
+
+
+def _in_tens(labels: float) -> int:
+    return 10 * math.ceil(labels / 10)
 
 
 def _critical(level: float) -> float:

@@ -77,6 +77,11 @@ class PeriodItems:
         counts: Floats = weight / (heaviest * clustering)[period]
         return counts
 
+    @cached_property
+    def labels(self) -> Ints:
+        """The number of labelled items in each period."""
+        return np.bincount(self.period[self.labelled], minlength=self.periods)
+
     def label_sums(self, values: Floats) -> Floats:
         """Periods × columns: the sums of `values`, which has a row for each labelled item, weighted by `counts`."""
         sums = np.zeros((self.periods, values.shape[1]))
@@ -171,6 +176,7 @@ class CorrectedMean:
 
     def __init__(self, items: PeriodItems, credit: Floats) -> None:
         self.own = own = OwnMean(items, credit)
+        self.labels = items.labels
         rows = items.labelled
         people, of_period = items.ratings[rows] @ credit, own.mean[items.period[rows]]
         judge = np.where(items.verdicts[rows].any(axis=1), items.verdicts[rows] @ credit - of_period, 0)
@@ -222,6 +228,7 @@ class Recall:
     """
 
     def __init__(self, items: PeriodItems, right: Bools) -> None:
+        self.labels = items.labels
         watched = right.any(axis=1)
         ratings = items.ratings[items.labelled][:, watched] * items.asked[items.labelled, None]
         size = items.label_sums(ratings)

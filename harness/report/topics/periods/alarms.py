@@ -8,19 +8,22 @@ import pandas as pd
 
 from harness.analyses.claim_rules import JUDGE_ALARM, OWN_SHIFT, QUALITY_ALARM, ClaimRule, Outcome
 from harness.analyses.keys import Metric, Slice
-from harness.analyses.periods.alarms import ALARMS, JUDGE_CHANGE, PERIODS, QUALITY_CHANGE
+from harness.analyses.periods.alarms import ALARMS, JUDGE_CHANGE, PERIODS, QUALITY_CHANGE, RECENT_PERIODS
 from harness.analyses.periods.findings import Finding, State, change, findings, in_ratings, movement
 from harness.analyses.rows import Row
 from harness.report.claims import Claim
 from harness.report.context import Numbered, ReportContext
 from harness.report.subsection import Subsection
-from harness.report.topics.periods.chart import GUIDE, period_names, timeline
+from harness.report.topics.periods.chart import GUIDE, timeline
+from harness.report.topics.periods.span import period_in_words
 from harness.report.topics.trust.choice import recommendation
 from harness.report.units import SIGNED_NUMBER, Unit
 from harness.report.wording import count, joined, sentence
+from harness.stats.periods import LARGE_FALL
 
 KINDS = (JUDGE_ALARM, QUALITY_ALARM, OWN_SHIFT)
 _LABELS_A_PERIOD = 30
+_MAYBE = (State.MAYBE_WORSE, State.MAYBE_BETTER)
 _POINTS = Unit(100, 0, signed=True)
 
 
@@ -58,13 +61,20 @@ def on_first_screen(claims: list[Claim], judge: str | None) -> list[Claim]:
     own = [one for one in claims if (one.judge, one.rows[0].condition) == (first.judge, first.rows[0].condition)]
     others = [claim for claim in claims if claim.leads and claim not in own]
     shown = own + [claim for claim in others if claim.kind is JUDGE_ALARM]
-    if not any(claim.leads and claim.kind is QUALITY_ALARM for claim in own):
-        shown += [claim for claim in others if claim.kind is QUALITY_ALARM][:1]
+    of_quality = sorted((one for one in (*own, *others) if one.leads and one.kind is QUALITY_ALARM), key=_unsettled)
+    if of_quality and of_quality[0] not in own:
+        shown = [*(claim for claim in shown if claim.found or claim.kind is not QUALITY_ALARM), of_quality[0]]
     if any(claim.kind is OWN_SHIFT for claim in own):
-        shown = [claim for claim in shown if claim.found or not claim.rows[0].defined]
+        shown = [claim for claim in shown if claim.found or claim.leads or not claim.rows[0].defined]
+        # The claim on the judge's own figure already says what the labels show of quality.
+        shown = [claim for claim in shown if claim.found or not (claim.leads and claim.kind is QUALITY_ALARM)]
     if any(claim.kind is QUALITY_ALARM and claim.found for claim in shown):
         shown = [claim for claim in shown if claim.found or claim.kind is not QUALITY_ALARM]
-    return sorted(shown, key=lambda claim: (not claim.leads, claim.kind is OWN_SHIFT))
+    return sorted(shown, key=lambda claim: (not claim.leads, _unsettled(claim), claim.kind is OWN_SHIFT))
+
+
+def _unsettled(claim: Claim) -> bool:
+    return not claim.found
 
 
 @dataclass(frozen=True)
@@ -112,12 +122,20 @@ class _Alarms:
         history = joined(*map(self._also, rest))
         claim = Claim(kind, Outcome.CANNOT_TELL, (row,), "", judge=lead.judge)
         lacks = "" if row.defined else sentence(row.note)
-        if lead.state is State.QUIET or (lacks and lead.state is State.BETTER):
+        if lead.state is State.QUIET or (lacks and lead.state in (State.BETTER, *_MAYBE)):
             if lacks:
                 headline = f"The alarm cannot say whether {subject} has changed{self._by_pool}."
                 return replace(claim, headline=headline, detail=joined(lacks, history), advice=self._to_label())
-            headline = f"No change in {subject} is found as of {self.latest}{self._by_pool}."
+            headline = f"No change in {subject} is found {self._as_of}{self._by_pool}."
+            if lead.low > 0 or lead.high < 0:
+                lately = f"over the last {count(lead.periods, 'period')} {change(lead, self.context.scale)}"
+                headline = f"No alarm rings for {subject} {self._as_of}{self._by_pool}, though {lately}."
+                history = joined("Among so many looks, chance alone gives such a move now and then.", history)
+            if self._other_is_unsettled(lead):
+                headline = f"The labels cannot yet say whether {subject} has changed too{self._by_pool}."
             return replace(claim, headline=headline, detail=joined(self._could_have_missed(lead), history))
+        if lead.state in _MAYBE:
+            return self._short_of_an_alarm(claim, lead, history)
         verb = {State.WORSE: "has got worse", State.BETTER: "has improved", State.CHANGED: "has changed"}[lead.state]
         who = "Quality" if metric is QUALITY_CHANGE else self.who
         headline = f"{who} {verb} since {self._name(lead.slice)}{self._by_pool}: {change(lead, self.context.scale)}."
@@ -134,18 +152,56 @@ class _Alarms:
             leads=True,
         )
 
-    def _basis(self, found: Finding) -> str:
-        """The size of a change, and what it rests on."""
+    @property
+    def _as_of(self) -> str:
+        """The latest period and, if `baseline_from` is set, the first that the alarms use."""
+        used = self.periods["slice"][~self.periods["before_baseline"]]
+        if len(used) == len(self.periods):
+            return f"as of {self.latest}"
+        return f"from the baseline, {self._name(used.iloc[0])}, to {self.latest}"
+
+    def _other_is_unsettled(self, quiet: Finding) -> bool:
+        """Whether the other alarm has found a recent change that should have moved the judge's own figure, and has not.
+
+        A change in quality and one in the judge can cancel out in that figure.
+        """
+        moves = (one for one in self.found if one.state in (State.WORSE, State.CHANGED, State.MAYBE_WORSE))
+        return any(one.alarm != quiet.alarm and one.hidden and one.periods <= RECENT_PERIODS for one in moves)
+
+    def _short_of_an_alarm(self, claim: Claim, found: Finding, history: str) -> Claim:
+        period, is_quality = self._name(found.slice), found.alarm == QUALITY_CHANGE.name
+        verb = "improved" if found.state is State.MAYBE_BETTER else "got worse"
+        if is_quality and not found.has_direction:
+            verb = "changed"
+        what = change(found, self.context.scale)
+        headline = f"{'Quality' if is_quality else self.who} may have {verb} since {period}{self._by_pool}: {what}."
+        detail = joined(self._size(found), "The labels seldom move that much by chance, but it is short of an alarm.")
+        if found.state is State.MAYBE_BETTER:
+            return replace(claim, headline=headline, detail=joined(detail, history))
+        # Both alarms may ask, and one sheet serves them both.
+        asking = (one for one in self.found if one.state is State.MAYBE_WORSE)
+        most = max(asking, key=lambda one: one.more_labels)
+        advice = "Label a random sample of the next period, and run again."
+        if most.more_labels:
+            labels = f"{most.more_labels:,} more random labels from {self._name(most.slice)} on"
+            advice = _get_labels(labels, most.more_labels)
+        return replace(claim, headline=headline, detail=joined(detail, history), advice=advice, leads=True)
+
+    def _size(self, found: Finding) -> str:
         rated = in_ratings(found, self.context.scale)
         unit = SIGNED_NUMBER if rated else _POINTS
         size = f"{unit(found.after - found.before)}{'' if rated else ' percentage points'}"
         periods = f"over {count(found.periods, 'period')}, against {found.baseline_periods:,} before"
+        return f"That is {size} (95% interval {unit(found.low)} to {unit(found.high)}) {periods}."
+
+    def _basis(self, found: Finding) -> str:
+        """The size of a change, and what it rests on."""
         source = ""
         if found.alarm == QUALITY_CHANGE.name:
             source = f"The figures are corrected with labels, so a change in {self.who} does not explain it."
-            if rated and self.context.failure is None:
+            if in_ratings(found, self.context.scale) and self.context.failure is None:
                 source += " Higher ratings are taken to be better; if they are not, set `primary.failure`."
-        return joined(f"That is {size} (95% interval {unit(found.low)} to {unit(found.high)}) {periods}.", source)
+        return joined(self._size(found), source)
 
     def _also(self, found: Finding) -> str:
         """A sentence on a finding other than the one that the alarm reports first."""
@@ -166,7 +222,17 @@ class _Alarms:
         sizes = f"{amount(found.detectable_latest)} in that period alone"
         if found.periods > 1:
             sizes += f", or of {amount(found.detectable_recently)} over the last {found.periods}"
-        return f"The alarm could have missed a change in {found.figure} of {sizes}."
+        missed = f"could have missed a change in {found.figure} of {sizes}."
+        if found.alarm == QUALITY_CHANGE.name:
+            return f"The alarm {missed}"
+        more = ""
+        if found.labels_a_period:
+            fall = f"a fall of {100 * LARGE_FALL:.0f} points within {RECENT_PERIODS} periods"
+            more = f"About {found.labels_a_period:,} labels a period would catch {fall}."
+        if any(one.state is not State.QUIET for one in self.found):
+            return joined(f"The alarm {missed}", more)
+        steady = "Its own figure is steady. A change in the judge would move that, unless one in quality hid it."
+        return joined(steady, f"The labels alone {missed}", more)
 
     def _advice(self, found: Finding) -> str:
         period = self._name(found.slice)
@@ -209,12 +275,14 @@ class _Alarms:
             open_question = "cannot yet say whether quality or the judge changed"
             headline = f"By {moved} since {period}, and {whose} labels {open_question}."
             detail = f"Periods seldom vary that much by chance. About {labels} would probably tell."
-            command = f"harness label --group newest --items {found.more_labels} --out FILE"
-            advice = f"Get about {labels}. `{command}` draws from the latest period."
+            advice = _get_labels(labels, found.more_labels)
         rows = (self._row(QUALITY_CHANGE),)
         return Claim(OWN_SHIFT, Outcome.FOUND, rows, headline, detail, found.judge, advice=advice, leads=True)
 
     def _name(self, period: Slice) -> str:
-        """A period's name, after that of its column if it is a bare number."""
-        name = period_names(self.periods)[period]
-        return f"{period[0][0]} {name}" if name.lstrip("-").replace(".", "").isdigit() else name
+        return period_in_words(self.periods, period)
+
+
+def _get_labels(labels: str, number: int) -> str:
+    command = f"harness label --group newest --items {number} --out FILE"
+    return f"Get about {labels}. `{command}` draws from the latest period."

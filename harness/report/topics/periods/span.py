@@ -1,0 +1,48 @@
+"""The names of the periods, and which of them the true score covers."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from harness.analyses.keys import CURRENT, WHOLE, Name, Slice
+from harness.analyses.periods.alarms import ALARMS, JUDGE_CHANGE, PERIODS
+from harness.analyses.periods.findings import State, findings
+from harness.report.context import ReportContext
+
+
+class Span(NamedTuple):
+    """The items that a pool's true score speaks of."""
+
+    slice: Slice = WHOLE
+    words: str = ""
+    """Such as "from 2026-W09 to 2026-W11". It is empty without periods."""
+
+
+def period_names(periods: pd.DataFrame) -> dict[Slice, str]:
+    """Name each row of the table `periods`. A redacted name is replaced by its place in time."""
+    names = {part: str(part[0][1]) for part in periods["slice"]}
+    return {
+        part: f"period {place}" if name.startswith("#") else name for place, (part, name) in enumerate(names.items(), 1)
+    }
+
+
+def period_in_words(periods: pd.DataFrame, period: Slice) -> str:
+    """A period's name, after that of its column if it is a bare number."""
+    name = period_names(periods)[period]
+    return f"{period[0][0]} {name}" if name.lstrip("-").replace(".", "").isdigit() else name
+
+
+def current_span(context: ReportContext, pool: Name) -> Span:
+    """The periods since the baseline or the last change in quality."""
+    periods = context.index.table(PERIODS, pool=pool)
+    if not len(periods):
+        return Span()
+    first, last = (period_in_words(periods, periods["slice"][periods["current"]].iloc[end]) for end in (0, -1))
+    words = f"in {last}" if first == last else f"from {first} to {last}"
+    return Span(WHOLE if periods["current"].all() else CURRENT, words)
+
+
+def judge_moved(context: ReportContext, judge: Name, pool: Name) -> bool:
+    """Whether the judge has got worse, or may have, so that its own figure over the periods means little."""
+    found = findings(context.index.table(ALARMS, judge=judge, pool=pool))
+    return any(one.alarm == JUDGE_CHANGE.name and one.state in (State.WORSE, State.MAYBE_WORSE) for one in found)
