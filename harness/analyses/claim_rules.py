@@ -77,7 +77,8 @@ PROBE_SUCCEEDS     = ClaimRule("probe_success",        0.001, VERDICT_MARGIN, "j
 DISPUTED           = ClaimRule("disputed_criterion",   0.02,  CORRELATION_MARGIN, "people", if_copied=False)
 POOR               = ClaimRule("poor_agreement",       0.01,  0,              "people")
 # What it mentions only when it is found.
-POOR_SLICE         = ClaimRule("poor_slice",           0.01,  0,              "judges", 0.001)
+POOR_SLICE         = ClaimRule("poor_slice",           0.01,  0,              "judges", 0.0005)
+SLICE_RECALL       = ClaimRule("slice_recall",         0.01,  0,              "judges", 0.0005, fewest_clusters=10)
 LOSSES             = ClaimRule("losses",               0.01,  VERDICT_MARGIN, "judges", 0.001, fewest_clusters=10)
 RERUNS             = ClaimRule("reruns",               0.01,  VERDICT_MARGIN, "judges", 0.001, beyond_margin=True)
 FACTOR             = ClaimRule("format_factor",        0.01,  VERDICT_MARGIN, "judges", 0.001, never_negative=True)

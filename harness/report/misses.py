@@ -15,7 +15,7 @@ from harness.report.claims import decide
 from harness.report.context import ReportContext
 from harness.report.links import Link, items_link
 from harness.report.topics.trust.ranking import headline_of, ranked
-from harness.report.topics.trust.weak_slices import poor_slice
+from harness.report.topics.trust.weak_slices import weak_slices
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, listed, slice_name
 from harness.stats.arrays import Bools, Floats, Ints, row_shares
@@ -167,10 +167,10 @@ def overviews(context: ReportContext) -> list[MissesOverview]:
 def _weak_slices(context: ReportContext, judge: str) -> str:
     """Name the slices on which the judge's agreement is shown to be below its overall agreement, or return "".
 
-    A correlation is lower in any slice whose ratings vary less, so a rating scale takes the claim of a poor slice.
+    A correlation is lower in any slice whose ratings vary less, so a rating scale takes the grade's own claims.
     """
     if context.measure.closeness is not AGREEMENT:
-        claims = poor_slice(context, headline_of(context, judge))
+        claims = weak_slices(context, headline_of(context, judge))
         return joined(*(claim.text.removeprefix("But ") for claim in claims))
     key = {**context.headline(judge), "pool": context.pool, "rule": context.scale.majority}
     if not (overall := context.index.one(AGREEMENT, **key)):

@@ -143,7 +143,7 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
     if context.results.manifest.settings.primary.pool is None:
         # A pool whose ratings look copied is no choice.
         yield from _advice([one for one in claims if not context.copied(one.rows[0])], rules.POOL_EFFECT)
-    yield from _advice(claims, rules.PROBE_SUCCEEDS, rules.LOSSES, rules.POOR_SLICE)
+    yield from _advice(claims, rules.PROBE_SUCCEEDS, rules.LOSSES, rules.POOR_SLICE, rules.SLICE_RECALL)
     if grounds.lowest != grounds.highest and context.selection.skips:
         yield f"{_with_skipped_rows(context)}, which would narrow the intervals behind the grade of {who}."
     could_be_good = grounds.lowest != grounds.highest and (grounds.highest or 0) >= Grade.GOOD

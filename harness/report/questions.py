@@ -109,7 +109,7 @@ def _about_judges_and_raters(
     fit = grounds_of(context, chosen).grade not in (None, Grade.POOR)
     trust = [
         *(one for one in answers if advised and one.claim is advised.claim),
-        *pick(rules.GRADE, rules.POOR_SLICE, where=of_chosen),
+        *pick(rules.GRADE, rules.POOR_SLICE, rules.SLICE_RECALL, where=of_chosen),
         *pick(rules.UNFIT),
         *pick(rules.CONSTANT, where=of_chosen),
         *pick(rules.LOSSES, where=lambda claim: of_judge(claim) and claim.rows[0].pool),

@@ -140,6 +140,50 @@ def test_a_large_slice_on_which_a_good_judge_is_poor_is_named():
     assert "“language: es”" in summary.next_step
 
 
+def by_topic(billing, others, raters=1):
+    """The first screen for a judge with one two-by-two table on billing, and another on the other items."""
+    people, judge = np.hstack([confused(*billing), confused(*others)])
+    corpus, verdicts = rated([people] * raters, j=judge)
+    topic = np.repeat(["billing", "other"], [sum(billing), sum(others)])
+    return screen(results_of(with_columns(corpus, topic=topic), verdicts, **FAILURE))
+
+
+@pytest.mark.parametrize(
+    ("billing", "raters", "fault", "figures"),
+    [
+        ((10, 20, 7, 114), 1, "misses far more of the failures", ("catches 33% of the failures", "95% elsewhere")),
+        ((10, 20, 7, 114), 2, "misses far more of the failures", ("catches 33% of the failures", "95% elsewhere")),
+        ((48, 2, 40, 60), 1, "raises far more false alarms", ("clears 60% of the other items", "97% elsewhere")),
+    ],
+)
+def test_a_slice_with_a_far_lower_recall_is_named_though_it_is_not_shown_to_be_poor(billing, raters, fault, figures):
+    summary = by_topic(billing, (53, 3, 5, 188), raters)
+    claim = claim_of(summary, "slice_recall")
+    assert claim.headline == f"But j {fault} within “topic: billing”, so do not rely on it there."
+    assert all(figure in claim.detail for figure in figures)
+    assert summary.next_step.startswith("Read the misses of j on “topic: billing”")
+
+
+@pytest.mark.parametrize(
+    ("billing", "others"),
+    [
+        pytest.param((22, 8, 5, 116), (45, 11, 7, 186), id="chance"),
+        pytest.param((30, 30, 0, 940), (380, 19, 0, 601), id="one rate of rater's slips, where failures are rare"),
+        pytest.param((830, 170, 0, 1000), (990, 10, 0, 1000), id="good there too"),
+    ],
+)
+def test_a_lower_recall_in_a_slice_is_not_always_the_judges_fault(billing, others):
+    assert not {"slice_recall", "poor_slice"} & {claim.kind.name for claim in by_topic(billing, others).findings}
+
+
+def test_a_slice_on_which_the_raters_do_no_better_is_not_held_against_the_judge():
+    rng, truth, hard = np.random.default_rng(0), np.arange(1200) % 2, np.arange(1200) < 400
+    corpus, verdicts = rated([np.where(hard, slipped(rng, truth, 0.25), truth) for _ in range(2)], j=truth)
+    results = results_of(with_columns(corpus, topic=np.where(hard, "hard", "easy")), verdicts, **FAILURE)
+    assert results.figures.query("metric == 'recall_gap' and variant == ''")["high"].min() < -0.15
+    assert "far more" not in said(results, "standing")
+
+
 def test_beside_one_careless_rater_a_perfect_judge_is_told_to_recheck_the_labels():
     people, judge = confused(20, 34, 0, 446)
     summary = screen(audit(people, j=judge))

@@ -180,11 +180,15 @@ def _with_pseudo_item(tables: Floats, items: int, generator: np.random.Generator
     return padded
 
 
-def raters_recall(study: Study, verdicts: Verdicts, pool: str, group: LabelGroup) -> Statistic | None:
+def raters_recall(
+    study: Study, verdicts: Verdicts, pool: str, group: LabelGroup, where: Bools | None = None
+) -> Statistic | None:
     """The chance that a second rater's label is in the group, where the first's is. None where it is unknown."""
     if raters_skill(study, verdicts, pool) is None:
         return None
     pairs, inside = _rating_pairs(study, pool), np.array(group.members, dtype=float)
+    if where is not None:
+        pairs = sparse.csr_array(pairs * where[:, None])
     both, first = pairs @ np.kron(inside, inside), pairs @ np.kron(inside, np.ones(len(inside)))
     recall = study.weighted.ratio(both, first, verdicts.scored)
     if recall.n < FEWEST_RARE or not recall.estimate > 0:

@@ -1,17 +1,26 @@
-"""Is a judge that does well overall poor on a large slice of the items?"""
+"""Is a judge that does well overall poor on a large slice of the items, or does it miss far more there?"""
 
 from dataclasses import replace
+from functools import partial
 
-from harness.analyses.agreement.labels import groups_to_catch
-from harness.analyses.figure import Outputs
+from harness.analyses.agreement.labels import LabelGroup, groups_to_catch
+from harness.analyses.figure import Figure, Outputs
+from harness.analyses.keys import Metric, Slice
 from harness.analyses.slices.attributes import attributes
 from harness.analyses.study import Study
 from harness.analyses.trust import skill
 from harness.analyses.trust.candidates import candidates
 from harness.analyses.trust.grades import GOOD_RECALL
-from harness.stats.arrays import Bools
+from harness.stats.arrays import Bools, Floats
+from harness.stats.statistic import Statistic
 from harness.verdicts.by_item import Verdicts
 
+RECALL_GAP = Metric("recall_gap", "points", better="zero").means(
+    "The judge's recall of this label in a slice, minus that on the other items. A gap of −20 points or lower has "
+    "three variants: `inside` is the recall in the slice, `between_raters` a second rater's there, and `omission` the "
+    "gap in the false omission rate, the label's share of the items to which the judge did not give it."
+)
+WIDE_GAP = 0.2
 _LARGE, _LARGE_IF_GRADED, _NEARLY_ALL = 0.05, 0.15, 0.95
 """The shares of the rated items between which a slice is checked. A rating scale needs larger slices, since ratings
 vary little within a small one, such as one model's, and that alone holds a correlation down.
@@ -20,7 +29,7 @@ _MOST_CANDIDATES = 5
 
 
 def analyse(study: Study) -> Outputs:
-    """`adjusted_skill` in each large slice, for the leading candidates."""
+    """`adjusted_skill` and `recall_gap` in each large slice, for the leading candidates."""
     pool = study.graded_pool
     least = _LARGE_IF_GRADED if study.scale.graded else _LARGE
     for verdicts in candidates(study)[:_MOST_CANDIDATES]:
@@ -28,10 +37,36 @@ def analyse(study: Study) -> Outputs:
         for attribute in (one for one in attributes(study) if one.of_items):
             for code, part in enumerate(attribute.slices):
                 where = items & (attribute.codes == code)
-                large = least * items.sum() <= where.sum() <= _NEARLY_ALL * items.sum()
-                if large and _skill_decides(study, verdicts, pool, where):
+                if not least * items.sum() <= where.sum() <= _NEARLY_ALL * items.sum():
+                    continue
+                for group in groups_to_catch(study):
+                    yield from _recall_gap(study, verdicts, group, part, where)
+                if _skill_decides(study, verdicts, pool, where):
                     value = skill.skill(study, verdicts, pool, where)[0]
                     yield replace(skill.adjusted_figure(study, verdicts, pool, value), slice=part)
+
+
+def _recall_gap(study: Study, verdicts: Verdicts, group: LabelGroup, part: Slice, where: Bools) -> Outputs:
+    """Compare a recall in a slice with that on the other items, if both have enough items with the label."""
+    pool = study.graded_pool
+    given = study.aggregated_labels(pool, "per_rater") @ group.members * verdicts.scored
+    if min(given @ where, given @ ~where) < 2 * skill.FEWEST_RARE:
+        return
+
+    def inside_and_outside(part: Floats, whole: Floats) -> list[Statistic]:
+        return [study.weighted.ratio(part * side, whole * side, verdicts.scored) for side in (where, ~where)]
+
+    figure = partial(Figure, RECALL_GAP, **verdicts.key, pool=pool, subject=group.subject, slice=part)
+    picked = verdicts.single_call @ group.members
+    inside, outside = inside_and_outside(given * picked, given)
+    yield figure(inside - outside)
+    if outside.estimate - inside.estimate < WIDE_GAP:
+        return
+    yield figure(inside, variant="inside")
+    omitted, elsewhere = inside_and_outside(given * (1 - picked), (1 - picked) * study.labelled(pool, "per_rater"))
+    yield figure(omitted - elsewhere, variant="omission")
+    if theirs := skill.raters_recall(study, verdicts, pool, group, where):
+        yield figure(theirs, variant="between_raters")
 
 
 def _skill_decides(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> bool:

@@ -41,6 +41,11 @@ class LabelRecall(NamedTuple):
         """The recall that is graded, relative to a second rater's."""
         return self.graded_on.estimate * self.relative.estimate / self.own.estimate if self.own.estimate else 0
 
+    @property
+    def verb(self) -> str:
+        """What a judge does to these items when it gets them right."""
+        return {"failures": "catches", "other items": "clears"}.get(self.items, "finds")
+
 
 def quotable(row: Row) -> Row:
     """Mark a share's interval as trustworthy if it rests on a few independent items or more.
@@ -111,7 +116,7 @@ def _variant(context: ReportContext) -> str:
 
 def _in_words(context: ReportContext, rate: LabelRecall) -> str:
     row = rate.own
-    verb = {"failures": "catches", "other items": "clears"}.get(rate.items, "finds")
+    verb = rate.verb
     if open_range := unsettled(row):
         return f"{verb} {open_range} of the {rate.items}, counting those with no verdict"
     name = rate.name or "recall"

@@ -19,7 +19,7 @@ from harness.report.topics.trust.ranking import (
 )
 from harness.report.topics.trust.remedies import misses_link
 from harness.report.topics.trust.totals import totals_claims
-from harness.report.topics.trust.weak_slices import poor_slice
+from harness.report.topics.trust.weak_slices import weak_slices
 from harness.report.units import NUMBER
 from harness.report.wording import judge_label, people, sentence
 
@@ -39,14 +39,14 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
             Axis(title, NUMBER, NUMBER.tick, (0, 1), reference=0),
         ),
         "At 1 the judge is perfect, and at 0 it does no better than guessing with the same habits.",
-        claims=[claim for one in judged for claim in (grade_claim(context, one), *_poor_slice(context, one))],
+        claims=[claim for one in judged for claim in (grade_claim(context, one), *_weak_slices(context, one))],
     )
     claims = [claim for one in judged for claim in totals_claims(context, one)]
     yield Subsection("totals", "Would the judge report the same totals as people?", claims=claims, on_page="if found")
 
 
-def _poor_slice(context: ReportContext, candidate: Candidate) -> Iterator[Claim]:
-    """Yield the claim on a slice on which the candidate is poor, with a link to its misses there."""
-    for claim in poor_slice(context, candidate):
+def _weak_slices(context: ReportContext, candidate: Candidate) -> Iterator[Claim]:
+    """Yield the claims on the slices on which the candidate does badly, each with a link to its misses there."""
+    for claim in weak_slices(context, candidate):
         part = claim.rows[0].slice
         yield replace(claim, link=misses_link(context, candidate, part=part)) if context.can_list(part) else claim
