@@ -35,7 +35,7 @@ def named(seed: int, failure_rates: tuple[float, float], recalls: tuple[float, f
 
 
 if __name__ == "__main__":
-    audits = int(sys.argv[1]) if sys.argv[1:] else 200
+    audits = int(sys.argv[1]) if sys.argv[1:] else 100
     for name, world in WORLDS.items():
         found = [named(seed, *world) for seed in range(audits)]
         poor = sum("poor_slice" in kinds for kinds in found)
