@@ -22,6 +22,7 @@ from harness.init.verdicts import JudgeKeys, confidence_columns, judge_name, jud
 from harness.spelling import column_key, text_key
 
 _MOST_POOLS = 6
+_NOT_OF_AN_ITEM = {*names.LABEL_WORDS, *names.HUMAN_WORDS, "annotation", "assignment", "row", "user", "worker"}
 _BY_A_WORD = {"pool": "", "label": "better best preferred", "prompt": "", "response": "", "rater": ""}
 
 
@@ -330,7 +331,7 @@ def _rater_columns(table: Table) -> list[str]:
 
 def _guess_item(table: Table, wide: bool, guesses: Guesses) -> None:
     """Guess the columns that make the item's id, which must tell apart items whose models, turn or texts differ."""
-    key = ["item"] if "item" in table else _numbering(table, wide)
+    key = ["item"] if "item" in table else _numbering(table, wide) or _unique_id(table)
     if FILE_COLUMN in (guesses.columns.get("model") or ()) and not key and "prompt" in table:
         key = ["prompt"]
     for group in (["cluster"], ["turn"], ["model_a", "model_b"], ["model"], ["prompt"], ["response"], BOTH_SIDES[:2]):
@@ -355,6 +356,18 @@ def _numbering(table: Table, wide: bool) -> list[str]:
     texts = [column for column in ("prompt", "response", *BOTH_SIDES) if column in table]
     long = not wide and ("rater" in table or "pool" in table or (texts and table.frame.duplicated(texts).mean() > 0.3))
     return [first] if not (table[first].is_unique if long else wide and not table[first].is_unique) else []
+
+
+def _unique_id(table: Table) -> list[str]:
+    """A column such as `Ticket ID`, wherever it stands, if each row has an id and texts of its own."""
+    texts = [column for column in ("prompt", "response", *BOTH_SIDES) if column in table]
+    if not texts or table.frame.duplicated(texts).any():
+        return []
+    for column in table.frame.columns.drop(list(STANDARD_COLUMNS), errors="ignore"):
+        words = names.words(table.header(column))
+        if "id" in words and not words & _NOT_OF_AN_ITEM and table[column].is_unique and (table[column] != "").all():
+            return [column]
+    return []
 
 
 def _is_fixed_by(table: Table, key: list[str], group: list[str]) -> bool:

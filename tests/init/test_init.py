@@ -33,6 +33,14 @@ def guessed(folder, text):
     return load_corpus(init(folder, folder.path / folder.write("My ratings (2).csv", text))[1])
 
 
+@pytest.mark.parametrize("header", ["Ticket ID,Question,Answer", "Question,Answer,Ticket ID"])
+def test_a_unique_id_names_the_items_beside_a_column_of_raters(folder, header):
+    row = header.replace("Ticket ID", "T{0}").replace("Question", "Why {0}?").replace("Answer", "Because of {0}.")
+    rows = [f"{row.format(n)},{('Ann', 'Bo')[n % 2]},{('pass', 'fail')[n % 3 == 0]}" for n in range(30)]
+    corpus = guessed(folder, "\n".join([f"{header},Reviewer,Label", *rows]))
+    assert set(corpus.items["item"]) == {f"T{n}" for n in range(30)}
+
+
 def test_prompts_are_written_only_for_a_judge_that_is_sent_them(tmp_path):
     config = tmp_path / "judges.yaml"
     assert command("init", tmp_path).exit_code == 0
