@@ -96,6 +96,7 @@ def test_a_winner_that_reverses_on_over_a_fifth_of_swaps_is_fair_at_best():
     assert claim_of(screen(results), "grade").headline.endswith(
         "its winner flips on 28% of pairs when the responses change places."
     )
+    assert "and also a winner that flips on at most 20% of pairs" in claim_of(screen(results), "grade").detail
     assert standing(results).estimate == 1 and "both orders" in screen(results).next_step
 
 
@@ -184,6 +185,28 @@ def test_a_slice_on_which_the_raters_do_no_better_is_not_held_against_the_judge(
     assert "far more" not in said(results, "standing")
 
 
+@pytest.mark.parametrize(
+    ("table", "bars"),
+    [
+        ((63, 23, 12, 302), "good takes 0.6, and also a true positive rate of 80%."),
+        ((40, 60, 0, 300), "fair takes 0.4, and also a true positive rate of 50%."),
+        ((195, 5, 50, 150), "good takes 0.6, and also a true negative rate of 80%."),
+        ((18, 2, 3, 77), "good takes 0.6, and also a true positive rate of 80%."),
+        ((238, 12, 13, 237), "fair takes 0.4, and good 0.6."),
+    ],
+)
+def test_the_bar_that_decides_the_grade_is_quoted(table, bars):
+    people, judge = confused(*table)
+    assert bars in claim_of(screen(audit(people, j=judge)), "grade").detail
+
+
+def test_a_judge_that_is_level_with_the_raters_is_not_told_that_items_lack_a_second_rating():
+    rng, truth = np.random.default_rng(0), np.arange(40) % 2
+    *people, judge = (truth ^ np.isin(np.arange(40), wrong) for wrong in rng.permutation(40)[:16].reshape(4, 4))
+    detail = claim_of(screen(audit(people, j=judge)), "grade").detail
+    assert "the test, which takes one rater at a time, cannot rule out that it trails them" in detail
+
+
 def test_beside_one_careless_rater_a_perfect_judge_is_told_to_recheck_the_labels():
     people, judge = confused(20, 34, 0, 446)
     summary = screen(audit(people, j=judge))
@@ -237,7 +260,7 @@ def test_a_grade_whose_interval_reaches_another_is_probable_and_says_what_would_
     few = scaled(1)
     assert standing(few)[["estimate", "low", "high"]].tolist() == [2, 1, 2]
     assert claim_of(screen(few), "grade").headline.endswith(
-        "but it may yet be that it misses too many items of one label."
+        "is probably good: likely fit to gate on. More labels could show that it misses too many items of one label."
     )
     needed = grounds(few).items_to_settle
     assert f"about {needed:,} labelled items" in text_of(screen(few))

@@ -14,7 +14,7 @@ from harness.analyses.trust.alternative import ALT_ADVANTAGE, ALT_WINNING_RATE, 
 from harness.analyses.trust.baselines import BASELINE_SKILL, LONGER, MODEL
 from harness.analyses.trust.chance import CONSTANT_AGREEMENT
 from harness.analyses.trust.expected import EXPECTED
-from harness.analyses.trust.grades import FAIR_SKILL, GOOD_RECALL, Grade, Limit, good_skill
+from harness.analyses.trust.grades import FAIR_RECALL, FAIR_SKILL, GOOD_RECALL, MOST_SWAYED, Grade, Limit, good_skill
 from harness.analyses.trust.grading import OUT_OF_DATE, UngradedCause
 from harness.analyses.trust.skill import ADJUSTED_SKILL
 from harness.analyses.trust.standing import STANDING, GradeDetails
@@ -56,7 +56,7 @@ _RISKS = {
 _NOT_A_STAND_IN = {
     StandInObstacle.FEW_SHARED: f"no rater shares {FEWEST_ITEMS} items with another",
     StandInObstacle.TRAILS: "it trails the raters",
-    StandInObstacle.UNPROVEN: "too few items are rated twice",
+    StandInObstacle.UNPROVEN: "the test, which takes one rater at a time, cannot rule out that it trails them",
     StandInObstacle.UNRELIABLE: "the raters agree too little with each other",
     StandInObstacle.CONSTANT: "always giving one label would match them about as often",
 }
@@ -100,7 +100,7 @@ def grade_claim(context: ReportContext, candidate: Candidate) -> Claim:
         "" if grounds.lack in OUT_OF_DATE else rates_in_words(context, candidate),
         _relative_bar(context, candidate, grounds),
         "" if grounds.lack in OUT_OF_DATE else recheck_in_words(context, *candidate),
-        _skill_in_words(context, candidate, expected) if quoted else "",
+        _skill_in_words(context, candidate, expected) if quoted else _bar_without_skill(context, candidate, grounds),
         "Its verdict never varies." if context.only_label(*candidate) else "",
         _near_baseline(context, candidate, grounds) if quoted else "",
         _one_rating(context, candidate, grounds),
@@ -185,7 +185,7 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
         return f"{against}{who} is {grade}, but these labels cannot rule out that it is poor, so do not gate on it yet."
     if grounds.grade is Grade.GOOD and grounds.lowest != grounds.highest:
         risk = _RISKS.get(grounds.risk, "it disagrees with people too often")
-        return f"{against}{who} is {grade}, and so likely fit to gate on{corrected}, but it may yet be that {risk}."
+        return f"{against}{who} is {grade}: likely fit to gate on{corrected}. More labels could show that {risk}."
     if grounds.grade is Grade.GOOD:
         return f"{against}{who} is {grade}: fit to gate on{corrected}."
     cause = _cause(context, candidate, grounds)
@@ -265,13 +265,44 @@ def _skill_in_words(context: ReportContext, candidate: Candidate, expected: Row 
         if settled:
             words += f", which counts for the {PERCENT(1 - settled)} of labels that stand as first given"
         words += f", so it is graded on an adjusted {NUMBER(adjusted.estimate)}"
-    words += f"; fair takes {FAIR_SKILL:g}, and good {good_skill(context.scale):g}."
-    if adjusted.estimate < FAIR_SKILL and grounds_of(context, candidate).grade:
-        words += (
-            " It is fair all the same, since it finds most items of both kinds, and a rare label holds "
-            "that figure down."
+    grade = grounds_of(context, candidate).grade
+    bars = f"fair takes {FAIR_SKILL:g}, and good {good_skill(context.scale):g}"
+    if other := _other_bar(context, candidate):
+        bars = f"fair takes {FAIR_SKILL:g}" if grade is Grade.POOR else f"good takes {good_skill(context.scale):g}"
+        bars += f", and also {other}"
+    if adjusted.estimate < FAIR_SKILL and grade:
+        return (
+            f"{words}; {bars}. It is fair all the same, since it finds most items of both kinds, and a rare label "
+            "holds that figure down."
         )
-    return words
+    return f"{words}; {bars}."
+
+
+def _other_bar(context: ReportContext, candidate: Candidate) -> str:
+    """Word the bar, other than that of skill, which keeps the judge from the next grade or leaves a good one in doubt.
+
+    It is "" if there is none.
+    """
+    grounds = grounds_of(context, candidate)
+    in_doubt = grounds.grade is Grade.GOOD and (grounds.lowest or 0) < Grade.GOOD
+    limit = grounds.risk if in_doubt else grounds.limit
+    if limit is Limit.ORDER:
+        return f"a winner that flips on at most {MOST_SWAYED:.0%} of pairs"
+    if limit in _ATTEMPTS:
+        return f"that {limit} works at most {MOST_SWAYED:.0%} of the time"
+    if limit is not Limit.RECALL or not (found := rates(context, candidate)):
+        return ""
+    rate = min(found, key=lambda one: one.relative.low if in_doubt else one.graded_relative)
+    bar = FAIR_RECALL if grounds.grade is Grade.POOR else GOOD_RECALL
+    name = rate.name or "recall"
+    return f"a {name} that is {bar:.0%} of a second rater's" if rate.raters else f"a {name} of {bar:.0%}"
+
+
+def _bar_without_skill(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
+    """Give the deciding bar of a judge whose skill is not quoted."""
+    if grounds.grade is None or not (bar := _other_bar(context, candidate)):
+        return ""
+    return f"{'Fair' if grounds.grade is Grade.POOR else 'Good'} takes {bar}."
 
 
 def _best_baseline(context: ReportContext, candidate: Candidate) -> Row | None:
