@@ -7,7 +7,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from harness.analyses.trust.grades import FAIR_RECALL, FAIR_SKILL, GOOD_CORRELATION, GOOD_KAPPA, GOOD_RECALL
+
 _TAG = re.compile(r"<[^<>]*>")
+_DEFINED = re.compile(r'<dt class="term">([^<>]*)</dt>')
 _WORD = re.compile(r"[^\W\d]+")
 
 
@@ -109,6 +112,7 @@ TERMS = (
         "question is not settled, and the effect is not ruled out.",
         "claim, cannot tell, not settled, settle it, ruled out",
     ),
+    Term("Clear", "A judge clears an item if it does not call it a failure.", "clears, others cleared"),
     Term(
         "Cluster",
         "A group of items that are not independent, such as all the responses to one prompt. Intervals count "
@@ -143,8 +147,9 @@ TERMS = (
     Term(
         "Corrected score",
         "An estimate of the score that people would give to all the items. It takes the judge's verdicts on all of "
-        "them, and removes the judge's bias with people's labels on a random few.",
-        "corrected, uncorrected, true score",
+        "them, and removes the judge's bias with people's labels on a random few. The method is called "
+        "prediction-powered inference.",
+        "corrected, uncorrected, true score, prediction-powered",
     ),
     Term(
         "Correlation",
@@ -175,6 +180,11 @@ TERMS = (
         "The share of findings, such as flagged raters, that is expected to be false.",
         "false-discovery",
     ),
+    Term(
+        "Flag",
+        "A judge flags an item if it calls it a failure. It catches a failure if it flags one that people found too.",
+        "its flags, it flags, judge flags, catches, failures caught",
+    ),
     Term("Flip", "A pair whose winner changes when the two responses change places.", "flip, flipped, reversal"),
     Term(
         "Format",
@@ -188,7 +198,10 @@ TERMS = (
     ),
     Term(
         "Grade",
-        "How far a judge can be relied on in place of people: poor, fair, good, or able to stand in for a rater.",
+        "How far a judge can be relied on in place of people. Poor: not at all. Fair: for trends and triage; it takes "
+        f"a skill of {FAIR_SKILL:g} and recalls of {FAIR_RECALL:.0%}. Good: as a gate; it takes a skill of "
+        f"{GOOD_KAPPA:g} ({GOOD_CORRELATION:g} on a rating scale) and recalls of {GOOD_RECALL:.0%}. Can stand in: "
+        "good, and able to replace one rater. “Probably” means that the intervals allow another grade.",
         "grade, graded",
     ),
     Term(
@@ -360,6 +373,7 @@ TERMS = (
         "systematic",
     ),
     Term("Threshold", "The score at which a judge's verdict changes from one label to the next."),
+    Term("Triage", "Using a judge to pick the items that people look at first, while people still decide."),
     Term("Trial", "One item under one condition, in one order and at one repeat. Each trial takes one call."),
     Term(
         "Unusable reply",
@@ -392,13 +406,26 @@ class Glossary(NamedTuple):
 def glossary_of(fragments: Iterable[str], metrics: Mapping[str, str]) -> Glossary:
     """Return the terms that these pieces of HTML use, and those of `metrics` that they name.
 
+    The terms that their definitions use are included, and those that the first screen defines are not.
     Scripts are passed over, since they hold the items' texts. Metrics with one-word names are left to `TERMS`.
     """
-    pieces = {piece for html in fragments for part in _outside_scripts(html) for piece in _TAG.split(part)}
-    text = " ".join(pieces).lower()
-    words = set(_WORD.findall(text))
+    parts = [part for html in fragments for part in _outside_scripts(html)]
+    defined = {name for part in parts for name in _DEFINED.findall(part)}
+    text = " ".join({piece for part in parts for piece in _TAG.split(part)})
+    words = set(_WORD.findall(text.lower()))
     named = {name: meaning for name, meaning in metrics.items() if "_" in name and name in words}
-    return Glossary([term for term in TERMS if term.is_in(text, words)], named)
+    used: set[Term] = set()
+    text = " ".join([text, *named.values()])
+    while added := {term for term in _terms_in(text) if term.name not in defined} - used:
+        used |= added
+        text = " ".join(term.meaning for term in added)
+    return Glossary([term for term in TERMS if term in used], named)
+
+
+def _terms_in(text: str) -> list[Term]:
+    text = text.lower()
+    words = set(_WORD.findall(text))
+    return [term for term in TERMS if term.is_in(text, words)]
 
 
 def _outside_scripts(html: str) -> list[str]:

@@ -14,16 +14,24 @@ def names(*fragments):
 
 
 def test_a_term_is_found_by_its_words_and_phrases_in_any_case():
-    assert names("<p>Kappas in SINGLE CALLS</p>", "<p>a true positive rate</p>") == [
-        "Call",
-        "Kappa",
-        "Recall",
-        "Single call",
-    ]
+    found = names("<p>Kappas in SINGLE CALLS</p>", "<p>a true positive rate</p>")
+    assert {"Call", "Kappa", "Recall", "Single call"} <= set(found) and "Alpha" not in found
+
+
+def test_the_words_of_a_grade_are_explained_and_so_are_those_of_the_explanations():
+    found = names("<p>Its grade: it clears 9 items. Of its flags, 1 is false.</p>")
+    assert {"Grade", "Clear", "Flag", "Triage", "Skill", "Kappa"} <= set(found)
+    assert "Probe" in names("<p>under one condition</p>")
+    assert "Corrected score" in names("<p>by prediction-powered inference</p>")
+
+
+def test_a_term_that_the_first_screen_defines_is_not_defined_again():
+    assert "Points" in names("<p>5 points</p>")
+    assert "Points" not in names('<dt class="term">Points</dt>', "<p>5 points</p>")
 
 
 def test_a_term_is_found_by_the_reports_other_words_for_it():
-    assert names("<th>Krippendorff's α</th>", "<p>These data cannot tell.</p>") == ["Alpha", "Claim"]
+    assert {"Alpha", "Claim"} <= set(names("<th>Krippendorff's α</th>", "<p>These data cannot tell.</p>"))
 
 
 def test_markup_scripts_and_parts_of_words_use_no_term():
@@ -50,5 +58,5 @@ def test_the_report_and_the_manual_give_the_same_definitions(tmp_path):
     for name, meaning in defined.items():
         assert f"### {name}\n\n{meaning}\n" in manual or f"| {name} | {meaning} |" in manual
     assert {"Baseline", "Interval", "`order_change`"} <= defined.keys()
-    assert not {"Held-out items", "Inclusion probability", "`pool_gap`"} & defined.keys()
+    assert not {"Points", "Held-out items", "Inclusion probability", "`pool_gap`"} & defined.keys()
     assert "per_rater" not in section
