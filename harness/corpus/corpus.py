@@ -39,6 +39,14 @@ class LoadReport:
     used: int
     left_out: dict[str, int] = field(default_factory=dict)
     """The number of rows that were left out for each reason."""
+    folder: str = ""
+    """The name of the folder that holds the file."""
+
+
+def source_names(reports: Sequence[LoadReport]) -> list[str]:
+    """Name each input, with its folder if files of one name were read from several."""
+    clash = len({(one.folder, one.source) for one in reports}) > len({one.source for one in reports})
+    return [f"{one.folder}/{one.source}" if clash and one.folder else one.source for one in reports]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """`harness run --dry-run`: what was read, what would be sent, and what that would cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 
 from harness.analyses.replies.parsing import Replies, as_shown, readings, warnings_on
-from harness.corpus.corpus import Corpus, LoadReport
+from harness.corpus.corpus import Corpus, LoadReport, source_names
 from harness.corpus.sample import stratum_names
 from harness.escaping import terminal_text
 from harness.gates import doomed_gates
@@ -93,7 +93,7 @@ def _print_corpus(console: Console, corpus: Corpus) -> None:
     print_lines(
         console, [f"{len(corpus):,} items in {len(np.unique(corpus.clusters)):,} clusters; the scale is {scale}."]
     )
-    print_lines(console, map(_load_report, corpus.metadata.accounts))
+    print_lines(console, _load_reports(corpus.metadata.accounts))
     rows = [
         (name, f"{len(pool.item):,}", f"{pool.rated.sum():,}", f"{len(pool.raters):,}" if pool.raters else "no ids")
         for name, pool in corpus.by_pool.items()
@@ -104,10 +104,11 @@ def _print_corpus(console: Console, corpus: Corpus) -> None:
         print_lines(console, [f"{first} and {second} both rated {shared:,} items."])
 
 
-def _load_report(load_report: LoadReport) -> str:
-    left_out = "; ".join(f"{reason}: {rows:,}" for reason, rows in load_report.left_out.items() if rows)
-    read = f"{load_report.source}: {load_report.read:,} rows read, {load_report.used:,} used."
-    return f"{read} Left out, {left_out}." if left_out else read
+def _load_reports(reports: Sequence[LoadReport]) -> Iterator[str]:
+    for name, load_report in zip(source_names(reports), reports, strict=True):
+        left_out = "; ".join(f"{reason}: {rows:,}" for reason, rows in load_report.left_out.items() if rows)
+        read = f"{name}: {load_report.read:,} rows read, {load_report.used:,} used."
+        yield f"{read} Left out, {left_out}." if left_out else read
 
 
 def _print_sample(console: Console, design: Design) -> None:
@@ -127,7 +128,7 @@ def _print_sample(console: Console, design: Design) -> None:
 def _print_recorded(console: Console, name: str, judge: RecordedVerdicts, design: Design) -> None:
     _heading(console, f"Judge: {name} (makes no calls)")
     covered = design.sample.drawn[design.corpus.positions(judge.rows["item"].drop_duplicates())].sum()
-    print_lines(console, [*map(_load_report, judge.accounts), f"It has verdicts on {covered:,} items of the sample."])
+    print_lines(console, [*_load_reports(judge.accounts), f"It has verdicts on {covered:,} items of the sample."])
 
 
 def _print_live(console: Console, judge: Judge, found: JudgeEstimate) -> None:

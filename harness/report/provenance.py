@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.analyses.replies.unusable import TRIALS
 from harness.analyses.replies.usage import USAGE
+from harness.corpus.corpus import source_names
 from harness.corpus.sample import stratum_names
 from harness.judges.support import ABILITIES
 from harness.report.context import ReportContext
@@ -46,15 +47,16 @@ def _load_reports(context: ReportContext) -> PageTable:
         ("", context.corpus.metadata.accounts),
         *((f"{name}: ", record.accounts) for name, record in context.records.items()),
     ]
+    owners = [owner for owner, accounts in sources for _ in accounts]
+    reports = [load_report for _, accounts in sources for load_report in accounts]
     rows = [
         (
-            f"{owner}{load_report.source}",
+            f"{owner}{name}",
             load_report.read,
             load_report.used,
             "; ".join(f"{number:,}: {reason}" for reason, number in load_report.left_out.items()) or "none",
         )
-        for owner, accounts in sources
-        for load_report in accounts
+        for owner, name, load_report in zip(owners, source_names(reports), reports, strict=True)
     ]
     return page_table("Rows read", pd.DataFrame(rows, columns=["source", "read", "used", "left out"]))
 

@@ -71,7 +71,7 @@ def _load_report(load_report: LoadReport, aliases: Aliases) -> LoadReport:
     left_out = Counter[str]()
     for reason, rows in load_report.left_out.items():
         left_out[aliases.message(marked(reason, "for a reason that is not shown"))] += rows
-    return replace(load_report, source=aliases.source(load_report.source), left_out=dict(left_out))
+    return replace(load_report, source=aliases.source(load_report.source), left_out=dict(left_out), folder="")
 
 
 def _judge(judge: JudgeRecord, aliases: Aliases) -> JudgeRecord:

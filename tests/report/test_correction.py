@@ -38,7 +38,7 @@ def test_the_sentence_and_the_chart_give_the_three_figures_and_the_judges_worth(
     [
         (100, lambda table: table[:150], "adds next to nothing"),
         (0.5, lambda table: table, "Every item is labelled"),
-        (0.5, lambda table: table[:300], "Labelling all 600 items would not halve"),
+        (0.5, lambda table: table[:300], "Even labelling all 600 items would not halve"),
         (0.5, lambda table: table[:12], "uncorrected. The figure for people is unknown (too few labels: 12"),
         (0.5, lambda table: table.sort_values("verdict")[:99], "the labelled items look picked"),
         (0.5, lambda table: table[:40].assign(truth=["fail"] + ["pass"] * 39), "Nearly all labels are the same"),

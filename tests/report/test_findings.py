@@ -81,9 +81,15 @@ def test_a_format_that_picks_one_slot_is_named_as_the_cause(results):
 
 def test_the_ranking_of_causes_ends_in_advice(results):
     assert "the “token” format moves stylish most" in said(results, "drivers")
-    for advice in ("Keep both orders for plain.", "noisy's answers are not the same each time."):
-        assert advice in said(results, "advice")
-    assert "Keep both orders for stylish" not in said(results, "advice")
+    assert "noisy's answers are not the same each time." in said(results, "advice")
+    assert "Keep both orders for plain." in said(results, "orders")
+    assert "Keep both orders for stylish" not in said(results, "orders")
+
+
+def test_what_the_order_does_is_said_once(results):
+    assert "Keep both orders for plain" not in said(results, "advice")
+    wins = re.findall(r"The response shown \w+ wins .*?\)", said(results, "steadiness"))
+    assert wins and len(wins) == len(set(wins))
 
 
 def test_the_first_screen_asks_its_questions_in_a_fixed_order_and_of_one_judge(results):

@@ -55,3 +55,26 @@ def test_the_judge_that_helps_most_gives_both_shares(tmp_path, monkeypatch):
     )
     fails, passes = map(float, re.findall(r"([\d.]+)%", answer)[:2])
     assert "sharp alone says" in answer and fails + passes == pytest.approx(100) and fails == pytest.approx(20, abs=2.5)
+
+
+def test_a_total_on_the_labelled_items_says_so_and_files_of_one_name_show_their_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    truth = (np.arange(600) % 5 == 0) * 1
+    items = pd.DataFrame({"item": range(600), "verdict": LABELS[truth | (np.arange(600) % 10 == 1)]})
+    ratings = items[["item"]].assign(label=LABELS[truth]).sample(300, random_state=0)
+    for folder, table in (("outputs", items), ("acme-labels", ratings)):
+        (tmp_path / folder).mkdir()
+        table.to_csv(tmp_path / folder / "may.csv", index=False)
+    config = {
+        "name": "t",
+        "corpus": {"scale": {"nominal": list(LABELS)}, "items": "outputs/may.csv", "ratings": "acme-labels/may.csv"},
+        "sample": {"from": "all"},
+        "bootstrap": {"replicates": 200},
+        "judges": [{"name": "j", "backend": "recorded", "path": "outputs/may.csv", "columns": {"label": "verdict"}}],
+    }
+    audit = harness.run(config)
+    assert any("Going by the labelled items, it says" in finding for finding in audit.findings)
+    page = (audit.folder / "report.html").read_text(encoding="utf-8")
+    assert ">acme-labels/may.csv<" in page and ">outputs/may.csv<" in page
+    redacted = harness.run(config | {"report": {"redact": True}}).folder
+    assert "acme-labels" not in (redacted / "report.html").read_text(encoding="utf-8")

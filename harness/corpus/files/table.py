@@ -77,7 +77,9 @@ class Table:
     @property
     def load_report(self) -> LoadReport:
         """How many of the table's rows were read, used and left out."""
-        return LoadReport(self.short_name, len(self) + sum(self.left_out.values()), len(self), dict(self.left_out))
+        folder = "".join(re.split(r"[/\\]", segments_of(self.name)[0].text)[-2:-1])
+        read = len(self) + sum(self.left_out.values())
+        return LoadReport(self.short_name, read, len(self), dict(self.left_out), folder)
 
     def error(self, problem: str, rows: "Mask | None" = None, fix: str = "", show: Iterable[str] = ()) -> InputError:
         """An error that shows the first few `rows` at fault, with the columns `show` or else the first ones."""

@@ -367,8 +367,8 @@ def _worth(context: ReportContext, score: Score) -> Iterator[str]:
             continue
         if pd.isna(more := row["more_to_halve"]):
             yield (
-                f"Labelling all {row['items']:,} items would not halve the interval{these}, since it also speaks of "
-                "other items like them."
+                f"Even labelling all {row['items']:,} items would not halve the interval{these}: they are themselves "
+                "only a sample."
             )
         else:
             about = f"{'at least' if row['clustered'] else 'about'} {round(int(more), 2 - len(str(int(more)))):,}"

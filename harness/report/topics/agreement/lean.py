@@ -197,10 +197,10 @@ def _checks(context: ReportContext, lean: Row) -> Iterator[str]:
     """
     key = {"judge": lean.judge, "condition": lean.condition, "pool": lean.pool}
     for rule in context.rules[1:] if lean.metric is LEAN else ():
-        other, null = (context.index.one(metric, **key, rule=rule) for metric in (LEAN, LEAN_FLOOR))
-        if other and null and not other.unreliable:
-            by_chance = f", where its permutation null is {_toward(null)}" if rule != "per_rater" else ""
-            yield f"{sentence(RULES[rule].manner)[:-1]}, the lean is {_toward(other)}{by_chance}."
+        other = _net(context, LEAN, **key, rule=rule)
+        if context.index.one(LEAN_FLOOR, **key, rule=rule) and other.defined and not other.unreliable:
+            net = ", and net of its permutation null" if other.variant else ""
+            yield f"{sentence(RULES[rule].manner)[:-1]}{net}, the lean is {_toward(other)}."
     steady = context.index.one(lean.metric, **key, rule=lean.rule, variant="order_consistent")
     if steady and steady.n < lean.n and not steady.unreliable:
         unit = POINTS if lean.metric is LEAN else NUMBER

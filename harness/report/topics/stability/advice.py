@@ -6,6 +6,7 @@ from harness.analyses.agreement.changes import AGREEMENT_CHANGE
 from harness.analyses.claim_rules import (
     COST,
     ONE_ORDER,
+    ORDER,
     RERUNS,
     STEADIER,
 )
@@ -15,7 +16,7 @@ from harness.report.claims import Claim, decide, strongest
 from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
 from harness.report.subsection import Subsection
-from harness.report.topics.stability.causes import asking_again, how_to_repeat
+from harness.report.topics.stability.causes import asking_again, causes, how_to_repeat
 from harness.report.units import PERCENT
 from harness.report.wording import condition_name, format_or_prompt, people
 
@@ -23,15 +24,21 @@ ADVICE = "advice"
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
-    claims = [
-        claim for judge in context.real_judges for of in (_orders, _formats, _reruns) for claim in of(context, judge)
-    ]
+    claims: list[Claim] = []
+    repeats: list[Claim] = []
+    for judge in context.real_judges:
+        # Where the order is found to change a pair's verdicts, asking in both orders is a step already.
+        advised = context.scale.paired and any(cause.decision.found for cause in causes(context, judge)[ORDER])
+        for claim in _orders(context, judge):
+            (repeats if advised and claim.found else claims).append(claim)
+        claims += [*_formats(context, judge), *_reruns(context, judge)]
     unrepeated = [
         f"{judge}'s rerun noise is unknown. {how_to_repeat(context)}"
         for judge in context.real_judges
         if context.records[judge].prompts_hash and not context.rerun_change(**context.headline(judge))
     ]
     yield Subsection(ADVICE, "What else could you change?", claims=claims, steps=tuple(unrepeated))
+    yield Subsection("orders", "Would one order do?", claims=repeats, on_page="never")
 
 
 def _orders(context: ReportContext, judge: str) -> Iterator[Claim]:

@@ -84,7 +84,7 @@ def _order(context: ReportContext, judge: str, cause: Cause) -> Iterator[Claim]:
         wins = f"The response shown {place} wins {PERCENT.figure(share, 'of the calls that name a winner')}."
     flips = reversal is not None and 0 < reversal.estimate < change.estimate
     verb = "flips its winner" if reversal and reversal.estimate == change.estimate else "changes its verdict"
-    yield cause.claim(
+    changes = cause.claim(
         f"whether the order changes {judge}'s verdicts",
         f"{judge} {verb} on {PERCENT(change.estimate)} of items {when}.",
         f"The order changes under 5% of {judge}'s verdicts{cause.beyond}.",
@@ -95,12 +95,13 @@ def _order(context: ReportContext, judge: str, cause: Cause) -> Iterator[Claim]:
         if context.scale.paired
         else f"Keep the options in one order for {judge}, and say in its prompt what each of them means.",
     )
+    yield changes
     if slot and slot.trusted:
         yield slot.claim(
             f"whether {judge} favours a slot",
             f"{judge} favours the response shown {place}.",
             f"{judge} favours neither slot by as much as 5 points.",
-            figure=wins,
+            figure="" if wins in changes.detail else wins,
         )
 
 

@@ -75,8 +75,11 @@ def _totals(context: ReportContext, candidate: Candidate, offset: Row) -> str:
         return f"Its mean rating differs from that of {whom} by"
     cells = context.index.table(CONFUSION, **candidate.key, pool=offset.pool, rule="per_rater")
     theirs = cells["share"][cells["pool_label"] == offset.subject].sum()
-    own = f"{PERCENT(round(theirs + offset.estimate, 9))} of {'calls' if context.scale.paired else 'items'}"
-    return f"It says “{offset.subject}” on {own}, and {whom} on {PERCENT(theirs)}:"
+    whole = "calls" if context.scale.paired else "them" if context.has_unrated else "items"
+    own = f"{PERCENT(round(theirs + offset.estimate, 9))} of {whole}"
+    # The true score gives the judge's total on all items, which is another figure.
+    it = "Going by the labelled items, it" if context.has_unrated else "It"
+    return f"{it} says “{offset.subject}” on {own}, and {whom} on {PERCENT(theirs)}:"
 
 
 def _how_to_correct(context: ReportContext, who: str) -> str:
