@@ -26,8 +26,8 @@ def doubt_over_time(audit: Gated, row: Row) -> str:
     for finding in _findings(audit, row, State.MAYBE_WORSE):
         if row.metric.name == finding.alarm or (row.metric not in ALARM_METRICS and _pools_periods(row, finding)):
             what = "quality" if finding.alarm == QUALITY_CHANGE.name else row.judge
-            doubt = f"A gate passes, but the labels point to a change in {what}, short of an alarm."
-            return _since(finding) + public(f", {change(finding, audit.scale)}. {doubt}")
+            doubt = f"A gate passes, but the labels point to a change in {what}, short of an alarm. "
+            return public(doubt) + _since(finding) + public(f", {change(finding, audit.scale)}.")
     return ""
 
 
