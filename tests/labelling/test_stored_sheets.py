@@ -1,0 +1,35 @@
+"""Files that a page saved, and sheets of groups and re-checks, as version 0.3.0 wrote them. Never rewrite one."""
+
+import numpy as np
+
+from harness.corpus.load import load_corpus
+from tests.conftest import ROOT
+from tests.support.production import configured, labels_of, traffic
+
+SHEETS = ROOT / "tests/fixtures/sheets-2"
+TABLE = traffic("pairwise", 40).assign(release=["old", "new"] * 20)
+FIRST = labels_of(TABLE, rater="ana").assign(label=np.where(TABLE.index % 4, TABLE["truth"], "tie"))
+
+
+def read(folder, ratings, **settings):
+    corpus = load_corpus(configured(folder, "pairwise", TABLE, ratings, **settings))
+    truth = TABLE.set_index("item")["truth"]
+    return corpus, corpus.ratings["label"].to_numpy() == truth[corpus.ratings["item"]].to_numpy()
+
+
+def test_two_raters_saves_of_a_divided_page_read_back(tmp_path):
+    corpus, right = read(tmp_path, SHEETS / "team-by-*.csv")
+    assert right.all() and corpus.ratings["rater"].value_counts().to_dict() == {"ana": 6, "ben": 6}
+    (one,) = corpus.metadata.rounds
+    assert (corpus.rated.sum(), one.by_sheet, one.skipped, one.deleted) == (10, True, {}, 0)
+
+
+def test_a_workbook_of_groups_reads_back(tmp_path):
+    corpus, right = read(tmp_path, SHEETS / "groups.xlsx", by="release")
+    assert right.all() and corpus.items["release"][corpus.rated].value_counts().to_dict() == {"old": 4, "new": 4}
+
+
+def test_a_saved_recheck_settles_its_labels(tmp_path):
+    assert not read(tmp_path, FIRST)[1].all()
+    corpus, right = read(tmp_path, [FIRST, SHEETS / "recheck-by-ana.csv"])
+    assert right.all() and len(corpus.metadata.rechecks[0].labels) == 40
