@@ -158,9 +158,9 @@ def _rater_limit(lean: LeanPlan, power: float) -> str:
     if isinstance(lean.rater_variance, Undefined):
         return f"{opening} A claim about a pool needs more ({lean.rater_variance.reason})."
     if lean.rater_variance < _NEGLIGIBLE_RATER_VARIANCE:
-        return f"{opening} The ratings show no sign of personal tastes that would add to the need."
+        return f"{opening} The ratings show no sign of rater effects that would add to the need."
     limit = (
-        f"{opening} For a claim about raters like these, their tastes add a standard error of roughly "
+        f"{opening} For a claim about raters like these, rater effects add a standard error of roughly "
         f"{100 * lean.rater_variance**0.5:.1f} points, which only more raters can shrink"
     )
     reached = lean.table.loc[lean.table["rater_power"] >= power, "items"]
