@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.corpus.corpus import Corpus, EditedLabel
+from harness.corpus.corpus import TEXT_COLUMNS, Corpus, EditedLabel
 from harness.errors import InputError
 from harness.store.folder import Snapshot, criterion_folder, last_table, read_manifest
+from harness.store.trials import as_trials
 from harness.store.versions import item_contents
 
 _RATING = ["pool", "item", "rater"]
+_TRIAL = ["judge", "condition", "item", "order", "repeat"]
 
 
 def with_edited_labels(snapshots: Sequence[Snapshot], run_folder: Path) -> list[Snapshot]:
@@ -29,6 +31,8 @@ def _edits(snapshot: Snapshot, run_folder: Path) -> tuple[EditedLabel, ...]:
     ratings = last_table(folder, "ratings")
     if ratings is None or stored.criteria or stored.corpus.scale != snapshot.corpus.scale:
         return ()
+    if _is_another_sheet(snapshot, folder):
+        return ()
     edits = {(one.pool, one.item, one.rater): one for one in stored.edited_labels}
     before = Corpus(stored.corpus, pd.DataFrame(), ratings)
     both = _as_first_given(before).merge(_as_first_given(snapshot.corpus), on=_RATING, suffixes=("_then", ""))
@@ -43,6 +47,14 @@ def _edits(snapshot: Snapshot, run_folder: Path) -> tuple[EditedLabel, ...]:
                 rechecks = max((one.round for one in stored.corpus.rechecks if one.pool == pool), default=0)
                 edits[pool, item, rater] = EditedLabel(pool, item, rater, first, rechecks)
     return tuple(edits.values())
+
+
+def _is_another_sheet(snapshot: Snapshot, folder: Path) -> bool:
+    """Whether the ids now stand for other items, where no texts can tell: the verdicts on them have changed too."""
+    if any(map(snapshot.corpus.has, TEXT_COLUMNS)) or (stored := last_table(folder, "trials")) is None:
+        return False
+    then, now = (trials[[*_TRIAL, "code", "reply"]] for trials in (as_trials(stored), snapshot.trials))
+    return len(then.merge(now)) < len(then.merge(now, on=_TRIAL))
 
 
 def _as_first_given(corpus: Corpus) -> pd.DataFrame:

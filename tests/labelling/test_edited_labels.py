@@ -67,6 +67,21 @@ def test_edits_add_up_over_runs_until_a_recheck_stands_for_them(tmp_path):
     assert run(tmp_path, [edited, sheet]) == ("", [])
 
 
+def test_without_texts_a_new_sheet_under_the_same_row_numbers_is_known_by_its_verdicts(tmp_path):
+    bare = TABLE[["item", "truth", "verdict"]]
+    run(tmp_path, turned([]), bare)
+    assert "12 toward" in run(tmp_path, turned(MISSES), bare)[0]
+    other = traffic("nominal", 120, seed=1)[["item", "truth", "verdict"]]
+    assert run(tmp_path, labels_of(other, rater="ann"), other) == ("", [])
+
+
+def test_deleting_the_manifest_forgets_the_edits(tmp_path):
+    run(tmp_path, turned([]))
+    assert run(tmp_path, turned(MISSES))[0]
+    (tmp_path / "runs/t/manifest.json").unlink()
+    assert run(tmp_path, turned(MISSES)) == ("", [])
+
+
 @pytest.mark.parametrize(("rows", "table"), [(range(6, 17), TABLE), (MISSES, TABLE.assign(response="new"))])
 def test_edits_in_both_directions_and_new_items_under_old_ids_withhold_nothing(tmp_path, rows, table):
     run(tmp_path, turned([]))

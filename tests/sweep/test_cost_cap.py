@@ -1,4 +1,5 @@
 import random
+import re
 from contextlib import closing
 
 import pytest
@@ -48,8 +49,9 @@ def test_max_cost_is_never_passed_and_raising_it_resumes(tmp_path):
     with Billing() as server:
         judge = server.judge(price=PRICE, concurrency=32)
         for _ in range(2):
-            assert "Raise `max_cost`" in swept(tmp_path, judge, items=10, max_cost=5).judge.stopped
-            assert 4 < server.bill <= 5
+            stopped = swept(tmp_path, judge, items=10, max_cost=5).judge.stopped
+            next_call = float(re.search(r"the next could cost ([\d.]+), .* Raise `max_cost`", stopped)[1])
+            assert 3 < 5 - next_call < server.bill + 0.005 and server.bill <= 5
         run = swept(tmp_path, judge, items=10, max_cost=50)
     assert (run.judge.stopped, run.causes, len(server.calls)) == ("", {"": 60}, 60)
 
