@@ -12,9 +12,7 @@ from scipy import sparse
 from harness.stats.arrays import Floats, Ints, Numbers
 
 _REPLICATES_A_CHUNK = 500
-_BYTES_KEPT_WHOLE = 500_000_000
 _BYTES_IN_MEMORY, _BYTES_ON_DISK = 128_000_000, 2_000_000_000
-"""Where the first chunks are kept, of weights that are too many to keep whole."""
 _MOST_PATTERNS, _CLUSTERS_A_BLOCK = 3000, 2000
 
 
@@ -123,7 +121,7 @@ class ClusterWeights:
             return np.fromfile(self._file, np.float32, shape[0] * shape[1]).reshape(shape)
         chunk = self._generator(start).standard_exponential(shape, dtype=np.float32)
         so_far = (start + shape[1]) * self.count * chunk.itemsize
-        if self._bytes <= _BYTES_KEPT_WHOLE or so_far <= _BYTES_IN_MEMORY:
+        if so_far <= _BYTES_IN_MEMORY:
             self._kept[start] = chunk
         elif so_far <= _BYTES_ON_DISK:
             self._offsets[start] = self._file.seek(0, 2)

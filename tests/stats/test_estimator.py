@@ -80,7 +80,6 @@ def test_summing_weights_by_pattern_changes_no_replicate(monkeypatch, foreseen):
 
 def test_weights_in_memory_on_disk_and_drawn_again_are_alike(monkeypatch):
     kept = np.hstack(list(ClusterWeights(np.arange(10), 1700, 3).chunks()))
-    monkeypatch.setattr(weights_module, "_BYTES_KEPT_WHOLE", 0)
     monkeypatch.setattr(weights_module, "_BYTES_IN_MEMORY", 20_000)
     monkeypatch.setattr(weights_module, "_BYTES_ON_DISK", 60_000)
     weights = ClusterWeights(np.arange(10), 1700, 3)
