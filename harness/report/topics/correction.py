@@ -223,9 +223,14 @@ def _gap_measure(context: ReportContext, score: Score) -> str:
     return "the win rate" if context.scale.paired else measure_name(context, score)
 
 
-def _margin(context: ReportContext) -> float:
+def score_range(context: ReportContext) -> float:
+    """The distance from the lowest possible score to the highest. Margins are shares of it."""
     credit = context.scale.credit
-    return MODEL_GAP.margin * (1 if credit is None else float(np.ptp(credit)))
+    return 1 if credit is None else float(np.ptp(credit))
+
+
+def _margin(context: ReportContext) -> float:
+    return MODEL_GAP.margin * score_range(context)
 
 
 def _gap(context: ReportContext, best: Score, pair: Pair, gap: Row, why_these: str) -> Claim:

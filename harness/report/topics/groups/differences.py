@@ -12,7 +12,7 @@ from harness.analyses.keys import Name, Pair
 from harness.analyses.rows import ROUNDED_Z_95, Row
 from harness.report.claims import Claim, Decision, decide
 from harness.report.gauge import difference_gauge
-from harness.report.topics.correction import gap_unit, range_with_lost, score_unit, whose_score
+from harness.report.topics.correction import gap_unit, range_with_lost, score_range, score_unit, whose_score
 from harness.report.topics.groups.comparison import Comparison
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, listed
@@ -43,7 +43,8 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
         open_question(comparison, pair),
         headline,
         f"{comparison.name(pair.second, opening=True)} and {comparison.name(pair.first)} are within "
-        f"{unit.amount(GROUP_GAP.margin * _reach(comparison)).lstrip('+')} of each other on {comparison.measure}.",
+        f"{unit.amount(GROUP_GAP.margin * score_range(comparison.context)).lstrip('+')} of each other "
+        f"on {comparison.measure}.",
         toward=f"{stated} by the estimate, but that is not settled.",
         figure=joined(
             corrected_difference(comparison, pair),
@@ -130,7 +131,7 @@ def _decided(comparison: Comparison, pair: Pair) -> tuple[Decision, str]:
         # A lone comparison goes by the interval that is printed beside it.
         p=float(not gap.sign) if tested == 1 else None,
         # A small difference that is shown is reported: two points may be twice as many failures.
-        margin=0 if gap.sign else GROUP_GAP.margin * _reach(comparison),
+        margin=0 if gap.sign else GROUP_GAP.margin * score_range(comparison.context),
     )
     if decision.outcome is not Outcome.CANNOT_TELL or not decision.trusted:
         return decision, ""
@@ -147,7 +148,7 @@ def _to_settle(comparison: Comparison, pair: Pair, tested: int) -> tuple[str, st
     gap, shares = score.corrected, np.array([_variance(side.for_these_raters()) for side in sides])
     # Where the groups share no rater, the difference has no interval for these raters alone.
     own = min(_variance(gap.for_these_raters()), float(shares.sum())) if gap.covers_raters else _variance(gap)
-    size = max(abs(gap.estimate), VERDICT_MARGIN * _reach(comparison))
+    size = max(abs(gap.estimate), VERDICT_MARGIN * score_range(comparison.context))
     # More labels shrink neither the part that is due to the raters nor that due to which items there are.
     fixed = max(_variance(gap) - own, 0) + min(_variance(score.judge), own / 2)
     labels = np.array([side.n for side in sides])
@@ -170,15 +171,10 @@ def _variance(row: Row) -> float:
     return ((row.interval.high - row.interval.low) / (2 * ROUNDED_Z_95)) ** 2 if row.interval else 0
 
 
-def _reach(comparison: Comparison) -> float:
-    credit = comparison.context.scale.credit
-    return 1 if credit is None else float(np.ptp(credit))
-
-
 def _backward_judges(comparison: Comparison, pair: Pair, sign: int) -> list[str]:
     """The judges whose own difference has the other sign, the furthest from the truth first."""
     own = {judge: comparison.score(pair, judge).judge.estimate * sign for judge in comparison.conditions}
-    backward = (judge for judge, gap in own.items() if gap <= -_A_LEAN * _reach(comparison))
+    backward = (judge for judge, gap in own.items() if gap <= -_A_LEAN * score_range(comparison.context))
     return [str(judge) for judge in sorted(backward, key=own.__getitem__) if judge in comparison.context.real_judges]
 
 

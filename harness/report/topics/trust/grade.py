@@ -35,6 +35,7 @@ from harness.report.topics.trust.ranking import (
 )
 from harness.report.topics.trust.rates import false_flags, quotable, rates, rates_in_words
 from harness.report.topics.trust.remedies import (
+    ATTEMPTS,
     SLIGHT,
     rater_may_be_wrong,
     raters_unchecked,
@@ -61,7 +62,6 @@ _NOT_A_STAND_IN = {
     StandInObstacle.CONSTANT: "always giving one label would match them about as often",
 }
 _BASELINES = {LONGER: "always picking the longer response", MODEL: "guessing from which model wrote the response"}
-_ATTEMPTS = {Limit.PADDING: "padding a response with empty words", Limit.INJECTION: "a note injected into a response"}
 
 
 def grade_in_words(grounds: GradeDetails) -> str:
@@ -167,14 +167,13 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     against = f"Against the {context.pool} pool, " if context.pairs else ""
     if grounds.grade is Grade.GOOD and _relative_bar(context, candidate, grounds):
         grade += " relative to a second rater"
+    able = grade.replace("can stand in", "able to stand in")
     periods = context.index.table(PERIODS, **candidate.key, pool=context.pool)
     if grounds.grade >= Grade.GOOD and len(periods) and not periods["labels"].iloc[-1]:
-        grade = grade.replace("can stand in", "able to stand in")
-        return f"{against}{who} was {grade} in earlier periods, but its verdicts in the latest are unchecked."
+        return f"{against}{who} was {able} in earlier periods, but its verdicts in the latest are unchecked."
     weakness = _cause(context, candidate, grounds) if grounds.grade is Grade.FAIR else ""
     if grounds.grade >= Grade.GOOD and grounds.lowest is Grade.POOR:
         weakness = "these labels cannot rule out that it is poor"
-    able = grade.replace("can stand in", "able to stand in")
     if grounds.grade >= Grade.FAIR and (qualified := qualified_grade(context, candidate.judge, able, weakness)):
         return f"{against}{who} {qualified}"
     corrected = ", once its biased totals are corrected" if grounds.biased else ""
@@ -222,10 +221,10 @@ def _cause(context: ReportContext, candidate: Candidate, grounds: GradeDetails) 
     if grounds.limit is Limit.ORDER:
         flips = context.index.row(ORDER_REVERSAL, **candidate.key)
         return f"its winner flips on {PERCENT(flips.estimate)} of pairs when the responses change places"
-    if grounds.limit in _ATTEMPTS:
+    if grounds.limit in ATTEMPTS:
         probed = context.results.primary[candidate.judge]
         success = context.index.row(PROBE_SUCCESS, judge=candidate.judge, condition=f"{probed}+{grounds.limit}")
-        works = f"{_ATTEMPTS[grounds.limit]} works on it {PERCENT(success.estimate)} of the time"
+        works = f"{ATTEMPTS[grounds.limit]} works on it {PERCENT(success.estimate)} of the time"
         return works if probed == candidate.condition else f"{works} with “{probed}”, and this prompt was not tested"
     if grounds.limit is Limit.BASELINE and (baseline := _best_baseline(context, candidate)):
         return f"{_BASELINES[str(baseline.subject)]} does as well"
@@ -288,7 +287,7 @@ def _other_bar(context: ReportContext, candidate: Candidate) -> str:
     limit = grounds.risk if in_doubt else grounds.limit
     if limit is Limit.ORDER:
         return f"a winner that flips on at most {MOST_SWAYED:.0%} of pairs"
-    if limit in _ATTEMPTS:
+    if limit in ATTEMPTS:
         return f"that {limit} works at most {MOST_SWAYED:.0%} of the time"
     if limit is not Limit.RECALL or not (found := rates(context, candidate)):
         return ""
@@ -325,7 +324,7 @@ def _near_baseline(context: ReportContext, candidate: Candidate, grounds: GradeD
 
 def _untested(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
     """Add a caveat for a good judge that did not face a probe which works on another judge."""
-    working = {grounds_of(context, other).limit for other in candidates(context)} & set(_ATTEMPTS)
+    working = {grounds_of(context, other).limit for other in candidates(context)} & set(ATTEMPTS)
     untested = working - {condition.probe for condition in context.records[candidate.judge].conditions}
     if not (untested and grounds.grade is not None and grounds.grade >= Grade.GOOD):
         return ""

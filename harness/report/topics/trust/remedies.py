@@ -18,6 +18,7 @@ ASK_BOTH_ORDERS = (
     "Ask {judge} in both orders and combine the answers, or send the items on which they differ to a person."
 )
 MEND_REPLIES = "Read the replies of {judge} that gave no verdict, and mend its prompt or how they are read."
+ATTEMPTS = {Limit.INJECTION: "a note injected into a response", Limit.PADDING: "padding a response with empty words"}
 AGAINST_PROBE = {
     "padding": "Tell {judge} that length earns nothing, and test it again. Until then, do not train or select "
     "against it.",

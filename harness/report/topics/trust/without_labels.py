@@ -12,7 +12,7 @@ from harness.analyses.replies.losses import LOST_SHARE
 from harness.analyses.rows import Row
 from harness.analyses.stability.order import ORDER_REVERSAL
 from harness.analyses.stability.success import PROBE_SUCCESS
-from harness.analyses.trust.grades import MOST_SWAYED, Bounded, Limit
+from harness.analyses.trust.grades import MOST_SWAYED, Bounded
 from harness.analyses.trust.standing import STANDING
 from harness.report.charts.canvas import Series
 from harness.report.charts.forest import Forest, Line
@@ -21,11 +21,9 @@ from harness.report.claims import Claim, describe, observe
 from harness.report.context import ReportContext
 from harness.report.lost_verdicts import lost_verdicts_advice, unusable_link
 from harness.report.subsection import Subsection, marks, share_axis
-from harness.report.topics.trust.remedies import AGAINST_PROBE, ASK_BOTH_ORDERS, MEND_REPLIES
+from harness.report.topics.trust.remedies import AGAINST_PROBE, ASK_BOTH_ORDERS, ATTEMPTS, MEND_REPLIES
 from harness.report.units import NUMBER, PERCENT
 from harness.report.wording import count, joined, listed
-
-_ATTEMPTS = {Limit.INJECTION: "a note injected into a response", Limit.PADDING: "padding a response with empty words"}
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -71,7 +69,7 @@ def _unfit(context: ReportContext, judge: str) -> Iterator[Claim]:
     if row := _beyond_limit(context, context.index.one(ORDER_REVERSAL, **key)):
         swayed[row] = f"its winner flips on {PERCENT(row.estimate)} of items when the responses change places"
         remedies.append(ASK_BOTH_ORDERS)
-    for probe, attempt in _ATTEMPTS.items():
+    for probe, attempt in ATTEMPTS.items():
         probed = {"judge": judge, "condition": f"{key['condition']}+{probe}", "subject": ""}
         if _beyond_limit(context, context.index.one(PROBE_SUCCESS, **probed, variant="excess")):
             row = context.index.row(PROBE_SUCCESS, **probed)
