@@ -2,6 +2,7 @@ import json
 import random
 import re
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 
 import numpy as np
@@ -94,9 +95,13 @@ def test_a_changed_judge_fails_with_its_loss_of_agreement(tmp_path):
 
 
 def test_a_server_that_honours_seeds_gives_three_independent_answers(tmp_path):
+    # Seeds are hashed from the server's port, which differs in each run. So a seed names an answer and does not draw it.
+    dice = random.Random(0)
+    answers = defaultdict(lambda: dice.randint(1, 5))
+
     def sample(body):
         if not is_preflight(body):
-            server.function = lambda messages: random.Random(body["seed"]).randint(1, 5)
+            server.function = lambda messages: answers[body["seed"]]
 
     with ChatServer(intercept=sample) as server:
         stored(tmp_path, server, temperature=1, concurrency=1)
