@@ -20,6 +20,7 @@ from harness.corpus.tables.draws import SWAPPED
 from harness.escaping import printable
 from harness.labelling.raters import file_word
 from harness.labelling.sheet import LabellingSheet, SheetQuestion
+from harness.report.content_security import csp_hash
 from harness.report.text_layout import text_layout
 from harness.spelling import label_key
 
@@ -53,8 +54,8 @@ def labelling_page(sheet: LabellingSheet) -> str:
     return template.render(
         style=Markup(style),
         script=Markup(script),
-        style_hash=_base64(hashlib.sha256(style.encode()).digest()),
-        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        style_hash=csp_hash(style),
+        script_hash=csp_hash(script),
         data=Markup(_json(_page_data(sheet)).replace("<", "\\u003c")),
         is_recheck=sheet.reveal is not None,
         has_criteria=len(sheet.questions) > 1,
@@ -96,7 +97,7 @@ def _page_data(sheet: LabellingSheet) -> dict[str, Any]:
         "screens": screens,
         "texts": list(texts),
         # As in a workbook's hidden columns, this keeps them from a glance at the source, and is no encryption.
-        "hidden": _base64(_json(_hidden(sheet)).encode()),
+        "hidden": base64.b64encode(_json(_hidden(sheet)).encode()).decode(),
     }
     page_id = "p" + hashlib.sha256(_json(data).encode()).hexdigest()[:16]
     return data | {"id": page_id, "layouts": list(map(text_layout, texts))}
@@ -159,7 +160,3 @@ def _asset(path: str) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

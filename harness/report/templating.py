@@ -1,7 +1,5 @@
 """Render the Jinja templates into one HTML file that needs nothing else, and may fetch nothing."""
 
-import base64
-import hashlib
 import re
 from functools import cache
 from importlib.resources import files
@@ -14,6 +12,7 @@ from harness.report import misses
 from harness.report.charts.svg import CHART_CSS
 from harness.report.claims import details_without_repeats
 from harness.report.code_spans import around_code
+from harness.report.content_security import csp_hash
 from harness.report.glossary import glossary_of
 from harness.report.summary import further_failures
 
@@ -31,8 +30,7 @@ def document(template: str, **values: object) -> str:
     """Render a template that extends `frame` as a whole page, with its styles and scripts inline."""
     script = _assets(_SCRIPTS)
     style = _assets(_STYLES) + CHART_CSS
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return str(fragment(template, **values, style=Markup(style), script=Markup(script), script_hash=digest))
+    return str(fragment(template, **values, style=Markup(style), script=Markup(script), script_hash=csp_hash(script)))
 
 
 def _assets(names: tuple[str, ...]) -> str:
