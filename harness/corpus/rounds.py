@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness.corpus.corpus import INCLUSION_PROBABILITY, REVIEWED, ROUND, Corpus, Round
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
-from harness.stats.correction import label_weights, stratified_weights
+from harness.stats.label_weights import label_weights, stratified_weights
 
 _RATED = 0
 _SKIPPED = 1

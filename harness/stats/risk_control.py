@@ -86,7 +86,7 @@ class Labelled(NamedTuple):
         return Labelled(self.confidence[kept], self.error[kept], self.weight[kept], self.cluster[kept])
 
 
-class Candidate(NamedTuple):
+class ThresholdTest(NamedTuple):
     """One threshold and its test."""
 
     threshold: float
@@ -100,7 +100,7 @@ class Candidate(NamedTuple):
     """Whether its error rate is shown to be at most the limit."""
 
 
-def assess_thresholds(items: Labelled, max_error: float, level: float = SIGNIFICANCE_LEVEL) -> list[Candidate]:
+def assess_thresholds(items: Labelled, max_error: float, level: float = SIGNIFICANCE_LEVEL) -> list[ThresholdTest]:
     """Test each candidate, from the fewest items to the most. All that are `safe` hold at once with 1 − `level`.
 
     This is the fallback procedure (Wiens 2003). A few candidates start with a part of the significance level, and one
@@ -112,7 +112,7 @@ def assess_thresholds(items: Labelled, max_error: float, level: float = SIGNIFIC
         return []
     nearest = np.abs(np.subtract.outer(masses / masses[-1], list(_STARTS))).argmin(axis=0)
     parts = np.bincount(nearest, list(_STARTS.values()), len(thresholds))
-    candidates: list[Candidate] = []
+    candidates: list[ThresholdTest] = []
     carried = unused = 0.0
     for threshold, own in zip(thresholds.tolist(), (parts * level).tolist(), strict=True):
         taken = items.confidence >= threshold
@@ -121,12 +121,12 @@ def assess_thresholds(items: Labelled, max_error: float, level: float = SIGNIFIC
             carried, unused = carried + unused, 0.0
         error = _rate(items, taken, items.error)
         safe = carried > 0 and error.upper_bound(carried) <= max_error
-        candidates.append(Candidate(threshold, error, own, carried, safe))
+        candidates.append(ThresholdTest(threshold, error, own, carried, safe))
         carried = carried if safe else 0.0
     return candidates
 
 
-def error_bound(chosen: Candidate, among: int, max_error: float, level: float = SIGNIFICANCE_LEVEL) -> float:
+def error_bound(chosen: ThresholdTest, among: int, max_error: float, level: float = SIGNIFICANCE_LEVEL) -> float:
     """An upper bound on the error rate of a safe candidate that the same labels chose from `among` candidates.
 
     Its own bound would be too low, since the last candidate to pass is often one that was lucky. So this is
@@ -162,7 +162,7 @@ def rounded_down(value: float, following: float) -> float:
     return value
 
 
-def growth_needed(candidate: Candidate, max_error: float) -> float:
+def growth_needed(candidate: ThresholdTest, max_error: float) -> float:
     """How many times as many labels would give a test that starts here 80% power, if the error rate is as estimated.
 
     It is infinite where the estimate is not under the limit.

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from harness.stats.correction import WeightedItems, corrected_mean, label_weights, labels_to_halve, predict, standardise
+from harness.stats.correction import WeightedItems, corrected_mean, labels_to_halve, predict, standardise
+from harness.stats.label_weights import label_weights
 from harness.stats.rater_variance import RaterVariance
 from tests.support.labelled import corrected, labelled_items, mt_bench, summeval
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from harness.stats.correction import WeightedItems, corrected_mean, label_weights, predict, standardise
+from harness.stats.correction import WeightedItems, corrected_mean, predict, standardise
+from harness.stats.label_weights import label_weights
 
 
 class Scored(NamedTuple):

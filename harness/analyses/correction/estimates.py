@@ -14,17 +14,17 @@ from harness.memo import memoised
 from harness.stats.arrays import MISSING, Floats, Ints
 from harness.stats.correction import (
     RARE_SHARE,
-    MeanEstimate,
     WeightedItems,
     among_applicable,
     corrected_mean,
     no_narrower_than,
     predict,
     standardise,
-    unequal,
     with_unseen_outcomes,
     with_worst_cases,
 )
+from harness.stats.label_weights import unequal
+from harness.stats.mean_estimate import MeanEstimate
 from harness.stats.statistic import SHARE, Interval, Span
 from harness.verdicts.by_item import Verdicts
 

@@ -33,7 +33,7 @@ from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.risk_control import (
     SIGNIFICANCE_LEVEL,
-    Candidate,
+    ThresholdTest,
     assess_thresholds,
     error_bound,
     growth_needed,
@@ -102,11 +102,11 @@ class _Search:
         return self.study.settings.primary.max_error or 0
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[ThresholdTest]:
         return assess_thresholds(self.evidence.tested, self.max_error, self.level)
 
     @cached_property
-    def widest(self) -> Candidate | None:
+    def widest(self) -> ThresholdTest | None:
         """The safe candidate that takes the most items. All the safe ones hold at once, so any may be chosen."""
         safe = [one for one in self.candidates if one.safe and one.threshold > self.evidence.contrary]
         return safe[-1] if safe else None
@@ -124,7 +124,7 @@ class _Search:
         return [one for one in self.by_group if one.over_limit]
 
     @cached_property
-    def chosen(self) -> Candidate | None:
+    def chosen(self) -> ThresholdTest | None:
         """The threshold to deploy. There is none if it fails in the latest periods, since new items resemble those."""
         groups = groups_of(self.study)
         return None if groups and groups.periods and self.over_limit else self.widest
@@ -148,16 +148,16 @@ class _Search:
             rate.estimate, len(tested.error), Interval(rate_interval(*sample)[0], rate.upper_bound(self.level))
         )
 
-    def taken(self, candidate: Candidate) -> Bools:
+    def taken(self, candidate: ThresholdTest) -> Bools:
         return (self.evidence.confidence.values >= candidate.threshold) & self.evidence.covered & ~self.excepted
 
-    def error(self, candidate: Candidate) -> Measured:
+    def error(self, candidate: ThresholdTest) -> Measured:
         """The error rate on the labelled items that a candidate takes. Its interval ends at the bound."""
         sample = self._tested_at(candidate)
         high = error_bound(candidate, len(self.candidates), self.max_error, self.level)
         return Measured(weighted_rate(*sample).estimate, len(sample[0]), Interval(rate_interval(*sample)[0], high))
 
-    def _tested_at(self, candidate: Candidate) -> tuple[Floats, Floats, Ints]:
+    def _tested_at(self, candidate: ThresholdTest) -> tuple[Floats, Floats, Ints]:
         """The errors, weights and clusters of the labelled items that a candidate takes."""
         tested, excepted = self.evidence.tested, [one.group for one in self.over_limit if self.chosen]
         taken = tested.where((tested.confidence >= candidate.threshold) & ~np.isin(self.evidence.group, excepted))
@@ -210,7 +210,7 @@ class _Search:
         sample = values[rows], weights[rows], self.study.corpus.clusters[rows]
         return Measured(weighted_rate(*sample).estimate, len(rows), Interval(*rate_interval(*sample)))
 
-    def _missed(self, chosen: Candidate, key: dict[str, Any]) -> Iterator[Figure]:
+    def _missed(self, chosen: ThresholdTest, key: dict[str, Any]) -> Iterator[Figure]:
         """For the failure, or else for each label, the share of its items that automatically get another."""
         decisions, evidence = decisions_of(self.study), self.evidence
         skipped = ~evidence.labels.any(axis=1)

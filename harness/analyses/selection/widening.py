@@ -23,7 +23,8 @@ from harness.analyses.selection.recheck_margins import margins_after_recheck, ma
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import Floats, one_hot
-from harness.stats.correction import Widening, stretched, unequal, weight_classes
+from harness.stats.label_weights import unequal, weight_classes
+from harness.stats.mean_estimate import Widening, stretched
 from harness.stats.statistic import Z_95, Interval
 from harness.verdicts.by_item import Verdicts
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,20 +10,29 @@ import pandas as pd
 from harness.analyses.claim_rules import MODEL_GAP, TRUE_SCORE, Outcome, p_from_interval
 from harness.analyses.correction.corrected import CORRECTED_SCORE, CORRECTED_SHARE, LABEL_WORTH
 from harness.analyses.correction.differences import OTHER_RATERS
-from harness.analyses.correction.estimates import JUDGE_ALONE, LABELS_ALONE
-from harness.analyses.keys import Metric, Name, Pair, Slice
+from harness.analyses.keys import Name, Pair, Slice
 from harness.analyses.rows import Row
-from harness.corpus.tables.pools import ONLY_POOL
 from harness.memo import memoised
-from harness.report.charts.canvas import Axis, Series
-from harness.report.charts.forest import Forest, Line, Mark
-from harness.report.charts.style import GREEN, MUTED, PURPLE
+from harness.report.charts.canvas import Axis
+from harness.report.charts.forest import Forest, Line
 from harness.report.claims import Claim, decide, describe
 from harness.report.context import ReportContext
 from harness.report.gauge import share_gauge
-from harness.report.subsection import Subsection, marks
+from harness.report.subsection import Subsection
+from harness.report.topics.corrected_scores import (
+    Score,
+    gap_unit,
+    interval_width,
+    measure_name,
+    range_with_lost,
+    score_at,
+    score_range,
+    score_unit,
+    scored_conditions,
+    whose_score,
+)
 from harness.report.topics.periods.span import current_span, judge_moved
-from harness.report.units import FINE_PERCENT, NUMBER, OVER_RATERS, SIGNED_NUMBER, SIGNED_POINTS, Unit
+from harness.report.units import OVER_RATERS, Unit
 from harness.report.wording import count, joined, listed, sentence
 from harness.stats.statistic import FEW_CLUSTERS
 
@@ -36,25 +44,6 @@ _BY_MEAN_ERROR = (
 _BY_ERROR_RATES = (
     "The corrected figure is the one that would give the judge's verdicts on all items, at its error rates."
 )
-_SERIES = (
-    Series("the judge alone", MUTED, "s", hollow=True),
-    Series("the labels alone", PURPLE, "D", hollow=True),
-    Series("corrected", GREEN),
-)
-
-
-class Score(NamedTuple):
-    """One score by the judge alone, by the labels alone, and corrected. Any of them may be undefined."""
-
-    judge: Row
-    labels: Row
-    corrected: Row
-    key: dict[str, object]
-    model: Name
-
-    @property
-    def marks(self) -> list[Mark]:
-        return marks(*((series, row) for series, row in zip(_SERIES, self[:3], strict=True) if row.defined))
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -66,8 +55,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
 def _subsection(context: ReportContext) -> Subsection | None:
     rows = [row for row in context.results.rows if row.metric in (CORRECTED_SCORE, CORRECTED_SHARE)]
     pool = context.pool
-    conditions: dict[Name, Name] = {row.judge: row.condition for row in reversed(rows)}
-    conditions |= {judge: name for judge, name in context.results.primary.items() if judge in conditions}
+    conditions = scored_conditions(context, rows)
     judges = sorted((judge for judge in context.records if judge in conditions), key=context.is_baseline)
     if not judges:
         return None
@@ -153,14 +141,6 @@ def _with_lost(own: Row, unit: Unit) -> str:
     return f" on the {count(own.n, 'item')} that it judged{range_with_lost(own, unit)}"
 
 
-def range_with_lost(own: Row, unit: Unit) -> str:
-    if own.worst is None:
-        return ""
-    return (
-        f" (anything from {unit(own.worst.low)} to {unit.amount(own.worst.high)}, counting the items with no verdict)"
-    )
-
-
 def _of_models(context: ReportContext, by_model: list[Score]) -> Iterator[Claim]:
     """The claims on which of the judge's best two models people put ahead, and on which have too few labels."""
     of_failure = bool(context.scale.credit is None and context.results.manifest.settings.primary.failure)
@@ -181,10 +161,6 @@ def _of_models(context: ReportContext, by_model: list[Score]) -> Iterator[Claim]
         rows = tuple(one.corrected for one in lacking)
         headline = f"There are too few labels to give a true score of its own to {models}."
         yield Claim(TRUE_SCORE, Outcome.CANNOT_TELL, rows, headline, detail, judge=rows[0].judge)
-
-
-def interval_width(row: Row) -> float:
-    return row.high - row.low if row.interval else np.inf
 
 
 def _reversal(context: ReportContext, judged: list[Score]) -> Claim | None:
@@ -215,18 +191,8 @@ def _reversal(context: ReportContext, judged: list[Score]) -> Claim | None:
     return replace(claim, leads=True)
 
 
-def gap_unit(context: ReportContext) -> Unit:
-    return SIGNED_NUMBER if context.scale.kind == "ordinal" else SIGNED_POINTS
-
-
 def _gap_measure(context: ReportContext, score: Score) -> str:
     return "the win rate" if context.scale.paired else measure_name(context, score)
-
-
-def score_range(context: ReportContext) -> float:
-    """The distance from the lowest possible score to the highest. Margins are shares of it."""
-    credit = context.scale.credit
-    return 1 if credit is None else float(np.ptp(credit))
 
 
 def _margin(context: ReportContext) -> float:
@@ -244,10 +210,6 @@ def _gap(context: ReportContext, best: Score, pair: Pair, gap: Row, why_these: s
     )
 
 
-def whose_score(context: ReportContext, row: Row) -> str:
-    return "people" if context.pools == (ONLY_POOL,) else f"the {row.pool} pool"
-
-
 def _model(row: Row) -> Name:
     return row.subject if row.metric is CORRECTED_SCORE else dict(row.slice).get("model", "")
 
@@ -260,27 +222,6 @@ def _score(context: ReportContext, key: dict[str, object], model: Name) -> Score
     else:
         key = key | {"subject": model, "slice": items}
     return score_at(context, key, model)
-
-
-def score_at(context: ReportContext, key: dict[str, object], model: Name) -> Score:
-    judge, labels, corrected = (
-        context.index.row(score_metric(context), **key, variant=v) for v in (JUDGE_ALONE, LABELS_ALONE, "")
-    )
-    return Score(judge, labels, corrected, key, model)
-
-
-def score_metric(context: ReportContext) -> Metric:
-    return CORRECTED_SHARE if context.scale.credit is None else CORRECTED_SCORE
-
-
-def score_unit(context: ReportContext) -> Unit:
-    return NUMBER if context.scale.kind == "ordinal" else FINE_PERCENT
-
-
-def measure_name(context: ReportContext, score: Score) -> str:
-    if context.scale.credit is None:
-        return f"the share of “{score.key['subject']}”"
-    return f"the win rate of {score.model or 'response A'}" if context.scale.paired else "the mean rating"
 
 
 def _line(context: ReportContext, label: str, score: Score, group: str) -> Line:

@@ -12,8 +12,8 @@ from harness.report.charts.forest import Forest, Line
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.subsection import Subsection, difference_axis
-from harness.report.topics.correction import gap_unit, score_unit, whose_score
-from harness.report.topics.groups.comparison import Comparison, comparison_of
+from harness.report.topics.corrected_scores import gap_unit, score_unit, whose_score
+from harness.report.topics.groups.comparison import GroupComparison, comparison_of
 from harness.report.topics.groups.differences import (
     ALL_STATED,
     LABEL_COMMAND,
@@ -78,7 +78,7 @@ def to_cite(context: ReportContext, judge: str) -> str:
     return joined(*sentences)
 
 
-def _claims(comparison: Comparison) -> Iterator[Claim]:
+def _claims(comparison: GroupComparison) -> Iterator[Claim]:
     """The claims in the order of the first screen: a judge that has it backward, what was found, and then the rest."""
     claims = [difference_claim(comparison, pair) for pair in comparison.testable]
     claims.sort(key=lambda claim: (not claim.leads, not claim.found))
@@ -94,7 +94,7 @@ def _claims(comparison: Comparison) -> Iterator[Claim]:
         yield _refusal(comparison, pairs, reason)
 
 
-def _refusal(comparison: Comparison, pairs: list[Pair], reason: str) -> Claim:
+def _refusal(comparison: GroupComparison, pairs: list[Pair], reason: str) -> Claim:
     """The claim on the pairs of groups that have no difference for this reason."""
     headline = f"These data cannot tell {open_question(comparison, pairs[0])}."
     if len(pairs) > 1:
@@ -106,7 +106,7 @@ def _refusal(comparison: Comparison, pairs: list[Pair], reason: str) -> Claim:
     return Claim(GROUP_GAP, Outcome.CANNOT_TELL, rows, headline, sentence(reason), comparison.judge, advice=advice)
 
 
-def _overview(comparison: Comparison, claims: list[Claim]) -> Claim:
+def _overview(comparison: GroupComparison, claims: list[Claim]) -> Claim:
     """The claim on many groups together."""
     scored = {one: comparison.score(one).corrected for one in comparison.groups if one not in comparison.lacking}
     ends = [pick(scored, key=lambda group: scored[group].estimate) for pick in (min, max)]
@@ -129,7 +129,7 @@ def _overview(comparison: Comparison, claims: list[Claim]) -> Claim:
     return Claim(GROUP_GAP, outcome, rows, headline, detail, comparison.judge, advice=advice)
 
 
-def _lack(comparison: Comparison) -> Claim:
+def _lack(comparison: GroupComparison) -> Claim:
     """The claim on the groups that cannot be compared, with each one's reason."""
     context, lacking = comparison.context, comparison.lacking
     by_reason: dict[str, list[str]] = {}
@@ -157,7 +157,7 @@ def _lack(comparison: Comparison) -> Claim:
     return Claim(GROUP_GAP, Outcome.CANNOT_TELL, rows, headline, joined(*reasons), comparison.judge, advice=advice)
 
 
-def _reason(comparison: Comparison, group: str) -> str:
+def _reason(comparison: GroupComparison, group: str) -> str:
     row = comparison.score(group).corrected
     note = row.note.removeprefix("no interval: ")
     if note == "no labels":
@@ -167,7 +167,7 @@ def _reason(comparison: Comparison, group: str) -> str:
     return note
 
 
-def _by_other_pools(comparison: Comparison, first: Claim) -> Iterator[Claim]:
+def _by_other_pools(comparison: GroupComparison, first: Claim) -> Iterator[Claim]:
     """The claims of the other pools whose labels show a difference that the graded pool's do not."""
     for pool in comparison.context.pools:
         other = replace(comparison, pool=pool)

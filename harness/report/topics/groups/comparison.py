@@ -12,13 +12,20 @@ from harness.corpus.periods import OF_VERSIONS
 from harness.corpus.scale import worse_is_lower
 from harness.memo import memoised
 from harness.report.context import ReportContext
-from harness.report.topics.correction import Score, interval_width, measure_name, score_at, score_metric
+from harness.report.topics.corrected_scores import (
+    Score,
+    interval_width,
+    measure_name,
+    score_at,
+    score_metric,
+    scored_conditions,
+)
 
 _NEEDS_ITS_COLUMN = re.compile(r"[#\d.\-]+|\w")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     """The groups' scores by one judge and one pool, on one label's share or on the mean credit."""
 
     context: ReportContext
@@ -98,7 +105,7 @@ class Comparison:
         return Slice([(self.column, name)])
 
 
-def comparison_of(context: ReportContext) -> Comparison | None:
+def comparison_of(context: ReportContext) -> GroupComparison | None:
     """The comparison by the graded pool, or None if there is none to make.
 
     Periods have alarms instead. Numbered releases are periods too, and the newest is compared with the one before.
@@ -113,10 +120,9 @@ def comparison_of(context: ReportContext) -> Comparison | None:
         return None
     if periods:
         groups, pairs = groups[-2:], pairs[-1:]
-    conditions: dict[Name, Name] = {row.judge: row.condition for row in reversed(rows)}
-    conditions |= {judge: name for judge, name in context.results.primary.items() if judge in conditions}
+    conditions = scored_conditions(context, rows)
     subjects = _subjects(context)
-    first = Comparison(context, column, groups, pairs, conditions, "", context.pool, subjects[0], len(subjects))
+    first = GroupComparison(context, column, groups, pairs, conditions, "", context.pool, subjects[0], len(subjects))
     judges = (replace(first, judge=judge) for judge in context.records if judge in conditions)
     best = min(judges, key=_helpfulness)
     of_subjects = (replace(best, subject=subject) for subject in subjects)
@@ -136,7 +142,7 @@ def _subjects(context: ReportContext) -> list[Name]:
     return [context.failure] if context.failure else [*labels[: 1 if len(labels) == 2 else None]]
 
 
-def _helpfulness(one: Comparison) -> tuple[bool, int, int, float]:
+def _helpfulness(one: GroupComparison) -> tuple[bool, int, int, float]:
     """Sorts first the judge that scores the most groups, with the narrowest intervals. The differences play no part."""
     scores = [one.score(group) for group in one.groups]
     widths = sum(interval_width(score.corrected) for score in scores if not score.corrected.unreliable)

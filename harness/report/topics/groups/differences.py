@@ -12,8 +12,8 @@ from harness.analyses.keys import Name, Pair
 from harness.analyses.rows import ROUNDED_Z_95, Row
 from harness.report.claims import Claim, Decision, decide
 from harness.report.gauge import difference_gauge
-from harness.report.topics.correction import gap_unit, range_with_lost, score_range, score_unit, whose_score
-from harness.report.topics.groups.comparison import Comparison
+from harness.report.topics.corrected_scores import gap_unit, range_with_lost, score_range, score_unit, whose_score
+from harness.report.topics.groups.comparison import GroupComparison
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, listed
 from harness.stats.sample_size import labels_to_detect
@@ -25,7 +25,7 @@ _A_LEAN = 0.005
 """Below this share of the scale, the judge's own difference favours neither group."""
 
 
-def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
+def difference_claim(comparison: GroupComparison, pair: Pair) -> Claim:
     """The claim on two groups that both have a corrected score."""
     context, score = comparison.context, comparison.score(pair)
     gap, unit = score.corrected, gap_unit(context)
@@ -56,7 +56,7 @@ def difference_claim(comparison: Comparison, pair: Pair) -> Claim:
     return replace(claim, advice=advice, leads=bool(backward))
 
 
-def misjudges_a_difference(comparison: Comparison, judge: str) -> bool:
+def misjudges_a_difference(comparison: GroupComparison, judge: str) -> bool:
     """Whether the judge alone has a difference backward, or shows one that the labels contradict."""
     for pair in comparison.testable if judge in comparison.conditions else ():
         decision, own = _decided(comparison, pair)[0], comparison.score(pair, judge).judge
@@ -75,7 +75,7 @@ def _contradicts(decision: Decision, own: Row) -> bool:
     return not interval.low <= own.estimate <= interval.high
 
 
-def corrected_difference(comparison: Comparison, pair: Pair) -> str:
+def corrected_difference(comparison: GroupComparison, pair: Pair) -> str:
     """A sentence with the difference, its interval and the two scores."""
     context, gap = comparison.context, comparison.score(pair).corrected
     first, second = map(comparison.name, pair)
@@ -89,7 +89,7 @@ def corrected_difference(comparison: Comparison, pair: Pair) -> str:
     )
 
 
-def statement(comparison: Comparison, pair: Pair, sign: int) -> str:
+def statement(comparison: GroupComparison, pair: Pair, sign: int) -> str:
     """Say that the second group's score is the higher (1) or the lower (-1), with no full stop."""
     first, second = map(comparison.name, pair)
     if comparison.better:
@@ -101,14 +101,14 @@ def statement(comparison: Comparison, pair: Pair, sign: int) -> str:
     return f"T{comparison.measure[1:]} is {'higher' if sign > 0 else 'lower'} for {second} than for {first}"
 
 
-def open_question(comparison: Comparison, pair: Pair) -> str:
+def open_question(comparison: GroupComparison, pair: Pair) -> str:
     first, second = map(comparison.name, pair)
     if comparison.better:
         return f"whether {second} is better or worse than {first}"
     return f"whether {comparison.measure} is higher for {second} or for {first}"
 
 
-def own_difference(comparison: Comparison, pair: Pair, judge: Name) -> str:
+def own_difference(comparison: GroupComparison, pair: Pair, judge: Name) -> str:
     """The judge's uncorrected difference and scores, or "" if it has none."""
     context, own = comparison.context, comparison.score(pair, judge).judge
     if not own.defined:
@@ -118,7 +118,7 @@ def own_difference(comparison: Comparison, pair: Pair, judge: Name) -> str:
     return f"{unit.amount(own.estimate)}{range_with_lost(own, unit)}, from {before} to {after}"
 
 
-def _decided(comparison: Comparison, pair: Pair) -> tuple[Decision, str]:
+def _decided(comparison: GroupComparison, pair: Pair) -> tuple[Decision, str]:
     """The decision, with the reason why it is open, and the step that would settle it."""
     context, gap = comparison.context, comparison.score(pair).corrected
     comparisons = len(comparison.testable) * comparison.subjects
@@ -140,7 +140,7 @@ def _decided(comparison: Comparison, pair: Pair) -> tuple[Decision, str]:
     return decision._replace(reason=joined(stricter if decision.excludes_null else "", reason)), advice
 
 
-def _to_settle(comparison: Comparison, pair: Pair, tested: int) -> tuple[str, str]:
+def _to_settle(comparison: GroupComparison, pair: Pair, tested: int) -> tuple[str, str]:
     """How many labels would detect a difference of the estimate's size, or of 5 points; and the step to get them."""
     score, sides = comparison.score(pair), [comparison.score(group).corrected for group in pair]
     if comparison.context.results.selections[comparison.pool].skips:
@@ -171,14 +171,14 @@ def _variance(row: Row) -> float:
     return ((row.interval.high - row.interval.low) / (2 * ROUNDED_Z_95)) ** 2 if row.interval else 0
 
 
-def _backward_judges(comparison: Comparison, pair: Pair, sign: int) -> list[str]:
+def _backward_judges(comparison: GroupComparison, pair: Pair, sign: int) -> list[str]:
     """The judges whose own difference has the other sign, the furthest from the truth first."""
     own = {judge: comparison.score(pair, judge).judge.estimate * sign for judge in comparison.conditions}
     backward = (judge for judge, gap in own.items() if gap <= -_A_LEAN * score_range(comparison.context))
     return [str(judge) for judge in sorted(backward, key=own.__getitem__) if judge in comparison.context.real_judges]
 
 
-def _by_judge_alone(comparison: Comparison, pair: Pair, decision: Decision, judge: Name) -> Iterator[str]:
+def _by_judge_alone(comparison: GroupComparison, pair: Pair, decision: Decision, judge: Name) -> Iterator[str]:
     """Sentences on the judge's own difference and, where the labels contradict it, on why."""
     if not (said := own_difference(comparison, pair, judge)):
         return
@@ -192,7 +192,7 @@ def _by_judge_alone(comparison: Comparison, pair: Pair, decision: Decision, judg
         yield _recalls(comparison, pair, judge)
 
 
-def _recalls(comparison: Comparison, pair: Pair, judge: Name) -> str:
+def _recalls(comparison: GroupComparison, pair: Pair, judge: Name) -> str:
     """A sentence on the share of each group's failures that the judge catches, or "" unless the two lie far apart."""
     context = comparison.context
     if not context.failure or context.scale.credit is not None:
