@@ -95,7 +95,7 @@ def test_a_changed_judge_fails_with_its_loss_of_agreement(tmp_path):
 
 
 def test_a_server_that_honours_seeds_gives_three_independent_answers(tmp_path):
-    # Seeds are hashed from the server's port, which differs in each run. So a seed names an answer and does not draw it.
+    # Seeds are hashed from the server's port, which varies by run. So a seed names an answer and does not draw it.
     dice = random.Random(0)
     answers = defaultdict(lambda: dice.randint(1, 5))
 
