@@ -3,13 +3,23 @@ import signal
 from pathlib import Path
 
 import pytest
-from hypothesis import Phase, settings
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis.internal.conjecture import providers
 
 # Without shrinking, which takes minutes where an example is a whole audit.
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=25, database=None, phases=[Phase.explicit, Phase.generate]
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever of our modules are imported, and has no setting against it. A test's
+# examples would then depend on which tests its process ran before, and change with any edit to the source.
+providers._get_local_constants = lambda: providers._local_constants
 
 ROOT = Path(__file__).parent.parent
 

@@ -3,10 +3,11 @@ import signal
 import subprocess
 import sys
 import threading
-import time
+from types import SimpleNamespace
 
 import pytest
 
+from harness import interrupts
 from harness.interrupts import deferred_interrupt
 from tests.support.projects import ratings_table, write_project
 from tests.support.server import ChatServer
@@ -54,12 +55,12 @@ def test_a_function_finishes_the_call_that_it_is_making(tmp_path):
     assert len(asked) == 4
 
 
-@pytest.mark.parametrize(("pause", "finished"), [(0, True), (0.15, False)])
-def test_a_second_signal_stops_at_once_unless_it_came_with_the_first(pause, finished):
+@pytest.mark.parametrize(("pause", "finished"), [(0.05, True), (0.15, False)])
+def test_a_second_signal_stops_at_once_unless_it_came_with_the_first(monkeypatch, pause, finished):
+    monkeypatch.setattr(interrupts, "time", SimpleNamespace(monotonic=iter([0, pause]).__next__))
     steps = []
     with pytest.raises(KeyboardInterrupt), deferred_interrupt(lambda: steps.append("halted")):
         signal.raise_signal(signal.SIGINT)
-        time.sleep(pause)
         signal.raise_signal(signal.SIGINT)
         steps.append("finished")
     assert steps == (["halted", "finished"] if finished else ["halted"])

@@ -4,12 +4,12 @@ import asyncio
 import dataclasses
 import enum
 import json
-import os
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -22,6 +22,7 @@ from harness.report.dry_run import print_dry_run
 from harness.store.folder import open_folder
 from harness.sweep.identity import finish_run
 from tests.support.own_judge import PYTHON, configured, four_ways, pairs, service, swept
+from tests.support.timeouts import Timeouts
 
 PASS_FAIL = {"nominal": ["pass", "fail"]}
 
@@ -187,30 +188,42 @@ def test_a_service_that_goes_down_stops_the_judge_and_a_rerun_finishes(tmp_path,
     assert len(asked) - before == 50 and set(verdicts["cause"]) == {""} and set(asked) == {"Bearer planted-key-123"}
 
 
+def ends(process):
+    """Whether the process is gone or a zombie. One that was killed first has to be given the processor."""
+    for _ in range(2000):
+        try:
+            if Path(f"/proc/{process}/stat").read_text().split()[2] == "Z":
+                return True
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+        time.sleep(0.01)
+    return False
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_a_command_that_hangs_is_ended_with_its_children(tmp_path):
-    command = ["sh", "-c", "sleep 30 & echo $! >> children; wait"]
+    command = ["sh", "-c", "sleep 120 & echo $! >> children; wait"]
     judge = {"name": "j", "backend": "command", "command": command, "timeout": 0.5, "retries": 0}
     assert swept(tmp_path, judge, items=2)[1].stopped
     children = (tmp_path / "children").read_text().split()
-    for child in children:
-        if os.path.exists(f"/proc/{child}"):  # noqa: PTH110
-            with open(f"/proc/{child}/stat") as status:  # noqa: PTH123
-                assert status.read().split()[2] == "Z"
-    assert children
+    assert children and all(map(ends, children))
 
 
-def test_a_plain_function_stays_in_the_callers_thread_unless_it_has_a_timeout(tmp_path):
-    threads = set()
+def test_a_plain_function_stays_in_the_callers_thread_unless_it_has_a_timeout(tmp_path, monkeypatch):
+    threads, timeouts, over = set(), Timeouts(monkeypatch), threading.Event()
 
     def judge(item):
         threads.add(threading.current_thread())
-        time.sleep(2 if item == "i001" and len(threads) > 1 else 0)
+        if item == "i001" and len(threads) > 1:
+            timeouts.expire()
+            over.wait(120)
         return "A"
 
     swept(tmp_path, judge)
     assert threads == {threading.current_thread()}
-    verdicts, _ = swept(tmp_path, {"function": judge, "timeout": 0.5, "retries": 0, "concurrency": 4, "version": "2"})
+    verdicts, _ = swept(tmp_path, {"function": judge, "timeout": 0.5, "retries": 0, "version": "2"})
+    over.set()
+    assert timeouts.expired == [0.5] * 2
     assert verdicts.query("cause == 'failed_call'")["item"].tolist() == ["i001"] * 2
 
 

@@ -24,15 +24,14 @@ SAVED = "labels-by-*.csv"
 @pytest.fixture(scope="module")
 def context():
     """One computer for all the tests, whose pages share its storage."""
-    with chromium() as browser:
-        yield browser.new_context()
+    with chromium() as context:
+        yield context
 
 
 @pytest.fixture
 def page(context):
     """Whatever a test does, the page may log nothing, fetch nothing and run no item's text."""
     page, events, requests = context.new_page(), [], []
-    page.set_default_timeout(20_000)
     page.warnings = []
     for event in ("console", "pageerror", "popup"):
         page.on(event, lambda happened: events.append(str(happened)))
@@ -307,7 +306,8 @@ def test_a_recheck_proposes_its_rater_ignores_a_double_press_and_fits_a_phone(pa
     begin(page, tmp_path / "labels.html", name="")
     assert page.inner_text("#left") == "Ana"
     twice = (
-        "key => [1, 2].forEach(() => document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+        "key => [1, 2].map(() => new KeyboardEvent('keydown', {key, bubbles: true}))"
+        ".forEach((event) => document.body.dispatchEvent(event))"
     )
     page.evaluate(twice, "1")
     assert page.inner_text("#place") == "Item 2 of 110"

@@ -20,8 +20,8 @@ from tests.support.world import World, judge_codes
 
 @pytest.fixture(scope="module")
 def context():
-    with chromium() as browser:
-        yield browser.new_context()
+    with chromium() as context:
+        yield context
 
 
 @pytest.fixture
@@ -207,7 +207,7 @@ def crowded(context, tmp_path_factory):
     folder = tmp_path_factory.mktemp("crowded")
     publish([results_of(corpus, *verdicts, name="a_name_without_a_space_" * 4)], [], folder)
     page = context.new_page()
-    page.goto(f"{(folder / 'report.html').as_uri()}#items?search=7", timeout=120_000)
+    page.goto(f"{(folder / 'report.html').as_uri()}#items?search=7")
     return page
 
 

@@ -4,16 +4,23 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+_PATIENCE = 120_000
+"""Milliseconds to wait for a page. It only ends a test that has failed, so no busy machine should reach it."""
 
 
 @contextmanager
 def chromium():
+    """A browser context, whose pages share their storage."""
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         pytest.skip("Chromium is not installed: put `chromium` on the PATH")
+    expect.set_options(timeout=_PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        context = playwright.chromium.launch(executable_path=path).new_context()
+        context.set_default_timeout(_PATIENCE)
+        yield context
 
 
 def until_ready(page):

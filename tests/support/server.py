@@ -20,7 +20,7 @@ import math
 import socket
 import struct
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -183,6 +183,14 @@ class ChatServer:
         else:
             return said
         return text, sorted(top, key=lambda entry: -entry["logprob"]) if "logprobs" in self.honours else None
+
+
+@contextmanager
+def refusing_origin():
+    """An address at which nothing listens. Its port is held, or another test's server could be given it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 def prompt_tokens(body):

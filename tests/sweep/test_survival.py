@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import subprocess
 import sys
 import threading
@@ -38,7 +39,7 @@ def test_a_fifth_of_faults_and_two_kills_give_exactly_the_results_of_a_clean_run
     with ChatServer(by_prompt) as server:
         clean = run_audit(read_config(write_config(tmp_path / "clean", server)))
 
-    dice, injected, answered, kill_now = random.Random(0), [], [], threading.Event()
+    dice, injected, answered, counting = random.Random(0), [], [], threading.Lock()
 
     def inject(body):
         if dice.random() < 0.2:
@@ -47,9 +48,10 @@ def test_a_fifth_of_faults_and_two_kills_give_exactly_the_results_of_a_clean_run
         return None
 
     def answer(messages):
-        answered.append(messages)
-        if len(answered) in (50, 120):
-            kill_now.set()
+        with counting:
+            answered.append(messages)
+            if len(answered) in (50, 120):
+                client.kill()
         return by_prompt(messages)
 
     with ChatServer(answer, intercept=inject) as server:
@@ -58,10 +60,7 @@ def test_a_fifth_of_faults_and_two_kills_give_exactly_the_results_of_a_clean_run
             with subprocess.Popen(
                 [sys.executable, "-m", "harness", "run", config], stderr=subprocess.DEVNULL
             ) as client:
-                reached = kill_now.wait(120)
-                client.kill()
-            assert reached and client.returncode != 0
-            kill_now.clear()
+                assert client.wait() == -signal.SIGKILL
         faulty = run_audit(read_config(config))
 
     assert len(injected) > 30

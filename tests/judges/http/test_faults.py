@@ -10,8 +10,10 @@ from harness import limits
 from harness.errors import JudgeError
 from harness.judges.http import caller
 from harness.judges.http.faults import Rejected, Throttled, Transient, ending_or_raise
-from tests.support.server import HANG, RESET, ChatServer, Response, error, is_preflight
+from harness.judges.http.workers import Workers
+from tests.support.server import HANG, RESET, ChatServer, Response, error, is_preflight, refusing_origin
 from tests.support.sweeps import JSON_ONLY, swept
+from tests.support.timeouts import Timeouts
 
 NON_ANSWERS = [
     RESET,
@@ -41,9 +43,17 @@ def classify(status, body, headers=None):
     return ending_or_raise(response, body, {"model", "messages", "top_p", "max_tokens"}, lambda text: text)
 
 
-def test_what_is_not_an_answer_is_tried_again_and_never_stored(tmp_path):
-    with ChatServer(first(*NON_ANSWERS)) as server:
-        run = swept(tmp_path, server.judge(timeout=1, retries=20), items=1, conditions=JSON_ONLY)
+def test_what_is_not_an_answer_is_tried_again_and_never_stored(tmp_path, monkeypatch):
+    timeouts, answers = Timeouts(monkeypatch), first(*NON_ANSWERS)
+
+    def judge(messages):
+        if (answer := answers(messages)) is HANG:
+            timeouts.expire()
+        return answer
+
+    with ChatServer(judge) as server:
+        run = swept(tmp_path, server.judge(timeout=1, retries=20, concurrency=1), items=1, conditions=JSON_ONLY)
+    assert timeouts.expired == [1]
     assert run.verdicts["reply"].tolist() == ['{"p": "1"}'] * 2
     assert len(server.calls) == len(NON_ANSWERS) + 2
 
@@ -98,10 +108,11 @@ def test_the_wait_is_read_in_every_documented_form(headers, body, wait):
     assert raised.value.wait == wait
 
 
-def test_a_retry_after_date_is_counted_from_now():
+def test_a_retry_after_date_is_counted_from_now(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 5000)
     with pytest.raises(Throttled) as raised:
-        classify(429, {}, {"retry-after": formatdate(time.time() + 100, usegmt=True)})
-    assert 90 < raised.value.wait <= 100
+        classify(429, {}, {"retry-after": formatdate(5100, usegmt=True)})
+    assert raised.value.wait == 100
 
 
 @pytest.mark.parametrize(
@@ -165,9 +176,9 @@ def test_an_item_that_keeps_failing_does_not_take_the_others_with_it(tmp_path, f
 
 
 def test_a_server_that_is_not_there_stops_the_judge_with_its_address(tmp_path):
-    with ChatServer() as server:
-        pass
-    assert f"{server.origin} cannot be reached" in swept(tmp_path, server.judge()).judge.stopped
+    with refusing_origin() as origin:
+        judge = {"name": "served", "backend": "openai", "base_url": f"{origin}/v1", "model": "m"}
+        assert f"{origin} cannot be reached" in swept(tmp_path, judge).judge.stopped
 
 
 @pytest.mark.parametrize("fault", [RESET, error(503, "Down"), error(429, "Busy")])
@@ -192,14 +203,15 @@ def test_a_server_that_is_still_loading_is_waited_for(tmp_path):
         assert swept(tmp_path, server.judge(), conditions=JSON_ONLY).causes == {"": 4}
 
 
-def test_the_calls_in_flight_when_the_quota_runs_out_are_stored_and_no_other_goes_out(tmp_path):
-    together = threading.Barrier(16, timeout=20)
+def test_the_calls_in_flight_when_the_quota_runs_out_are_stored_and_no_other_goes_out(tmp_path, monkeypatch):
+    together, halted, drain = threading.Barrier(16, timeout=120), threading.Event(), Workers._drain
+    monkeypatch.setattr(Workers, "_drain", lambda *arguments: halted.set() or drain(*arguments))
 
     def slow(messages):
         place = together.wait()
         if place == 0:
             return error(429, "No credit", type="insufficient_quota")
-        time.sleep(1.5)
+        halted.wait(120)
         return error(503, "Down") if place == 1 else 1
 
     with ChatServer(slow) as server:

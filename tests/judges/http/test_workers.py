@@ -10,7 +10,7 @@ from harness.errors import UnfinishedError
 from harness.judges.http.rate_limits import ConcurrencyLimit
 from harness.sweep.design import design_run
 from harness.trials.exchange import Call, ChatMessage, Request
-from tests.support.server import HANG, ChatServer, error, prompt_tokens
+from tests.support.server import HANG, ChatServer, error, prompt_tokens, refusing_origin
 from tests.support.sweeps import JSON_ONLY, config_of, swept
 
 REQUEST = Request((ChatMessage("user", "Which?"),), tuple("12345"))
@@ -40,7 +40,7 @@ def calls(count):
 
 
 def test_the_whole_concurrency_is_used_even_with_few_items_and_never_passed(tmp_path):
-    together = threading.Barrier(6, timeout=10)
+    together = threading.Barrier(6, timeout=120)
     with ChatServer(lambda messages: together.wait() * 0 + 1) as server:
         assert swept(tmp_path, server.judge(concurrency=6, retries=0), items=2).causes == {"": 12}
     assert server.most_in_flight == 6
@@ -107,12 +107,10 @@ def test_a_dead_replicas_work_moves_to_the_others(tmp_path, death):
 
 
 def test_a_replica_that_is_dead_from_the_start_is_left_out_with_a_warning(tmp_path):
-    with ChatServer() as live:
-        with ChatServer() as dead:
-            pass
-        run = swept(tmp_path, live.judge(base_url=[dead.url, live.url]))
+    with ChatServer() as live, refusing_origin() as dead:
+        run = swept(tmp_path, live.judge(base_url=[f"{dead}/v1", live.url]))
     assert run.causes == {"": 12}
-    assert f"{dead.origin} was left out" in run.snapshot.manifest.warnings[-1]
+    assert f"{dead} was left out" in run.snapshot.manifest.warnings[-1]
 
 
 def test_429s_bring_the_concurrency_down(ready):
