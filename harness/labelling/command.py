@@ -20,6 +20,7 @@ from harness.corpus.files.table import as_yaml, listed
 from harness.corpus.holdout import held_out
 from harness.corpus.load import load_corpus
 from harness.corpus.sources.criteria import UnratedError
+from harness.corpus.tables.draws import SWAPPED
 from harness.errors import InputError
 from harness.labelling.draw import SheetDraw, draw_items, priority_by_verdicts
 from harness.labelling.formats import WRITERS
@@ -228,6 +229,15 @@ def page_steps(sheets: Sequence[LabellingSheet], out: Path) -> Iterator[str]:
     yield "If they save several, keep them all: each label counts once."
 
 
+def sides_warning(sheet: LabellingSheet, out: Path) -> Iterator[str]:
+    """A warning if the file shows which pairs were swapped."""
+    if out.suffix.lower() == ".csv" and sheet.record[SWAPPED].any():
+        yield (
+            f"Warning: `{SWAPPED}` shows which response is your A. If that tells the model, write .html or .xlsx, "
+            "which hide it."
+        )
+
+
 def _next_steps(config: Config, sheets: Sequence[LabellingSheet], out: Path, files: Sequence[Path]) -> Iterator[str]:
     sheet = sheets[0]
     kind = out.suffix.lower()
@@ -245,6 +255,7 @@ def _next_steps(config: Config, sheets: Sequence[LabellingSheet], out: Path, fil
         yield "A row that they skip on the way widens the intervals."
     if kind == ".csv":
         yield f"They should ignore {listed(sheet.record.columns)}, which a CSV cannot hide."
+    yield from sides_warning(sheet, out)
     if kind != ".json" and all(_is_in_ratings(config, file) for file in files):
         yield "Then do `harness run`: `corpus.ratings` already takes in this file."
     else:

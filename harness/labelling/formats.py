@@ -36,7 +36,7 @@ _TALLEST_ROW = 409
 
 def as_page(sheet: LabellingSheet) -> FileContents:
     """The sheet as a web page in one file."""
-    return {".html": labelling_page(sheet).encode()}
+    return {".html": labelling_page(sheet.with_masked_probabilities()).encode()}
 
 
 def as_csv(sheet: LabellingSheet) -> FileContents:
@@ -44,7 +44,7 @@ def as_csv(sheet: LabellingSheet) -> FileContents:
     ids = sheet.spreadsheet_ids
     answers = pd.DataFrame({"label": "", "rater": sheet.rater}, index=ids.index)
     text = io.StringIO()
-    write_csv(pd.concat([ids, _fitted(sheet.texts), answers, sheet.record], axis=1), text)
+    write_csv(pd.concat([ids, _fitted(sheet.texts), answers, sheet.with_masked_probabilities().record], axis=1), text)
     return {".csv": text.getvalue().encode("utf-8-sig")}
 
 
@@ -126,7 +126,8 @@ def as_tasks(sheet: LabellingSheet) -> FileContents:
     """
     fields = {column: re.sub(r"\W", "_", column, flags=re.ASCII) for column in sheet.texts.columns}
     fields = {c: field if field == c else f"text_{place}" for place, (c, field) in enumerate(fields.items())}
-    data = pd.concat([sheet.items.rename("item"), sheet.record, sheet.texts.rename(columns=fields)], axis=1)
+    record = sheet.with_masked_probabilities().record
+    data = pd.concat([sheet.items.rename("item"), record, sheet.texts.rename(columns=fields)], axis=1)
     asked = data.pop("question") if "" not in sheet.questions else sheet.questions[""].text
     tasks = [{"data": row} for row in data.assign(asked=asked).to_dict("records")]
 

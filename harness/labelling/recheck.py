@@ -24,7 +24,7 @@ from harness.corpus.load import load_corpus
 from harness.corpus.tables.draws import REVEALED, SETTLED_LABEL
 from harness.corpus.tables.recheck_record import RECHECK, RowRecord, item_digest, name_digest
 from harness.errors import InputError, suggest
-from harness.labelling.command import check_format, create, files_of, page_steps, saved_files
+from harness.labelling.command import check_format, create, files_of, page_steps, saved_files, sides_warning
 from harness.labelling.draw import SheetDraw
 from harness.labelling.recheck_draw import RecheckDraw, draw_for_recheck
 from harness.labelling.sheet import LabellingSheet, as_the_user_gave, blind_sheet, interleaved
@@ -254,6 +254,7 @@ def _next_steps(config: Config, sheet: LabellingSheet, out: Path) -> Iterator[st
             "leaves them out, and `label` is taken as settled. A fresh slip then counts too: a page or a workbook is "
             "better."
         )
+    yield from sides_warning(sheet, out)
     if kind == ".json":
         yield f"In Label Studio, paste {out.with_suffix('.xml').name} as the labelling config, and import the tasks."
         path = "EXPORT.json"

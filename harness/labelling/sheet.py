@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from harness.corpus.corpus import DRAWN_BY, DRAWN_BY_LABEL_COMMAND, INCLUSION_PR
 from harness.corpus.groups import given_ids
 from harness.corpus.tables.checksums import CHECKSUM, DRAW, checksums, draw_name, with_groups
 from harness.corpus.tables.draws import POSITION, SHEET_RECORD, SWAPPED, opaque_id
+from harness.corpus.tables.masked_cells import masked_probability
 from harness.corpus.tables.mirrors import MergedCorpus, swap_sides
 from harness.corpus.tables.pools import ONLY_POOL
 from harness.labelling.draw import SheetDraw
@@ -58,6 +59,16 @@ class LabellingSheet:
     def spreadsheet_ids(self) -> "pd.Series[str]":
         """The column `item` of a CSV, which cannot say that `007` or `3-4` is text. Such ids become opaque ones."""
         return self.items.map(lambda item: opaque_id(item) if _REWRITTEN.fullmatch(item) else item).rename("item")
+
+    def with_masked_probabilities(self) -> "LabellingSheet":
+        """The sheet for a format in which a rater can see the record.
+
+        Inclusion probabilities that differ would sort its rows by group, model or verdict, so they are masked.
+        """
+        if INCLUSION_PROBABILITY not in self.record or self.record[INCLUSION_PROBABILITY].nunique() < 2:
+            return self
+        cells = list(map(masked_probability, self.record[INCLUSION_PROBABILITY], self.items))
+        return replace(self, record=self.record.assign(**{INCLUSION_PROBABILITY: cells}))
 
     @property
     def criteria(self) -> list[str]:

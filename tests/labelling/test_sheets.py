@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 import zipfile
 from xml.etree import ElementTree
 
@@ -7,6 +9,7 @@ import pandas as pd
 import pytest
 
 from harness.audit import run_audit
+from harness.corpus.load import load_corpus
 from harness.corpus.tables.draws import SHEET_RECORD
 from harness.labelling.command import write_sheet
 from tests.support.files import refused
@@ -121,11 +124,44 @@ def test_a_targeted_draw_favours_rare_verdicts_and_records_the_probabilities(tmp
     table["verdict"] = ["fail"] * 100 + ["pass"] * 900
     config = configured(tmp_path, "nominal", table)
     run_audit(config)
-    write_sheet(config, 120, tmp_path / "sheet.csv", targeted=True)
-    sheet = pd.read_csv(tmp_path / "sheet.csv").merge(table, on="item")
+    write_sheet(config, 120, tmp_path / "sheet.xlsx", targeted=True)
+    sheet = pd.read_excel(tmp_path / "sheet.xlsx", engine="openpyxl").merge(table, on="item")
     assert sheet.groupby("verdict")["inclusion_probability"].mean().to_dict() == pytest.approx(
         {"fail": 0.3, "pass": 0.1}
     )
+
+
+def recorded_cells(file):
+    """The columns that record the draw, in the formats in which a rater can come across them."""
+    if file.suffix == ".csv":
+        return pd.read_csv(file, dtype=str)
+    if file.suffix == ".json":
+        return pd.DataFrame(task["data"] for task in json.loads(file.read_text()))
+    hidden = json.loads(base64.b64decode(re.search(r'"hidden":"(.*?)"', file.read_text())[1]))
+    return pd.DataFrame(hidden["cells"], columns=hidden["columns"])
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.json", "sheet.html"])
+def test_unequal_probabilities_do_not_tell_the_groups_apart_and_are_read_back_exactly(tmp_path, name):
+    table = traffic("nominal", 90).assign(release=["old"] * 60 + ["new"] * 30, model="alder")
+    write_sheet(configured(tmp_path, "nominal", table, by="release"), 20, tmp_path / name)
+    rows = recorded_cells(tmp_path / name).assign(label="pass")
+    codes = rows["inclusion_probability"]
+    assert codes.str.len().nunique() == 1 and all(codes.str[at : at + 8].is_unique for at in (1, 9, 17, 25))
+    corpus = load_corpus(configured(tmp_path, "nominal", table, rows, by="release"))
+    read = corpus.ratings.merge(table, on="item").groupby("release")["inclusion_probability"]
+    assert read.agg(lambda cells: set(map(float, cells))).to_dict() == {"old": {1 / 6}, "new": {1 / 3}}
+    with refused("inclusion_probability", "Restore these cells"):
+        damaged = rows.assign(inclusion_probability=codes.str[:-2])
+        load_corpus(configured(tmp_path, "nominal", table, damaged, by="release"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "warns"), [("pairwise", "s.csv", 1), ("pairwise", "s.xlsx", 0), ("nominal", "s.csv", 0)]
+)
+def test_a_csv_of_pairs_warns_that_it_shows_the_sides(tmp_path, kind, name, warns):
+    said = write_sheet(configured(tmp_path, kind, traffic(kind, 30)), 20, tmp_path / name)
+    assert sum("`swapped` shows which response is your A" in line for line in said) == warns
 
 
 def test_the_command_writes_a_sheet_once_and_says_what_comes_next(tmp_path):

@@ -18,6 +18,7 @@ from harness.corpus.files.table import Column, Table, is_in, listed, map_distinc
 from harness.corpus.tables.checksums import CHECKSUM, DRAW
 from harness.corpus.tables.columns import side_pairs
 from harness.corpus.tables.ids import failed_join, without_decimals
+from harness.corpus.tables.masked_cells import unmasked_probability
 from harness.corpus.tables.mirrors import swap_sides
 from harness.corpus.tables.recheck_record import RECHECK
 from harness.spelling import label_key
@@ -113,9 +114,11 @@ def own_ids(ids: Column, known: Column) -> Column:
 
 
 def parse_probabilities(cells: Column) -> "pd.Series[float]":
-    """Parse probabilities, with a decimal comma or a percent sign too. A cell that holds no number gives NaN."""
+    """Parse probabilities: plain, with a decimal comma or a percent sign, or masked. Any other cell gives NaN."""
     text = cells.str.replace(",", ".").str.replace(r"\s", "", regex=True)
     probability = pd.to_numeric(text.str.removesuffix("%"), errors="coerce").astype(float)
+    if (other := probability.isna() & (text.str.len() > 0)).any():
+        probability = probability.mask(other, text.where(other, "").map(unmasked_probability).astype(float))
     return probability.mask(text.str.endswith("%"), probability / 100)
 
 
@@ -125,7 +128,8 @@ def _inclusion_probabilities(table: Table) -> Column:
     shown = ["item", ROUND, INCLUSION_PROBABILITY]
     if (bad := given & ~probability.between(0, 1, inclusive="right")).any():
         problem = f"`{INCLUSION_PROBABILITY}` is an item's chance of being drawn: above 0, and at most 1."
-        raise table.error(problem, bad, "Correct these rows.", shown)
+        fix = "Restore these cells from the sheet as written." if is_sheet(table) else "Correct these rows."
+        raise table.error(problem, bad, fix, shown)
     rounds = table[ROUND] if ROUND in table else pd.Series("", index=probability.index)
     # By position, since the rows of a wide table share their numbers.
     in_round = rounds.to_numpy()
