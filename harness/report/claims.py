@@ -16,8 +16,9 @@ from harness.report.links import Link
 from harness.report.units import worst_case
 from harness.report.wording import count, joined, sentence
 from harness.stats.multiple_comparisons import bonferroni
-from harness.stats.sample_size import POWER, size_to_settle
+from harness.stats.sample_size import POWER, is_within_reach, size_to_settle
 
+_MOST_TIMES_THE_RATERS = 5
 _EXPECTED_BY_CHANCE = 0.25
 """A figure that passes its own test, but not the adjusted one, points somewhere only if fewer than this many of the
 figures compared would look as extreme by chance."""
@@ -304,8 +305,16 @@ def _to_settle(rule: ClaimRule, row: Row, hypothesis: Hypothesis) -> str:
     if (needed := size_to_settle(items, settles)) is None:
         return ""
     where = "" if row.slice in (WHOLE, UNRATED_ITEMS, CURRENT) else " in that slice"
-    more = f"{count(needed, 'item')}{where} in place of these {items:,}"
     due_to_items = ((row.high - row.low) / (below + above)) ** 2
-    if due_to_items < 0.75:
-        more += f", with {float(f'{needed / items:.2g}'):g} times the raters,"
+    return _advised_size(needed, items, where, needs_raters=due_to_items < 0.75)
+
+
+def _advised_size(needed: int, items: int, where: str, needs_raters: bool) -> str:
+    """Advise this many items, and raters in proportion if need be. A size that is out of reach gets no number."""
+    if needs_raters and needed > _MOST_TIMES_THE_RATERS * items:
+        return f"If the estimate held, it would take far more raters to settle it, and far more items{where} too."
+    if not is_within_reach(needed, items):
+        return f"If the estimate held, it would take far more items{where} than these {items:,} to settle it."
+    raters = f", with {needed / items:.2g} times the raters," if needs_raters else ""
+    more = f"{count(needed, 'item')}{where} in place of these {items:,}{raters}"
     return f"If the estimate held, about {more} would settle it."

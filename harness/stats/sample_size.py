@@ -8,7 +8,8 @@ from scipy.special import ndtri
 from harness.stats.arrays import Floats, Ints
 
 POWER = 0.8
-_MOST_GROWTH = 100
+_MOST_GROWTH, _MOST_ADVISED_GROWTH = 100, 10
+_ALWAYS_WITHIN_REACH = 2000
 _ROUND_FIGURES = (1, 1.5, 2, 3, 4, 5, 6, 8)
 
 
@@ -23,6 +24,14 @@ def size_to_settle(size: int, settles: Callable[[float], bool]) -> int | None:
         if larger >= 1.2 * size and settles(math.sqrt(size / larger)):
             return larger
     return None
+
+
+def is_within_reach(needed: int, size: int) -> bool:
+    """Whether it is sensible to advise going from `size` items or labels to `needed`.
+
+    A larger number comes from an estimate so close to its threshold that a slightly different one would multiply it.
+    """
+    return needed <= max(_MOST_ADVISED_GROWTH * size, _ALWAYS_WITHIN_REACH)
 
 
 def labels_to_detect(effect: float, level: float, fixed: float, variances: Floats, labels: Ints) -> int | None:

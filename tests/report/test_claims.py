@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.analyses.agreement.lean import LEAN
+from harness.analyses.claim_rules import LEANS, Hypothesis
+from harness.analyses.keys import WHOLE
+from harness.analyses.rows import Row
 from harness.report.citation import citations
+from harness.report.claims import _to_settle
 from harness.report.context import ReportContext
 from harness.report.summary import summarise
 from tests.support.planted import PASS_FAIL, Judge, Planted, Pool
@@ -203,6 +208,21 @@ def test_a_steady_judge_is_told_how_many_items_would_settle_whether_one_order_wi
     assert "cannot tell whether one order would do for j" in few
     needed = int(re.search(r"about (\d+) items in place of these 150 would settle it", few)[1])
     assert "One order would do for j, at half the calls." in said(audit(items=needed), "advice")
+
+
+@pytest.mark.parametrize(
+    ("lean", "own", "rater_margin", "advice"),
+    [
+        (0.2, 0.15, 0.2, "about 150 items in place of these 60, with 2.5 times the raters, would settle it"),
+        (0.05, 0.15, 0.2, "it would take far more raters to settle it, and far more items too"),
+        (0.1, 0.15, 0.15, "about 400 items in place of these 60 would settle it"),
+        (0.03, 0.2, 0.2, "it would take far more items than these 60 to settle it"),
+    ],
+)
+def test_a_sample_that_is_out_of_reach_is_given_no_number(lean, own, rater_margin, advice):
+    ends = (lean - own, lean + own, lean - rater_margin, lean + rater_margin)
+    row = Row(LEAN, "j", "", "", "", "", WHOLE, "", lean, *ends, n=60, clusters=60)
+    assert _to_settle(LEANS, row, Hypothesis(margin=0.05, items=60)) == f"If the estimate held, {advice}."
 
 
 def test_length_is_only_said_to_be_favoured_once_padding_shows_it():

@@ -41,7 +41,7 @@ from harness.stats.risk_control import (
     tells_nothing,
     weighted_rate,
 )
-from harness.stats.sample_size import size_to_settle
+from harness.stats.sample_size import is_within_reach, size_to_settle
 from harness.stats.statistic import Interval
 from harness.verdicts.by_item import Verdicts
 
@@ -276,10 +276,11 @@ class _Search:
         seen = f"on the surest {share:.0%} of the items it errs on {best.error.estimate:.1%}"
         growth = growth_needed(best, self.max_error)
         if needed := size_to_settle(labels, lambda shrinkage: shrinkage**-2 >= growth):
-            return (
-                f"{seen}, but {labels:,} labels are too few to show that this stays under {limit}; if that rate held, "
-                f"about {needed:,} labels in all would show it"
-            )
+            advice = f"about {needed:,} labels in all would show it"
+            if not is_within_reach(needed, labels):
+                advice = "it would take far more labels to show it; improve the judge, or accept a higher `max_error`"
+            too_few = f"{labels:,} labels are too few to show that this stays under {limit}"
+            return f"{seen}, but {too_few}; if that rate held, {advice}"
         if min(rate_interval(*self._tested_at(one))[0] for one in starts) < _WELL_UNDER * self.max_error:
             return (
                 f"{seen}, but {labels:,} labels are too few to say whether the true rate is under {limit}; label more"
