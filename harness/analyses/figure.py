@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 import pandas as pd
 
 from harness.analyses.keys import WHOLE, Metric, Name, Probe, Slice, TableKind
+from harness.analyses.rows import Margins
 from harness.messages import Message
 from harness.stats.rater_variance import RaterVariance
 from harness.stats.statistic import Interval, Statistic
@@ -50,6 +51,8 @@ class Figure:
     probe: Probe | None = None
     raters: RaterVariance | Undefined | None = None
     """The variance from rater effects, which gives `rater_low` and `rater_high`."""
+    margins: Margins | None = None
+    """From `recheck_margins`, for a figure that depends on the labels but does not follow from a confusion table."""
     family: str = ""
     """If set, the figure is tested against zero, and Holm-adjusted among those with the same metric and family."""
     p: float | None = None

@@ -47,7 +47,7 @@ def row_of(figure: Figure) -> Row:
 
 def _row(figure: Figure) -> dict[str, Any]:
     """Return the fields of the figure's `Row`, before any adjustment."""
-    row: dict[str, Any] = {part: getattr(figure, part) for part in (*KEY, "probe", "worst")}
+    row: dict[str, Any] = {part: getattr(figure, part) for part in (*KEY, "probe", "worst", "margins")}
     row["basis"] = InferenceBasis(least_p=float(figure.least_p))
     value, lacks = figure.value, []
     if isinstance(value, Undefined):

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from harness.analyses.keys import Metric, Name, Pair, Probe, Slice
-from harness.stats.arrays import MISSING
+from harness.stats.arrays import MISSING, Floats
 from harness.stats.statistic import FEW_CLUSTERS, Interval
 
 SIGNIFICANCE_LEVEL = 0.05
@@ -28,6 +29,23 @@ class InferenceBasis(NamedTuple):
     degrees_of_freedom: float = math.inf
     least_p: float = 0
     """About the smallest p-value that the analysis's own test could have given, with so few raters."""
+
+
+class Margins(NamedTuple):
+    """What a re-check leaves unknown of a figure. Each array has the move down and the move up."""
+
+    shifts: Floats
+    """The worst cases for the skipped rows, and for settled labels that other raters outvote."""
+    errors: Floats
+    """The 95% margins that the row's own interval lacks."""
+    covers_skips: bool
+    figure: float = math.nan
+    """The figure as computed from a table of labels × verdicts, if the moves were measured there."""
+
+    def either_way(self) -> "Margins":
+        """Return the margins with the larger move of each kind on both sides."""
+        shifts, errors = (np.abs(moves).max() * np.array([-1, 1]) for moves in (self.shifts, self.errors))
+        return self._replace(shifts=shifts, errors=errors)
 
 
 class Row(NamedTuple):
@@ -62,6 +80,8 @@ class Row(NamedTuple):
     """Whether it has no estimate because of how the labelled items were chosen."""
     as_drawn: bool = False
     """Whether it holds a withheld figure's value on the labelled items alone, which the report must not show."""
+    margins: Margins | None = None
+    """Those that its analysis gave, until `selection.widening` has added them to its intervals."""
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -67,11 +67,15 @@ def differences(study: Study, pair: VerdictPair) -> Iterator[Difference]:
         ((unusable,), (before.replies() > 0) & (after.replies() > 0)),
     ]
     for analyses, items in groups:
-        earlier = _figures(study, restricted(before, items), analyses)
-        for key, later in _figures(study, restricted(after, items), analyses).items():
+        first, second = restricted(before, items), restricted(after, items)
+        earlier = _figures(study, first, analyses)
+        for key, later in _figures(study, second, analyses).items():
             if key in earlier:
                 term = raters.get((later.metric, later.pool, later.rule))
-                yield subtract(pair, earlier[key], replace(later, raters=term, family=f"compared {key[1:]}"))
+                is_auc = later.metric is scores.AUC
+                margins = scores.auc_change_margins(study, first, second, str(later.pool)) if is_auc else None
+                own = replace(later, raters=term, margins=margins, family=f"compared {key[1:]}")
+                yield subtract(pair, earlier[key], own)
 
 
 def slice_differences(study: Study, pair: VerdictPair, pool: str) -> Iterator[Difference]:

@@ -9,6 +9,7 @@ from scipy import special
 
 from harness.analyses.figure import Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.study import Study, worst_case
 from harness.corpus.scale import failing_labels
 from harness.memo import memoised
@@ -131,10 +132,13 @@ def _distances(study: Study) -> Outputs:
         codes = verdicts.probabilities.mean(axis=0) if study.scale.paired else verdicts.probabilities[0]
         scored = np.isfinite(codes).all(axis=1)
         judge = np.nan_to_num(codes) @ one_hot(study.scale.label_of_code, len(study.scale.labels))
+        credit = np.column_stack([_distance(judge, label) for label in np.eye(len(study.scale.labels))])
         for pool in study.corpus.pools:
             distance = _distance(judge, study.aggregated_labels(pool, "per_rater"))
-            mean = study.weighted.mean(distance, scored, study.labelled(pool, "per_rater"))
-            yield Figure(JS_DISTANCE, mean, **verdicts.key, pool=pool)
+            labelled = study.labelled(pool, "per_rater")
+            mean = study.weighted.mean(distance, scored, labelled)
+            margins = recheck_margins(study, pool, "per_rater", credit, study.weighted.weights(scored) * labelled)
+            yield Figure(JS_DISTANCE, mean, **verdicts.key, pool=pool, margins=margins)
 
 
 def _distance(first: Floats, second: Floats) -> Floats:

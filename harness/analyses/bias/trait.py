@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from harness.analyses.figure import Figure
 from harness.analyses.keys import Metric
-from harness.analyses.rater_terms import Contributions, rater_term, to_mean_credit
+from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.stability.probed import shift_span
 from harness.analyses.study import Study
 from harness.stats.arrays import Bools, Floats, Ints, one_hot
@@ -42,10 +44,8 @@ class Trait:
         study, scored = self.study, self.study.sample.stratum >= 0
         for pool, rule in product(study.corpus.pools, study.main_rules):
             label_shares = study.aggregated_labels(pool, rule, (pool,))
-            raters = rater_term(study, {pool: self._contributions(pool, rule, label_shares, scored)})
-            yield self._figure(
-                metric, self._preference(label_shares, scored), judge=judge, pool=pool, rule=rule, raters=raters
-            )
+            preference, linear = self._preference(label_shares, scored), self._linearised(label_shares, scored)
+            yield self._figure(metric, preference, judge=judge, **self._against(pool, rule, *linear))
 
     def net(self, metric: Metric, verdicts: Verdicts) -> Iterator[Figure]:
         """The judge's preference minus each pool's, on the items that both labelled."""
@@ -57,10 +57,9 @@ class Trait:
                 study.aggregated_labels(pool, rule, (pool,)) * shared,
             )
             net = self._preference(picked, verdicts.scored) - self._preference(label_shares, verdicts.scored)
-            raters = rater_term(study, {pool: -self._contributions(pool, rule, label_shares, verdicts.scored)})
-            yield self._figure(
-                metric, net, **verdicts.key, pool=pool, rule=rule, raters=raters, family=f"{pool} {rule}"
-            )
+            credit, weights = self._linearised(label_shares, verdicts.scored)
+            against = self._against(pool, rule, -credit, weights)
+            yield self._figure(metric, net, **verdicts.key, **against, family=f"{pool} {rule}")
 
     @property
     def _figure(self) -> Callable[..., Figure]:
@@ -85,11 +84,20 @@ class Trait:
         means = [self.study.weighted.ratio(above, below, scored, SHARE) for above, below in totals]
         return means[0] if len(means) == 1 else combine(np.subtract, *means, span=shift_span(self.study))
 
-    def _contributions(self, pool: str, rule: str, label_shares: Floats, scored: Bools) -> Contributions:
-        """Linearise the ratio: it moves as the mean of (numerator − ratio × denominator), over the mean denominator."""
+    def _against(self, pool: str, rule: str, credit: Floats, weights: Floats) -> dict[str, Any]:
+        """The fields of a figure that moves as the weighted mean of what the pool's label earns."""
+        raters = rater_term(self.study, {pool: to_mean_credit(self.study, pool, rule, credit, weights)})
+        margins = recheck_margins(self.study, pool, rule, credit, weights)
+        return {"pool": pool, "rule": rule, "raters": raters, "margins": margins}
+
+    def _linearised(self, label_shares: Floats, scored: Bools) -> tuple[Floats, Floats]:
+        """The preference's influence function, as items × labels, and the items' weights.
+
+        A ratio moves as the mean of (numerator − ratio × denominator), over the mean denominator.
+        """
         weights = self.study.weighted.weights(scored) * (label_shares.any(axis=1) & (self.sides != 0))
         mass, credit = label_shares * weights[:, None] / (weights.sum() or 1.0), np.zeros_like(label_shares)
         for sign, (above, below) in zip((1, -1), self._ratios, strict=False):
             size = float((mass * below).sum()) or 1.0
             credit += sign * (above - below * (mass * above).sum() / size) / size
-        return to_mean_credit(self.study, pool, rule, credit, weights)
+        return credit, weights

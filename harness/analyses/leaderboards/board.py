@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from harness.analyses.figure import Measured, Undefined
+from harness.analyses.rows import Margins
 from harness.corpus.corpus import Corpus
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.bradley_terry import strong_components
 from harness.stats.estimator import Estimator
 from harness.stats.rankings import chance_of_any_swap, compare, ranks
-from harness.stats.statistic import SIGNED, Span, Statistic
+from harness.stats.statistic import SIGNED, Z_95, Span, Statistic
 
 _DECIMALS = 10
 # Replicates are summed in single precision, so equal scores differ in the seventh digit.
@@ -100,6 +101,8 @@ class Leaderboard:
         ]
         self.estimates = rounded(np.array([score.estimate for score in self.scores]))
         self.present: Bools = np.isfinite(self.estimates)
+        self.margins: list[Margins | None] = [None] * len(self.scores)
+        """Those of each score, where the labels were re-checked. They must be set before `draws` is read."""
         self.memo: dict[Hashable, Any] = {}
 
     @cached_property
@@ -117,8 +120,18 @@ class Leaderboard:
 
     @cached_property
     def draws(self) -> Floats:
-        """The bootstrap replicates of the scores, as models × replicates."""
-        return np.array([score.draws() for score in self.scores], dtype=np.float32)
+        """The bootstrap replicates of the scores, as models × replicates.
+
+        A score's `margins` are added as normal noise, so that ranks and their correlations allow for them too.
+        """
+        draws = np.array([score.draws() for score in self.scores], dtype=np.float32)
+        generator = np.random.default_rng(0)
+        for own, margins in zip(draws, self.margins, strict=True):
+            if margins:
+                below, above = np.abs(margins.shifts + margins.errors) / Z_95
+                noise = generator.standard_normal(len(own))
+                own += noise * np.where(noise < 0, below, above)
+        return draws
 
 
 def rounded(scores: Floats) -> Floats:

@@ -122,7 +122,10 @@ class _Leaderboards:
             same_items = own is not None and np.array_equal(own.items, items & self.entrants.entered)
             if own and same_items and np.array_equal(self.study.aggregated_labels(pool, other, (pool,)), label_shares):
                 return own
-        return Leaderboard(self.entrants, self.study.representative, label_shares, np.ones_like(items), items)
+        board = Leaderboard(self.entrants, self.study.representative, label_shares, np.ones_like(items), items)
+        if self.study.selections[pool].second_phase:
+            board.margins = scores.score_margins(self.study, board, pool, rule)
+        return board
 
     def _judge_board(self, verdicts: Verdicts) -> Leaderboard:
         label_shares = one_hot(verdicts.label, len(self.study.scale.labels))
@@ -140,7 +143,7 @@ class _Leaderboards:
             rows = ({"model": self.entrants.models[model], "group": number} for model in group)
             self._add_rows({"pool": pool, "rule": rule}, MODEL_GROUPS, rows)
         if rule in study.main_rules:
-            yield from scores.strength_figures(study, board, partial(figure, SCORE))
+            yield from scores.strength_figures(study, board, partial(figure, SCORE), pool, rule)
 
     def _judge(self, verdicts: Verdicts, board: Leaderboard) -> Outputs:
         study, figure = self.study, partial(Figure, **verdicts.key)

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from harness.analyses.figure import Figure, Measured, Outputs, Undefined
 from harness.analyses.inference import ONE_CLUSTER
 from harness.analyses.leaderboards.board import Leaderboard
 from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.rows import Margins
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import Bools, Floats, Ints
@@ -33,15 +35,24 @@ def score_figures(
 ) -> Outputs:
     for model, (name, score) in enumerate(zip(board.entrants.models, board.scores, strict=True)):
         term = raters(model) if raters and board.present[model] else None
-        yield figure(score, subject=name, raters=term, note=note, if_undefined=_ABSENT)
+        yield figure(score, subject=name, raters=term, margins=board.margins[model], note=note, if_undefined=_ABSENT)
 
 
 def score_raters(study: Study, board: Leaderboard, pool: str, rule: str, model: int) -> RaterVariance | Undefined:
     """Estimate the variance that rater effects add to one model's score."""
+    return rater_term(study, {pool: to_mean_credit(study, pool, rule, *_credit_and_weights(study, board, model))})
+
+
+def score_margins(study: Study, board: Leaderboard, pool: str, rule: str) -> list[Margins | None]:
+    """Return each score's margins after a re-check. The errors that were not seen may all be those of one model."""
+    models = range(len(board.scores))
+    return [recheck_margins(study, pool, rule, *_credit_and_weights(study, board, model)) for model in models]
+
+
+def _credit_and_weights(study: Study, board: Leaderboard, model: int) -> tuple[Floats, Floats]:
     entrants = board.entrants
     credit = entrants.credit.take(entrants.side_of(model), axis=0)
-    weights = (board.items & entrants.plays(model)) * study.sample.weight
-    return rater_term(study, {pool: to_mean_credit(study, pool, rule, credit, weights)})
+    return credit, (board.items & entrants.plays(model)) * study.sample.weight
 
 
 def rank_figures(board: Leaderboard, figure: MakeFigure) -> Outputs:
@@ -64,12 +75,34 @@ def _ranks(board: Leaderboard) -> list[tuple[str, Measured, str]]:
     return found
 
 
-def strength_figures(study: Study, board: Leaderboard, figure: MakeFigure) -> Outputs:
+def strength_figures(study: Study, board: Leaderboard, figure: MakeFigure, pool: str = "", rule: str = "") -> Outputs:
+    """Yield each model's strength. `pool` and `rule` are those of a board that rests on labels."""
     if study.scale.paired:
         values, note = board_strengths(board, study.weights.replicates)
-        for name, value, present in zip(board.entrants.models, values, board.present, strict=True):
+        margins = _strength_margins(study, board, values, pool, rule) if any(board.margins) else board.margins
+        for name, value, own, present in zip(board.entrants.models, values, margins, board.present, strict=True):
             value = value if present else Undefined(_ABSENT)
-            yield figure(value, subject=name, variant="bradley_terry", note=note)
+            yield figure(value, subject=name, variant="bradley_terry", margins=own, note=note)
+
+
+def _strength_margins(
+    study: Study, board: Leaderboard, values: list[Statistic | Undefined], pool: str, rule: str
+) -> list[Margins | None]:
+    """Return each strength's margins after a re-check.
+
+    Its influence function is the inverse of the Fisher information, times an item's win minus its expected win.
+    """
+    strength = np.array([value.estimate if isinstance(value, Statistic) else np.nan for value in values])
+    first, second = board.entrants.sides
+    expected = special.expit(strength[first] - strength[second])
+    weights = (board.items & np.isfinite(expected)) * study.sample.weight
+    expected, information = np.nan_to_num(expected), np.zeros((len(values), len(values)))
+    np.add.at(information, (first, second), -weights * expected * (1 - expected) / (weights.sum() or 1))
+    information += information.T
+    inverse = np.linalg.pinv(information - np.diag(information.sum(axis=1)), 1e-9, hermitian=True)
+    surprise = board.entrants.credit[0] - expected[:, None]
+    credits = ((own[first] - own[second])[:, None] * surprise for own in inverse)
+    return [recheck_margins(study, pool, rule, credit, weights) for credit in credits]
 
 
 def _rank_interval(board: Leaderboard, model: int, group: Ints, middle: Floats, observed: int) -> Interval | None:

@@ -7,6 +7,7 @@ import numpy as np
 from harness.analyses.figure import Caveat, Figure, Outputs
 from harness.analyses.keys import Metric, Pair
 from harness.analyses.replies.missing import MANY_LOST, without_verdict
+from harness.analyses.selection.recheck_margins import rate_credit, recheck_margins
 from harness.analyses.study import Study, matches
 from harness.corpus.scale import ORDERS
 from harness.messages import public
@@ -56,18 +57,19 @@ def _share(study: Study, verdicts: Verdicts, lost: Bools, members: Floats) -> St
 
 
 def _by_label(study: Study, verdicts: Verdicts) -> Outputs:
+    lost = without_verdict(study, verdicts) & ~verdicts.left_out
     for pool in study.corpus.pools:
         label_shares = study.aggregated_labels(pool, "per_rater")
-        for label, members in zip(study.scale.labels, label_shares.T, strict=True):
+        weights = study.weighted.weights(verdicts.scored | lost) * study.labelled(pool, "per_rater")
+        margins = partial(recheck_margins, study, pool, "per_rater", weights=weights)
+        for label, own in zip(study.scale.labels, np.eye(len(study.scale.labels)), strict=True):
             figure = partial(
                 Figure, **verdicts.key, pool=pool, subject=label, if_undefined="no item has this label, or every item"
             )
-            inside, outside = (
-                _share(study, verdicts, without_verdict(study, verdicts) & ~verdicts.left_out, side)
-                for side in (members, label_shares.sum(axis=1) - members)
-            )
-            yield figure(LOST_SHARE, inside)
-            yield figure(LOSS_GAP, inside - outside, family=verdicts.judge)
+            inside, outside = (_share(study, verdicts, lost, label_shares @ side) for side in (own, 1 - own))
+            credit, elsewhere = (rate_credit(label_shares, weights, side, lost) for side in (own, 1 - own))
+            yield figure(LOST_SHARE, inside, margins=margins(credit))
+            yield figure(LOSS_GAP, inside - outside, margins=margins(credit - elsewhere), family=verdicts.judge)
 
 
 def _unusable(verdicts: Verdicts, order: str = "") -> Floats:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from harness.analyses.figure import Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
+from harness.analyses.selection.recheck_margins import rate_credit, recheck_margins
 from harness.analyses.study import Study
 from harness.stats.arrays import Ints
 from harness.trials.parsing import CAUSES
@@ -67,7 +68,11 @@ def _refusals(study: Study) -> Outputs:
         refusals, replies = verdicts.replies("refused", "filtered"), verdicts.replies()
         for pool in study.corpus.pools if refusals.any() else ():
             for rule in study.main_rules:
-                for label, label_shares in zip(study.scale.labels, study.aggregated_labels(pool, rule).T, strict=True):
+                given = study.aggregated_labels(pool, rule)
+                weights = study.weighted.weights(replies > 0) * replies * study.labelled(pool, rule)
+                for label, own in zip(study.scale.labels, np.eye(given.shape[1]), strict=True):
+                    label_shares = given @ own
+                    credit = rate_credit(given, weights, own, refusals / np.maximum(replies, 1))
                     yield Figure(
                         REFUSAL_SHARE,
                         study.weighted.ratio(label_shares * refusals, label_shares * replies, replies > 0),
@@ -75,6 +80,7 @@ def _refusals(study: Study) -> Outputs:
                         pool=pool,
                         rule=rule,
                         subject=label,
+                        margins=recheck_margins(study, pool, rule, credit, weights),
                         if_undefined="the pool gave this label to no item with a reply",
                     )
                     counts.append(

@@ -10,6 +10,8 @@ from harness.analyses.figure import Caveat, Figure, Outputs, Table
 from harness.analyses.keys import Metric, TableKind
 from harness.analyses.raters.flags import Reasons
 from harness.analyses.review.confidence import confidence_of, confidence_sources, differing, share_surer
+from harness.analyses.rows import Margins
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.study import Study, matches
 from harness.memo import memoised
 from harness.messages import public
@@ -91,7 +93,8 @@ def analyse(study: Study) -> Outputs:
             for row, gain in _curve(study, risk, verdicts.scored):
                 points.append(({**key, "variant": variant, **row}, gain))
                 if row["share"] == HEADLINE_SHARE:
-                    yield Figure(REVIEW_GAIN, gain, **key, variant=variant, family=f"review {variant}")
+                    margins = _margins(study, risk, verdicts)
+                    yield Figure(REVIEW_GAIN, gain, **key, variant=variant, margins=margins, family=f"review {variant}")
     if points:
         rows = [row | _band(row, gain) | {"signs": _signs(study, row["judge"])} for row, gain in points]
         yield Table(REVIEW_CURVE, pd.DataFrame(rows))
@@ -156,6 +159,14 @@ def _curve(study: Study, risk: Risk, scored: Bools) -> Iterator[tuple[dict[str, 
         gain = study.weighted.mean(beyond_random.round(12), scored, risk.known, SIGNED)
         random = 1 - missed * (1 - share)
         yield {"share": share, "agreement": random + gain.estimate, "random": random, "gain": gain.estimate}, gain
+
+
+def _margins(study: Study, risk: Risk, verdicts: Verdicts) -> Margins | None:
+    """The headline gain's margins after a re-check, with the routing held as it is."""
+    weights = study.weighted.weights(verdicts.scored) * risk.known
+    beyond_random = routed_shares(risk, weights, HEADLINE_SHARE) - HEADLINE_SHARE
+    wrong = 1 - one_hot(verdicts.label, len(study.scale.labels)) - np.average(risk.wrong, weights=weights)
+    return recheck_margins(study, review_pool(study), study.majority, beyond_random[:, None] * wrong, weights)
 
 
 def _band(row: dict[str, Any], gain: Statistic) -> dict[str, float]:

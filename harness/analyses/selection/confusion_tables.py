@@ -20,6 +20,8 @@ from harness.stats.statistic import Z_95
 _ALL_LABELS_UP_TO = 5
 ADJUSTED = ("adjusted_skill", "relative_recall")
 """The metrics that are divided by the raters' agreement with each other, which magnifies any change in the table."""
+_OF_GROUPS = ("relative_recall", "recall_change", "recall_gap")
+"""The recalls that count single calls and, on a rating scale, are of all the ratings on one side of the cut."""
 _DIFFERENCES = {
     "recall_change": "recall",
     "kappa_change": "judge_kappa",
@@ -58,7 +60,7 @@ def weighted_labels(selection: Selection) -> Bools:
 
 def judge_tables(study: Study, row: Row) -> list[JudgeTable]:
     """The table of the row's judge, or of both sides of its difference. There is none if the run lacks one."""
-    single_call = row.variant in ("single_call", "expected") or row.metric.name in (*ADJUSTED, "recall_change")
+    single_call = row.variant in ("single_call", "expected") or row.metric.name in ("adjusted_skill", *_OF_GROUPS)
     compared = compared_judges(row)
     judges = [table for key in compared if (table := _judge_table(study, *key, str(row.pool), row.rule, single_call))]
     return judges if len(judges) == len(compared) else []
@@ -104,9 +106,7 @@ def figure_of_table(study: Study, row: Row) -> Callable[[Floats], Floats] | None
     if len(compared_judges(row)) > 1:
         name = _DIFFERENCES.get(name, "")
     own = np.array([label == row.subject for label in scale.labels], dtype=float)
-    if row.variant == "cut" or (
-        scale.graded and (row.metric.name in ("relative_recall", "recall_change") or row.variant == "expected")
-    ):
+    if row.variant == "cut" or (scale.graded and (row.metric.name in _OF_GROUPS or row.variant == "expected")):
         sides = {group.subject: group.members for group in groups_to_catch(study)}
         own = np.array(sides.get(str(row.subject), own), dtype=float)
     if name == "adjusted_skill":
@@ -116,7 +116,9 @@ def figure_of_table(study: Study, row: Row) -> Callable[[Floats], Floats] | None
     def ratio(above: Floats, below: Floats | float = 1) -> Callable[[Floats], Floats]:
         return lambda tables: (tables * above).sum(axis=(-2, -1)) / (tables * below).sum(axis=(-2, -1))
 
-    if name in ("recall", "relative_recall"):
+    if name == "recall_gap" and row.variant == "omission":
+        return ratio(np.outer(own, 1 - own), 1 - own)
+    if name in ("recall", "relative_recall", "recall_gap"):
         return ratio(np.outer(own, own), own[:, None])
     if name == "precision":
         return ratio(np.outer(own, own), own)

@@ -112,7 +112,7 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         labels = [label for label, kept in zip(one.labels, own, strict=True) if kept]
         stands_for[places[own]] = [1 / label.inclusion_probability for label in labels]
         strata += _strata(
-            labels, places[own], one.deleted, ratings, share, scope & ~ratings.checked, agreed, len(verdicts)
+            number, labels, places[own], one.deleted, ratings, share, scope & ~ratings.checked, agreed, len(verdicts)
         )
         covered += min(int((scope & (judged | ratings.checked)).sum()), one.candidates + (scope & settled_before).sum())
         spoken_for, left = spoken_for | scope, left & ~scope
@@ -124,10 +124,14 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
     weight = _reweighted(selection.weight, ratings, stands_for, spoken_for & ~ratings.checked, likeness)
     outside = int((judged | ratings.checked).sum() - covered)
     checked, wrong = int((ratings.checked & spoken_for).sum()), ratings.changed
+    votes = now.item * len(study.scale.labels) + first_label
+    unconfirmed = np.isin(votes, votes[spoken_for & ~ratings.checked])
     second_phase = SecondPhase(
         first_weight=selection.weight,
         strata=tuple(strata),
-        found=FoundErrors(now.item[wrong], first_label[wrong], now.label[wrong], share[wrong], stands_for[wrong]),
+        found=FoundErrors(
+            now.item[wrong], first_label[wrong], now.label[wrong], share[wrong], stands_for[wrong], unconfirmed[wrong]
+        ),
         heaviest=float((selection.weight[now.item] * stands_for).max()),
         unchecked=max(int(covered) - checked, 0),
         outside=outside,
@@ -189,6 +193,7 @@ def _reweighted(
 
 
 def _strata(
+    sheet: int,
     labels: list[RecheckedLabel],
     places: Ints,
     deleted: int,
@@ -211,6 +216,7 @@ def _strata(
         members = ~agreed if number == DISAGREEMENTS else ratings.first == ratings.first[places[own][0]]
         rest, changed = (stands_for - share[places])[own], ratings.changed[places[own]]
         yield UncheckedStratum(
+            sheet,
             by_item(unchecked & members),
             unseen=float(rest.sum()) * _unseen_rate(int(changed.sum()), len(changed)),
             skipped=float(stands_for[own & skipped].sum()),
@@ -218,9 +224,9 @@ def _strata(
     for label in np.setdiff1d(ratings.first[unchecked & agreed], ratings.first[places[stratum != DISAGREEMENTS]]):
         # The rater stopped before any agreement with this label, so nothing is known of them.
         weight = by_item(unchecked & agreed & (ratings.first == label))
-        yield UncheckedStratum(weight, unseen=float(weight.sum()))
+        yield UncheckedStratum(sheet, weight, unseen=float(weight.sum()))
     if deleted:
-        yield UncheckedStratum(by_item(unchecked), skipped=deleted * float(stands_for.max(initial=0)))
+        yield UncheckedStratum(sheet, by_item(unchecked), skipped=deleted * float(stands_for.max(initial=0)))
 
 
 def _unseen_rate(changed: int, drawn: int) -> float:

@@ -69,6 +69,8 @@ class GroupSampling(NamedTuple):
 class UncheckedStratum(NamedTuple):
     """The labels of one stratum of a re-check that were not re-checked. Amounts are in the items' weights."""
 
+    sheet: int
+    """Which of the pool's re-checks it belongs to."""
     weight: Floats
     """Each item's weight in the stratum."""
     unseen: float = 0
@@ -87,6 +89,8 @@ class FoundErrors(NamedTuple):
     """The rating's part of its item's weight before the re-check."""
     stands_for: Floats
     """1 / its inclusion probability in the re-check."""
+    unconfirmed: Bools
+    """Whether another rating of its item has the same first label, and could have been re-checked but was not."""
 
 
 class SecondPhase(NamedTuple):

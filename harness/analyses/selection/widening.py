@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from harness.analyses.claim_rules import p_from_interval
-from harness.analyses.rows import Row
+from harness.analyses.rows import Margins, Row
 from harness.analyses.selection.confusion_tables import (
     ADJUSTED,
     JudgeTable,
@@ -19,13 +19,13 @@ from harness.analyses.selection.confusion_tables import (
     labels_to_try,
     weighted_labels,
 )
-from harness.analyses.selection.recheck_margins import margins_after_recheck, margins_of_change
+from harness.analyses.selection.recheck_table_margins import margins_of_change, table_margins
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import Floats, one_hot
 from harness.stats.label_weights import unequal, weight_classes
 from harness.stats.mean_estimate import Widening, stretched
-from harness.stats.statistic import Z_95, Interval
+from harness.stats.statistic import UNBOUNDED, Z_95, Interval
 from harness.verdicts.by_item import Verdicts
 
 _UNSEEN_ITEMS = 2.5
@@ -38,14 +38,19 @@ def widened(study: Study, row: Row) -> Row:
     if row.pool not in study.selections or row.variant == "between_raters":
         return row
     row = row if row.slice else _allowing_for_unlabelled(study, row)
-    margins = margins_after_recheck(study, row)
-    return _stretched(study, row, *margins, skips=0) if margins else row
+    return _after_recheck(study, row, row.margins or table_margins(study, row))
 
 
 def widened_change(study: Study, row: Row, before: Verdicts, after: Verdicts) -> Row:
     """The difference of two runs' figures, with intervals that allow for the labels that were not re-checked."""
-    margins = margins_of_change(study, row, before, after)
-    return _stretched(study, row, *margins, skips=0, is_change=True) if margins else row
+    return _after_recheck(study, row, row.margins or margins_of_change(study, row, before, after), is_change=True)
+
+
+def _after_recheck(study: Study, row: Row, margins: Margins | None, is_change: bool = False) -> Row:
+    if margins and row.interval:
+        row = _stretched(study, row, margins.figure, margins.shifts, margins.errors, 0, is_change)
+        row = _noting_skips(row) if margins.covers_skips else row
+    return row._replace(margins=None) if row.margins else row
 
 
 def _allowing_for_unlabelled(study: Study, row: Row) -> Row:
@@ -67,7 +72,12 @@ def _allowing_for_unlabelled(study: Study, row: Row) -> Row:
         as_it_is = float(figure(judges[0].table))
         shifts = np.nan_to_num(figure(_completions(judges[0], labels)) - as_it_is) if skips else np.zeros(1)
         errors = _moves_by_unseen_items(study, pool, row.rule, judges, labels, figure)
-    return _stretched(study, row, as_it_is, shifts, errors, skips)
+    row = _stretched(study, row, as_it_is, shifts, errors, skips)
+    return _noting_skips(row) if skips else row
+
+
+def _noting_skips(row: Row) -> Row:
+    return row if _COVERS_SKIPS in row.note else row._replace(note="; ".join(filter(None, (row.note, _COVERS_SKIPS))))
 
 
 def _stretched(
@@ -84,15 +94,13 @@ def _stretched(
         Widening(shift, (shift**2 / skips if skips else 0) + (error / Z_95) ** 2)
         for shift, error in ((max((sign * shifts).max(), 0), max((sign * errors).max(), 0)) for sign in (-1, 1))
     )
-    least, most = row.metric.span(study.scale)
+    least, most = UNBOUNDED if row.variant == "bradley_terry" else row.metric.span(study.scale)
     span = (least - most, most - least) if row.sides or is_change else (least, most)
     wider = partial(stretched, estimate=row.estimate, below=below, above=above, span=span)
     low, high = wider(Interval(row.low, row.high))
     rater_low, rater_high = wider(row.interval) if row.interval and row.covers_raters else (math.nan, math.nan)
-    covers_skips = (skips or shifts.any()) and _COVERS_SKIPS not in row.note
-    note = "; ".join(filter(None, (row.note, _COVERS_SKIPS))) if covers_skips else row.note
-    row = row._replace(low=low, high=high, rater_low=rater_low, rater_high=rater_high, note=note)
-    if len(compared_judges(row)) > 1 and (p := p_from_interval(row.for_these_raters(), 0)) > row.p > 0:
+    row = row._replace(low=low, high=high, rater_low=rater_low, rater_high=rater_high)
+    if (row.margins or len(compared_judges(row)) > 1) and (p := p_from_interval(row.for_these_raters(), 0)) > row.p > 0:
         # The replicates know nothing of unseen items, so their p-value must not claim more than the interval does.
         row = row._replace(p=p, p_adjusted=min(row.p_adjusted * p / row.p, 1))
     return row

@@ -23,6 +23,10 @@ _RECHECKED_UNEVENLY = (
     "a re-check corrected the labels of one side and left out most of the other's, which alone could make a "
     "difference; re-check those too, with `harness label --recheck`"
 )
+_SPLIT_BY_RECHECK = (
+    "a re-check corrects one rater at a time, so the raters seem to split on items where they share an error; to see "
+    "this figure, run without the re-check sheets"
+)
 
 STILL_VALID = {
     Withheld.ALL_BUT_RECALL: {*_RECALLS, "auc", "lost_share", "refusal_share", "loss_gap", "refusals", "standing"},
@@ -36,6 +40,8 @@ OF_THE_MIX = {"label_share", "constant_agreement", "score", "rank"}
 """Figures of a pool alone, or of a judge alone, that a reader would take for those of all items."""
 OF_SHARED_ITEMS = {"ceiling", "human_agreement", "score", "rank", "judge_tau"}
 """Figures of one pool that rest on the items which it shares with another."""
+OF_SPLIT_ITEMS = {"erasure", "contested_doubt"}
+"""Figures of a judge that rest on the items on which a pool's raters split."""
 CORRECTED = {"corrected_score", "corrected_share", "label_worth"}
 """The corrected figures, which are withheld for the reason in `Selection.no_score`."""
 NEVER_WITHHELD = {"standings", "quality_change", "judge_change", "alarms", "periods"}
@@ -93,9 +99,15 @@ def _withholds(study: Study) -> bool:
     return bool(study.disputed) or any(
         one.withholding.problem
         or one.no_score.problem
-        or (one.second_phase and (study.pairs or one.second_phase.left_out))
-        for one in study.selections.values()
+        or (one.second_phase and (study.pairs or one.second_phase.left_out or _partly_settled(study, pool)))
+        for pool, one in study.selections.items()
     )
+
+
+def _partly_settled(study: Study, pool: str) -> bool:
+    """Whether the pool has items with several ratings, and a re-check that left some labels out."""
+    second_phase = study.selections[pool].second_phase
+    return bool(second_phase and second_phase.unchecked and study.corpus.by_pool[pool].overlaps)
 
 
 def withhold(study: Study, rows: Sequence[Row]) -> list[Row]:
@@ -151,6 +163,8 @@ def reason_to_withhold(study: Study, name: str, judge: Name, pool: Name) -> str:
                 return why.reason
     if judge and isinstance(pool, Pair) and any(study.selections[one].second_phase for one in pool):
         return _RECHECKED
+    if name in OF_SPLIT_ITEMS and _partly_settled(study, str(pool)):
+        return _SPLIT_BY_RECHECK
     return ""
 
 

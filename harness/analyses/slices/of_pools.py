@@ -44,7 +44,8 @@ def people_figures(part: SliceData, p_values: dict[Name, float]) -> Iterator[Fig
     study = part.study
     totals = partial(leave_out, cluster=study.corpus.clusters)
     for pool in part.pools:
-        shares = totals(study.aggregated_labels(pool, "per_rater"), part.items & study.corpus.by_pool[pool].rated)
+        weighted = study.aggregated_labels(pool, "per_rater") * study.sample.weight[:, None]
+        shares = totals(weighted, part.items & study.corpus.by_pool[pool].rated)
         for label, values in zip(study.scale.labels, row_shares(shares.values).T, strict=True) if shares.rows else ():
             yield jackknifed(LABEL_SHARE, part, pool, shares, values, SHARE, subject=label)
     for pools in filter(part.cuts, compared_pools(study)):

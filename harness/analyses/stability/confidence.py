@@ -12,12 +12,13 @@ from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Un
 from harness.analyses.inference import with_interval
 from harness.analyses.keys import Metric, TableKind
 from harness.analyses.rater_terms import rater_term, to_mean_credit
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.stability.movement import Tally, apart, rerun_noise, tally
 from harness.analyses.stability.probabilities import from_logits, is_sampled
 from harness.analyses.study import Study, matches
 from harness.messages import public
 from harness.stats.arrays import MISSING, Bools, Floats, one_hot
-from harness.stats.statistic import SHARE, SIGNED, Statistic, combine
+from harness.stats.statistic import SHARE, SIGNED, Statistic, combine, percentile_interval
 from harness.verdicts.by_item import Verdicts
 
 CONFIDENCE = Metric("confidence", "share").means("The mean probability that a judge gives to the label that it picks.")
@@ -115,6 +116,7 @@ class _CalibrationCurve:
         picked = (one_hot(labels, len(study.scale.labels)) * usable[..., None]).sum(axis=0)
         credit = picked / np.maximum(calls, 1)[:, None]
         self._raters = rater_term(study, {pool: -to_mean_credit(study, pool, rule, credit, weights * calls)})
+        self._margins = recheck_margins(study, pool, rule, -credit, weights * calls)
         bins = np.minimum(np.floor(np.nan_to_num(values) * _BINS + 1e-9), _BINS - 1)
         self._bins, self._gaps = [], []
         for index in np.unique(bins[usable]):
@@ -128,14 +130,20 @@ class _CalibrationCurve:
         return self._study.weighted.ratio(*found, self._scored, span)
 
     def figures(self) -> Iterator[Figure]:
-        yield self._figure(
-            OVERCONFIDENCE, self._over, raters=self._raters, family=f"{self._key['pool']} {self._key['rule']}"
-        )
+        family = f"{self._key['pool']} {self._key['rule']}"
+        yield self._figure(OVERCONFIDENCE, self._over, raters=self._raters, margins=self._margins, family=family)
         if not self._gaps:
             yield self._figure(CALIBRATION_ERROR, self._over)
             return
-        yield self._figure(CALIBRATION_ERROR, combine(lambda *gaps: np.abs(gaps).sum(axis=0), *self._gaps, span=SHARE))
+        error = combine(lambda *gaps: np.abs(gaps).sum(axis=0), *self._gaps, span=SHARE)
         from_noise = sum(float(np.abs(gap.draws() - gap.estimate).mean()) for gap in self._gaps)
+        value: Statistic | Measured = error
+        if interval := percentile_interval(error, error.for_interval()):
+            # Noise raises a sum of absolute gaps, and its replicates with it, by up to the floor.
+            lowered = interval._replace(low=max(interval.low - from_noise, 0))
+            value = Measured(error.estimate, error.n, lowered, error.clusters)
+        # Other labels move it no further than they move the overconfidence, but in either direction.
+        yield self._figure(CALIBRATION_ERROR, value, margins=self._margins and self._margins.either_way())
         yield self._figure(CALIBRATION_ERROR, Measured(from_noise, self._over.n), variant="floor")
 
     def rows(self) -> Iterator[dict[str, object]]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from harness.analyses.figure import Figure, Outputs, Undefined
 from harness.analyses.keys import Metric, Pair
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.study import Study, labelled_by_both, matches
 from harness.corpus.scale import ORDERS
-from harness.stats.arrays import MISSING, Bools, Ints
+from harness.stats.arrays import MISSING, Bools, Ints, one_hot
 from harness.stats.statistic import SIGNED, Statistic, combine
 from harness.verdicts.by_item import Verdicts
 
@@ -74,13 +75,16 @@ def _of_one_order(study: Study, primary: Verdicts, variant: str, alone: Ints) ->
     both, scored = primary.label, primary.scored
     figure = partial(Figure, **primary.key, variant=variant, if_undefined=_NO_ITEMS)
     yield figure(ONE_ORDER_CHANGE, study.weighted.mean((alone != both).mean(axis=0), scored))
+    credit = one_hot(alone, len(study.scale.labels)).mean(axis=0) - one_hot(both, len(study.scale.labels))
     for rule in study.main_rules:
         gains = {}
         for pool in study.corpus.pools:
             combined, *single = (matches(study, label, pool, rule) for label in (both, *alone))
             gains[pool] = np.mean(single, axis=0) - combined
-            change = study.weighted.mean(gains[pool], scored, study.labelled(pool, rule), SIGNED)
-            yield figure(ONE_ORDER_AGREEMENT_CHANGE, change, pool=pool, rule=rule)
+            labelled = study.labelled(pool, rule)
+            change = study.weighted.mean(gains[pool], scored, labelled, SIGNED)
+            margins = recheck_margins(study, pool, rule, credit, study.weighted.weights(scored) * labelled)
+            yield figure(ONE_ORDER_AGREEMENT_CHANGE, change, pool=pool, rule=rule, margins=margins)
         for pools in study.pairs:
             shared = labelled_by_both(study, pools, rule)
             change = study.weighted.mean(gains[pools.second] - gains[pools.first], scored, shared, (-2.0, 2.0))

@@ -8,6 +8,7 @@ import numpy as np
 from harness.analyses.figure import Figure, Outputs
 from harness.analyses.keys import Metric
 from harness.analyses.rater_terms import Contributions, rater_term, to_mean_credit
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.arrays import Bools, Floats, one_hot
@@ -29,9 +30,17 @@ def analyse(study: Study) -> Outputs:
     for pool, rule in product(study.corpus.pools, study.main_rules) if study.primary else ():
         label_shares, labelled = study.aggregated_labels(pool, rule, (pool,)), study.labelled(pool, rule)
         eligible = study.sample.stratum >= 0
-        commonest = label_shares[:, (study.sample.weight * labelled * eligible).dot(label_shares).argmax()]
-        constant = study.representative.mean(commonest, eligible, labelled)
-        yield Figure(CONSTANT_AGREEMENT, constant, pool=pool, rule=rule, if_undefined="the pool labelled no item")
+        weights = study.sample.weight * labelled * eligible
+        commonest = int(weights.dot(label_shares).argmax())
+        credit = one_hot(np.full(len(weights), commonest), len(study.scale.labels))
+        yield Figure(
+            CONSTANT_AGREEMENT,
+            study.representative.mean(label_shares[:, commonest], eligible, labelled),
+            pool=pool,
+            rule=rule,
+            margins=recheck_margins(study, pool, rule, credit, weights),
+            if_undefined="the pool labelled no item",
+        )
         for verdicts in study.unprobed:
             yield _figure(study, verdicts, pool, rule, one_hot(verdicts.label, len(study.scale.labels)))
             if study.scale.paired:

@@ -7,9 +7,10 @@ import numpy as np
 
 from harness.analyses.figure import Figure, Outputs, Undefined
 from harness.analyses.keys import Metric
+from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.stability import confidence
 from harness.analyses.study import Study, matches
-from harness.stats.arrays import Bools, Floats
+from harness.stats.arrays import Bools, Floats, one_hot
 from harness.verdicts.by_item import Verdicts
 
 CLEAR_MISSES = Metric("clear_misses", "share", better="lower").means(
@@ -30,7 +31,12 @@ def analyse(study: Study) -> Outputs:
         split = (ratings.counts > 0).sum(axis=1) > 1
         clear = ~split & (ratings.per_item > 1)
         missed = study.weighted.mean(1 - matches(study, verdicts.label, pool, "per_rater"), verdicts.scored, clear)
-        yield figure(CLEAR_MISSES, missed, if_undefined="the raters all agree on no item with a verdict")
+        credit, weights = 1 - one_hot(verdicts.label, len(study.scale.labels)), study.weighted.weights(verdicts.scored)
+        # An item that a re-check has split would be clear again once its other raters were re-checked.
+        margins = recheck_margins(study, pool, study.majority, credit, weights * (ratings.per_item > 1))
+        yield figure(
+            CLEAR_MISSES, missed, margins=margins, if_undefined="the raters all agree on no item with a verdict"
+        )
         doubt, known, source = _doubt(study, verdicts)
         on_split, on_clear = (study.weighted.mean(doubt, known, where) for where in (split, clear))
         lacks = "it needs both split and clear items" if known.any() else "it needs confidence, or both orders"

@@ -2,10 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.analyses.agreement import labels
+from benchmarks import recheck_metrics
+from harness.analyses.agreement import labels, scores
 from harness.analyses.correction import corrected
+from harness.analyses.inference import row_of
+from harness.analyses.leaderboards import rankings
+from harness.analyses.selection.widening import widened
+from harness.analyses.slices import differences
 from harness.analyses.study import Study
 from harness.analyses.trust import skill
+from harness.analyses.trust import slices as weak_slices
 from harness.comparison.measure import measure
 from tests.support.designs import figure_of
 from tests.support.rechecks import analysed, corpus_of, rechecked, settled_sheet, study_of
@@ -187,3 +193,68 @@ def test_what_a_recheck_changed_is_no_difference_between_raters(table):
     found = analysed(rechecked(first, settled_sheet(first, table, rater="ann")), table, ANALYSES)
     share = figure_of(found, "corrected_share")
     assert share.rater_high - share.rater_low < 1.3 * (share.high - share.low)
+
+
+OF_RATERS_ALONE = {"ceiling", "raw_agreement", "alpha", "kappa", "ac1", "human_agreement", "slice_gap"}
+WIDENED_BY_THEIR_ANALYSIS = {"standing", "rank", "judge_tau"}
+
+
+def every_figure(name):
+    """Each figure of a simulated re-check, without its margins and with them."""
+    world = recheck_metrics.WORLDS[name]
+    data = recheck_metrics.simulated(world, 200, seed=0)
+    study = recheck_metrics.study_of(recheck_metrics.rechecked(world, data, 0), data, replicates=200)
+    return list(recheck_metrics.rows_of(study).values())
+
+
+@pytest.mark.parametrize("world", ["Pairs", "Two raters"])
+def test_every_metric_that_depends_on_the_labels_is_widened_or_withheld(world):
+    rows = [(plain, row) for plain, row in every_figure(world) if plain.interval and row.variant != "between_raters"]
+    wider = {
+        (row.metric.name, bool(row.slice)) for plain, row in rows if row.withheld or row.interval != plain.interval
+    }
+    left = {(row.metric.name, bool(row.slice)) for _, row in rows} - wider
+    # With one rating an item, nothing can be erased.
+    assert {name for name, _ in left} - OF_RATERS_ALONE - WIDENED_BY_THEIR_ANALYSIS <= {"erasure"}
+    assert any(row.withheld for _, row in rows if row.metric.name == "erasure") == (world == "Two raters")
+
+
+def test_auc_allows_for_shared_errors_among_the_highest_scores(table, first, sheet):
+    def auc(corpus):
+        snapshot, rows = study_of(corpus, table)
+        rows["score"] = (rows["label"] == "pass") + np.arange(len(rows)) / 1000
+        study = Study(snapshot, rows).rated
+        return widened(study, row_of(next(iter(scores.analyse(study)))))
+
+    ours, replaced = auc(rechecked(first, sheet)), auc(corpus_of(table, table, "truth"))
+    assert ours.estimate == pytest.approx(replaced.estimate) == pytest.approx(1)
+    # Were the 18 highest scores those of failures, they would outrank every pass.
+    assert 0.5 < ours.low < 50 / 68 < replaced.low
+
+
+def test_all_the_unseen_errors_may_lie_in_one_slice(table, sheet):
+    table = table.assign(model=np.where(table.index % 2, "birch", "alder"))
+    found = analysed(rechecked(corpus_of(table, table), sheet), table, [weak_slices])
+    gap = next(row for row in found.rows if row.metric is weak_slices.RECALL_GAP and row.subject == "fail")
+    # Either model catches 20 of 25, and could have 18 more failures.
+    assert gap.estimate == pytest.approx(0) and gap.low < 20 / 43 - 0.8 and gap.high > 0.8 - 20 / 43
+
+
+def test_a_slices_label_share_takes_the_weights(table, sheet):
+    table = table.assign(model=np.where(table.index < 50, "alder", "birch"))
+    found = analysed(rechecked(corpus_of(table, table), with_shared_errors(sheet, 2)), table, [differences])
+    shares = {
+        str(row.slice): row.estimate for row in found.rows if (row.metric.name, row.subject) == ("label_share", "fail")
+    }
+    assert shares["model=birch"] == pytest.approx(20 / 350)
+
+
+def test_a_rank_is_open_where_unseen_errors_could_change_it():
+    def ranks(sheet_rows):
+        world = recheck_metrics.WORLDS["Ratings"]._replace(rows=sheet_rows)
+        data = recheck_metrics.simulated(world, 600, seed=0)
+        study = recheck_metrics.study_of(recheck_metrics.rechecked(world, data, 0), data, replicates=200).rated
+        figures = [one for one in rankings.analyse(study) if getattr(one, "metric", None) is rankings.RANK and one.pool]
+        return {row.subject: row.interval for row in map(row_of, figures) if row.rule == "per_rater"}
+
+    assert ranks(600)["elm"].low >= 3 > ranks(40)["elm"].low
