@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.internal.conjecture import providers
+
+from harness.startup import tune_process
 
 # Without shrinking, which takes minutes where an example is a whole audit.
 settings.register_profile(
@@ -22,6 +25,25 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 ROOT = Path(__file__).parent.parent
+SLOWEST = (
+    "tests/judges/test_real_engines.py",
+    "tests/report/test_error_rates.py",
+    "tests/report/test_leaks.py",
+    "tests/analyses/test_coverage.py",
+)
+"""The files that run first, or one worker would still be at them long after the other has finished."""
+
+# As in the command. Python's own settings for garbage collection slow the suite down.
+tune_process()
+
+
+def pytest_collection_finish():
+    """Keep the objects of PyTorch, pandas and the rest out of later searches for garbage."""
+    gc.freeze()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,6 +17,8 @@ ITEMS = [
 ]
 OVERLONG = [{"prompt": "Count.", "response_a": "1 2 3 4 5 " * 500, "response_b": "No."}]
 CODES = [f"p{code}" for code in range(1, 6)]
+SERVED_FILE = {"llama": {"path", "size", "number of parameters"}, "ollama": {"digest"}}
+"""What each server says of the file that it serves."""
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +79,8 @@ def test_three_formats_run_and_the_probabilities_match_transformers(engine, requ
 
     assert (run.judge.stopped, run.statuses) == ("", loose)
     assert list(run.judge.capabilities.lacks) == ["choice"] * len(loose)
+    if engine in SERVED_FILE:
+        assert set(run.judge.capabilities.weights) == SERVED_FILE[engine]
     overlong = run.verdicts["item"] == "i002"
     assert run.verdicts["cause"][overlong].tolist() == ["too_long"] * 6
     held = run.verdicts[~overlong & ~run.verdicts["condition"].isin(loose)]
@@ -114,9 +118,3 @@ def test_real_vllm_starting_a_new_turn_is_found_out(vllm, tmp_path, monkeypatch)
     monkeypatch.setitem(VllmDialect.REQUEST_OPTIONS, "prefill", (AS_IT_IS,))
     run = swept(tmp_path, vllm, ITEMS[:1], conditions={"formats": ["prefill"]})
     assert "starts a new turn" in run.judge.support["prefill"].reason
-
-
-def test_llama_server_and_ollama_say_which_file_they_serve(tmp_path, llama, ollama):
-    run = swept(tmp_path, [llama, ollama], ITEMS[:1], conditions={"formats": ["prefill"]})
-    told = [set(judge.capabilities.weights) for judge in run.snapshot.manifest.judges]
-    assert told == [{"path", "size", "number of parameters"}, {"digest"}]
