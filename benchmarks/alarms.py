@@ -23,14 +23,18 @@ START = 8
 WORSE_QUALITY, WORSE_JUDGE = {"failures": 0.35}, {"recall": 0.3}
 BOTH = {"failures": 0.45, "recall": 0.42}
 """Two changes that leave the judge's own figure where it was."""
+MAIN_WORLDS = {
+    "The usual world": USUAL,
+    "Weeks vary by 5 points": Weeks(weekly_sd=0.05),
+    "Weeks vary by 5 points, 200 labels": Weeks(weekly_sd=0.05, labels=200),
+    "Weeks vary by 10 points around 40%, 200 labels": Weeks(failures=0.4, weekly_sd=0.1, labels=200),
+}
 OTHER_WORLDS = {
     "10 labels a week": Weeks(labels=10),
     "200 labels a week": Weeks(labels=200),
     "100 items a week": Weeks(items=100),
     "Labels every other week": Weeks(labels=np.arange(52) % 2 * 60),
     "3% failures": Weeks(failures=0.03, false_alarms=0.01, weekly_sd=0.005),
-    "Weeks vary by 5 points": Weeks(weekly_sd=0.05),
-    "Weeks vary by 5 points, 200 labels": Weeks(weekly_sd=0.05, labels=200),
     "Recall varies by 3 points, 200 labels": Weeks(recall_sd=0.03, labels=200),
     "A weak judge: recall 60%, 20% false alarms": Weeks(recall=0.6, false_alarms=0.2),
     "Flagged items labelled 4 times as often": Weeks(flagged_odds=4),
@@ -92,10 +96,16 @@ def main() -> None:
     parser.add_argument("--other-years", type=int, default=400)
     options = parser.parse_args()
     row("Change", "Own alarm within 1 week", "2 weeks", "4 weeks", "Rings in week 52", "Other alarm, ever")
-    for own, change in enumerate((WORSE_QUALITY, WORSE_JUDGE)):
-        found = rang(USUAL.changed(START, **change), options.years)
+    varying = replace(USUAL, weekly_sd=0.05)
+    for own, change, world in ((0, WORSE_QUALITY, USUAL), (1, WORSE_JUDGE, USUAL), (0, WORSE_QUALITY, varying)):
+        found = rang(world.changed(START, **change), options.years)
         within = (found[:, own, START : START + weeks].any(axis=1).mean() for weeks in (1, 2, 4))
-        row(change, *within, found[:, own, -1].mean(), found[:, 1 - own].any(axis=1).mean())
+        row(
+            change | {"weekly_sd": world.weekly_sd},
+            *within,
+            found[:, own, -1].mean(),
+            found[:, 1 - own].any(axis=1).mean(),
+        )
     print()
     row("After week 9", "Quality", "The judge", "Unexplained", "May be", "No grade", "Labels asked for", "They find it")
     for change, cause in ((WORSE_QUALITY, "quality"), (WORSE_JUDGE, "judge"), (BOTH, ""), ({}, "")):
@@ -107,9 +117,9 @@ def main() -> None:
         row(change, *found[:, own, [15, 17, 19, 23]].mean(axis=0))
     print()
     row("Nothing changes", "Years with a quality alarm", "Years with a judge alarm")
-    row("The usual world", *rang(USUAL, options.years).any(axis=2).mean(axis=0))
-    for name, world in OTHER_WORLDS.items():
-        row(name, *rang(world, options.other_years).any(axis=2).mean(axis=0))
+    for worlds, years in ((MAIN_WORLDS, options.years), (OTHER_WORLDS, options.other_years)):
+        for name, world in worlds.items():
+            row(name, *rang(world, years).any(axis=2).mean(axis=0))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,21 @@ def test_a_year_without_change_seldom_rings():
     assert sum(ever(one.quality) for one in years) <= 4 and sum(ever(one.judge) for one in years) <= 4
 
 
+def test_the_judges_own_figure_is_compared_by_students_t_where_periods_vary_widely():
+    own = monitor(Weeks(10, items=5000, failures=0.4, weekly_sd=0.1), seed=0).quality[0].series.own
+    sets, look = (own.sums[:6].sum(axis=0), own.sums[6:].sum(axis=0)), np.array([9])
+    variance, degrees_of_freedom = own.period_variance(*sets, look)
+    pooled = (5 * own.mean[:6].var(ddof=1) + 3 * own.mean[6:].var(ddof=1)) / 8
+    assert variance + own.item_variance[9] / 5000 == pytest.approx(pooled) and degrees_of_freedom == 8 + 1
+    expected = stats.norm.ppf(stats.t.cdf(stats.ttest_ind(own.mean[6:], own.mean[:6]).statistic, 9))
+    assert own.compare(*sets, look).z == pytest.approx(expected, rel=0.04)
+
+
+def test_an_earlier_change_in_the_judge_is_not_taken_for_variation_between_periods():
+    (watch,) = monitor(CLEAR.changed(6, false_alarms=0.4).changed(16, failures=0.45)).quality
+    assert watch.ringing.start == 16
+
+
 @pytest.mark.parametrize("kind", ["nominal", "ordinal", "pairwise"])
 @pytest.mark.parametrize("change", [{"failures": 0.45}, {"recall": 0.3}, {"false_alarms": 0.4}], ids=str)
 def test_a_change_rings_its_own_alarm_from_its_start_for_as_long_as_it_lasts(kind, change):

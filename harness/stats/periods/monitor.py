@@ -20,6 +20,11 @@ _TESTS_A_YEAR = 250
 _TESTS_AT_A_SHIFT = 25
 """The tests of 52 looks overlap, and ring falsely about as often as this many independent ones: with every start, and
 with one. Both were set by simulation, in benchmarks/alarms.py."""
+_TESTS_OF_QUALITY = 2500
+"""The same for quality, with every start. It is larger since the variation between periods is estimated, and an
+estimate that is too low by chance stays so for many looks."""
+_TESTS_OF_A_SHIFT = 1500
+"""The same for a shift in the judge's own figure."""
 _FOR_WORSE = 0.8
 """The part of an alarm's false-alarm rate that goes to changes for the worse."""
 _MOVED = 2.33
@@ -80,7 +85,11 @@ class Watch:
     @cached_property
     def critical(self) -> CriticalValues:
         level = self.level * (_FOR_WORSE if self.worse else 0.5)
-        return CriticalValues(_critical(level / _TESTS_A_YEAR), _critical(level / _TESTS_AT_A_SHIFT))
+        return CriticalValues(_critical(level / self._tests), _critical(level / _TESTS_AT_A_SHIFT))
+
+    @property
+    def _tests(self) -> int:
+        return _TESTS_OF_QUALITY if isinstance(self.series, CorrectedMean) else _TESTS_A_YEAR
 
     @property
     def alarms(self) -> list[Episode]:
@@ -110,7 +119,7 @@ class Watch:
     def _gains(self, usable: Bools) -> list[Episode]:
         if not self.worse:
             return []
-        strict = _critical(self.level * (1 - _FOR_WORSE) / _TESTS_A_YEAR)
+        strict = _critical(self.level * (1 - _FOR_WORSE) / self._tests)
         return episodes(self.series, -self.worse, CriticalValues(strict, strict), self.shifts, usable)
 
     @cached_property
@@ -209,8 +218,8 @@ class Watch:
             return Estimate(math.nan, math.nan, Interval(math.nan, math.nan))
         first, second, _ = (float(one.item()) for one in self.series.compare(before, after, look))
         if isinstance(self.series, CorrectedMean):
-            *_, of_labels, of_periods = self.series.estimates(before, after, look)
-            below = above = Z_95 * math.sqrt((of_labels + of_periods).item())
+            *_, of_labels, of_periods, degrees_of_freedom = self.series.estimates(before, after, look)
+            below = above = float((special.stdtrit(degrees_of_freedom, 0.975) * np.sqrt(of_labels + of_periods)).item())
         else:
             # Newcombe's interval, from Wilson's for each recall.
             old, new = (
@@ -233,7 +242,7 @@ class Watch:
         if min(before[0], after[0]) <= 0:
             return math.inf
         if isinstance(self.series, CorrectedMean):
-            mean, _, *variances = (float(one.item()) for one in self.series.estimates(before, after, look))
+            mean, _, *variances, _ = (float(one.item()) for one in self.series.estimates(before, after, look))
             room = {1: 1 - mean, -1: mean, 0: max(mean, 1 - mean)}[self.worse]
             # The judge misses some of the items that change, which adds errors that no label has shown yet.
             missed = sizes * (1 - sizes) * max(1 - self.series.response[-1], 0) / after[0]
@@ -263,7 +272,7 @@ class Monitor:
     ) -> None:
         self._means = [CorrectedMean(items, credit) for credit in credits]
         of_quality, of_recall = level / len(credits), level / len(recalls)
-        shifts = [latest_shifts(mean.own, _critical(of_quality / 2 / _TESTS_A_YEAR)) for mean in self._means]
+        shifts = [latest_shifts(mean.own, _critical(of_quality / 2 / _TESTS_OF_A_SHIFT)) for mean in self._means]
         self.quality = [Watch(mean, worse, of_quality, own) for mean, own in zip(self._means, shifts, strict=True)]
         self.judge = [Watch(Recall(items, right), -1, of_recall, np.max(shifts, axis=0)) for right in recalls]
 
@@ -295,6 +304,11 @@ class Monitor:
             changes += [watch.estimate(np.arange(periods) < shift.start, shift.start, periods) for watch in self.judge]
         return not all(change.difference.low > -LARGE_FALL for change in changes)
 
+    @property
+    def judge_is_steady(self) -> bool:
+        """Whether nothing points to a change in the judge, in either direction and in any period."""
+        return not (self.judge_in_doubt or any(watch.steady_from or watch.moved for watch in self.judge))
+
     def own_figure_moved(self, start: int) -> bool:
         """Whether the judge's own figure since `start` differs from that before, by a single test at 5%."""
         look = np.array([len(self.judge[0].usual) - 1])
@@ -315,7 +329,7 @@ def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int) -> 
     if abs(z) < _MOVED or abs(second - first) <= MARGIN:
         return None
     before, after = mean.sums[baseline].sum(axis=0), mean.sums[start:].sum(axis=0)
-    of_labels, of_periods = (float(one.item()) for one in mean.estimates(before, after, look)[2:])
+    of_labels, of_periods = (float(one.item()) for one in mean.estimates(before, after, look)[2:4])
     old, new = float(before[0]), float(after[0])
     per_label = of_labels / sum(1 / labels for labels in (old, new) if labels) if old + new else 0.25
     if new < _FEWEST_MORE_LABELS:

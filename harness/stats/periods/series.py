@@ -21,8 +21,12 @@ RECALL_CORRELATION = 0.01
 _TINY = 1e-12
 _UNSEEN_ERROR = 0.5
 """Added to the sum of squared errors, since a few labels often show none of the judge's."""
-_PRIOR_PERIODS = 6
+_PRIOR_PERIODS = 1
 """The degrees of freedom that `PERIOD_CORRELATION` counts for, beside the periods that were seen."""
+_STEP = 12
+"""A difference between neighbouring periods is a step if its square is this many times the usual one."""
+_MOST_EXCESS = 2
+"""By how many standard errors the variance within sets of periods may exceed that between neighbouring periods."""
 _LEAST_RESPONSE = 0.5
 """The least slope of the judge's own mean on people's: it is taken to show at least this share of a change."""
 _CONTINUITY = 0.2
@@ -133,37 +137,73 @@ class OwnMean:
         """For each period, how many independent items its verdicts are worth."""
         self.item_variance = _ratio(total(residual**2).cumsum(), total(weight**2).cumsum())
         """The variance between items of a period, as known at each look."""
-        self.period_variance = self._period_variance()
-        """The variance of the mean between periods, beyond that from their items, as known at each look."""
         precision = self.size / (1 + PERIOD_CORRELATION * self.size)
-        self.sums = np.column_stack([precision, precision * self.mean, precision**2, _ratio(precision**2, self.size)])
+        sampling = _ratio(precision, self.size)
+        for_mean = [precision, precision * self.mean, precision**2, precision * sampling]
+        self.sums = np.column_stack([*for_mean, self.size > 0, precision * self.mean**2, sampling])
 
-    def _period_variance(self) -> Floats:
-        """Estimate it from the differences between neighbouring periods, less those so large that they are steps."""
+    @cached_property
+    def _most_variance(self) -> Floats:
+        """For each look, a limit on the variance between periods, from the differences between neighbouring ones.
+
+        A drift hardly adds to those, and the few that are so large that they are steps are left out. Without either,
+        the two variances have a ratio of 1, with a standard error of 1 / √periods (von Neumann's ratio).
+        """
         seen = np.flatnonzero(self.size)
-        least = PERIOD_CORRELATION * self.item_variance
         if len(seen) < 2:
-            return least
+            return np.zeros(len(self.size))
         squares = np.diff(self.mean[seen]) ** 2 / 2
         # From here on, arrays are looks × differences.
         known = seen[1:] <= np.arange(len(self.size))[:, None]
         sampling = self.item_variance[:, None] * (1 / self.size[seen[1:]] + 1 / self.size[seen[:-1]]) / 2
-        expected = np.maximum(least[:, None] + sampling, _TINY)
+        expected = np.maximum(PERIOD_CORRELATION * self.item_variance[:, None] + sampling, _TINY)
         ordered = np.sort(np.where(known, squares / expected, np.inf), axis=1)
         median = ordered[np.arange(len(ordered)), np.maximum(known.sum(axis=1) - 1, 0) // 2]
-        usual = known & (squares / expected <= 9 * np.maximum(median / _MEDIAN_SQUARE, 1)[:, None])
-        weight = usual / expected**2
-        variance: Floats = np.maximum(_ratio((weight * (squares - sampling)).sum(axis=1), weight.sum(axis=1)), least)
-        return variance
+        usual = known & (squares / expected <= _STEP * np.maximum(median / _MEDIAN_SQUARE, 1)[:, None])
+        weight, ratio = usual / expected**2, 1 + _MOST_EXCESS / np.sqrt(known.sum(axis=1, keepdims=True) + 1)
+        return _ratio((weight * (ratio * squares - sampling)).sum(axis=1), weight.sum(axis=1))
+
+    def period_variance(self, before: Floats, after: Floats, look: Ints) -> tuple[Floats, Floats]:
+        """The variance of the mean between periods, beyond that from their items, and its degrees of freedom.
+
+        As in a two-sample t-test, it is pooled from within the two sets, so the change that is tested does not add to
+        it. This is DerSimonian and Laird's estimator, with a limit in case a set holds another change.
+        """
+        excess, scale, degrees_of_freedom = np.zeros(1), np.zeros(1), np.full(1, float(_PRIOR_PERIODS))
+        for sums in (before, after):
+            precision, total, squares, over_size, periods, total_squares, sampling = _columns(sums)
+            inverse = _ratio(1, precision)
+            of_items = self.item_variance[look] * (sampling - over_size * inverse)
+            excess = excess + total_squares - total**2 * inverse - of_items
+            scale = scale + (precision - squares * inverse) * (periods > 1)
+            degrees_of_freedom = degrees_of_freedom + np.maximum(periods - 1, 0)
+        variance = np.minimum(_ratio(excess, scale), self._most_variance[look])
+        return np.maximum(variance, PERIOD_CORRELATION * self.item_variance[look]), degrees_of_freedom
 
     def compare(self, before: Floats, after: Floats, look: Ints) -> PeriodContrast:
+        period_variance, spare_periods = self.period_variance(before, after, look)
         means, between, within = [], np.zeros(1), np.zeros(1)
-        for precision, total, squares, over_size in (_columns(before), _columns(after)):
+        for precision, total, squares, over_size, *_ in (_columns(before), _columns(after)):
             means.append(_ratio(total, precision))
-            between = between + self.period_variance[look] * _ratio(squares, precision**2)
+            between = between + period_variance * _ratio(squares, precision**2)
             within = within + self.item_variance[look] * _ratio(over_size, precision**2)
-        z = _normal_score(means[1] - means[0], between + within, between**2 / (_PRIOR_PERIODS + look))
+        z = _normal_score(
+            means[1] - means[0], between + within, _satterthwaite((between, spare_periods), (within, np.inf))
+        )
         return PeriodContrast(means[0], means[1], z * _both_have_data(before, after))
+
+
+class CorrectedEstimates(NamedTuple):
+    """People's mean in two sets of periods, and the two parts of the variance of their difference."""
+
+    before: Floats
+    after: Floats
+    of_labels: Floats
+    """From which items were labelled."""
+    of_periods: Floats
+    """From the chance variation between periods."""
+    degrees_of_freedom: Floats
+    """Satterthwaite's, for the sum of the two."""
 
 
 class CorrectedMean:
@@ -184,23 +224,19 @@ class CorrectedMean:
             np.column_stack([np.ones(len(rows)), people, judge, people**2, people * judge, judge**2])
         )
         labels = moments[:, 0]
-        self.sums = np.column_stack([moments, labels**2, _ratio(labels**2, own.size)])
+        self.sums = np.column_stack([moments, labels**2, _ratio(labels**2, own.size), own.sums])
         people_squares, products, _ = (one.cumsum() for one in _centred(self.sums))
         self.response = np.maximum(_ratio(products, people_squares), _LEAST_RESPONSE)
         """How far the judge's own mean moves with people's, as known at each look."""
-        self.period_variance = np.maximum(
-            (own.period_variance - PERIOD_CORRELATION * own.item_variance) / self.response**2, 0
-        ) + PERIOD_CORRELATION * _ratio(people_squares, labels.cumsum())
+        self._least_variance = PERIOD_CORRELATION * _ratio(people_squares, labels.cumsum())
 
     def compare(self, before: Floats, after: Floats, look: Ints) -> PeriodContrast:
-        first, second, of_labels, of_periods = self.estimates(before, after, look)
-        degrees_of_freedom = np.maximum(before[..., 0] + after[..., 0] - 3, 1)
-        denominator = of_labels**2 / degrees_of_freedom + of_periods**2 / (_PRIOR_PERIODS + look)
-        z = _normal_score(second - first, of_labels + of_periods, denominator)
+        first, second, of_labels, of_periods, degrees_of_freedom = self.estimates(before, after, look)
+        z = _normal_score(second - first, of_labels + of_periods, degrees_of_freedom)
         return PeriodContrast(first.clip(0, 1), second.clip(0, 1), z * _both_have_data(before, after))
 
-    def estimates(self, before: Floats, after: Floats, look: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-        """The two means, and the variance of their difference: from which items were labelled, and from the periods.
+    def estimates(self, before: Floats, after: Floats, look: Ints) -> CorrectedEstimates:
+        """Estimate the two means. The judge's own means show how much periods vary, far more precisely than labels.
 
         Each set of periods is given at least the error variance of both together, since a few labels may show too
         little of it.
@@ -208,16 +244,22 @@ class CorrectedMean:
         centred = _centred(before), _centred(after)
         slope = _ratio(centred[0][1] + centred[1][1], centred[0][2] + centred[1][2]).clip(-1, 1)
         errors = [people - 2 * slope * products + slope**2 * judge for people, products, judge in centred]
-        pooled = (errors[0] + errors[1] + _UNSEEN_ERROR) / np.maximum(before[..., 0] + after[..., 0] - 3, 1)
+        spare_labels = np.maximum(before[..., 0] + after[..., 0] - 3, 1)
+        pooled = (errors[0] + errors[1] + _UNSEEN_ERROR) / spare_labels
+        own, own_columns = self.own, slice(-self.own.sums.shape[1], None)
+        own_variance, spare_periods = own.period_variance(before[..., own_columns], after[..., own_columns], look)
+        beyond_least = (own_variance - PERIOD_CORRELATION * own.item_variance[look]) / self.response[look] ** 2
+        period_variance = self._least_variance[look] + beyond_least
         means, of_labels, of_periods = [], np.zeros(1), np.zeros(1)
         for sums, error in zip((before, after), errors, strict=True):
-            labels, people, judge, *_, squares, over_size = _columns(sums)
+            labels, people, judge, *_, squares, over_size = _columns(sums[..., : own_columns.start])
             per_label = _ratio(1, labels)
             means.append((people - slope * judge) * per_label)
             of_labels = of_labels + np.maximum(error * per_label, pooled) * per_label
-            of_items = slope**2 * self.own.item_variance[look] * over_size
-            of_periods = of_periods + (self.period_variance[look] * squares + of_items) * per_label**2
-        return means[0], means[1], of_labels, of_periods
+            of_items = slope**2 * own.item_variance[look] * over_size
+            of_periods = of_periods + (period_variance * squares + of_items) * per_label**2
+        degrees_of_freedom = _satterthwaite((of_labels, spare_labels), (of_periods, spare_periods))
+        return CorrectedEstimates(means[0], means[1], of_labels, of_periods, degrees_of_freedom)
 
 
 class Recall:
@@ -279,12 +321,14 @@ def _both_have_data(before: Floats, after: Floats) -> Bools:
     return np.asarray((before[..., 0] > 1e-9) & (after[..., 0] > 1e-9))
 
 
-def _normal_score(difference: Floats, variance: Floats, denominator: Floats) -> Floats:
-    """The normal score of Student's t, by Wallace's approximation, with Satterthwaite's degrees of freedom.
+def _satterthwaite(*parts: tuple[Floats, Floats | float]) -> Floats:
+    """The degrees of freedom of a sum of variances, each of which comes with its own."""
+    total = np.asarray(sum(variance for variance, _ in parts))
+    return np.maximum(_ratio(total**2, np.asarray(sum(variance**2 / own for variance, own in parts))), 1)
 
-    `denominator` is Satterthwaite's: the sum of each part of the variance, squared, over its degrees of freedom.
-    """
-    degrees_of_freedom = np.maximum(_ratio(variance**2, denominator), 1)
+
+def _normal_score(difference: Floats, variance: Floats, degrees_of_freedom: Floats) -> Floats:
+    """The normal score of Student's t, by Wallace's approximation."""
     t_squared = _ratio(difference**2, variance)
     score: Floats = np.sign(difference) * np.sqrt(degrees_of_freedom * np.log1p(t_squared / degrees_of_freedom))
     return score
