@@ -14,7 +14,7 @@ from harness.analyses.correction.group_sizes import GROUP_SIZES
 from harness.analyses.keys import Name, Pair, Slice
 from harness.analyses.results import Results
 from harness.analyses.slices.attributes import holds_labels
-from harness.analyses.slices.words import TOPIC
+from harness.analyses.slices.words import topic_attribute
 from harness.corpus.corpus import TEXT_COLUMNS, Corpus, CorpusMetadata
 from harness.corpus.groups import FILE, GROUP_MARK
 from harness.corpus.tables.columns import USUAL_NAMES
@@ -165,7 +165,7 @@ class Aliases:
         return (hides or unknown) and bool(audit.corpus.items["item"].str.contains(GROUP_MARK, regex=False).any())
 
     def _private_values(self, attribute: str, values: set[str]) -> set[str]:
-        if attribute in (TOPIC, "cluster") or _PRIVATE_COLUMN.fullmatch(attribute):
+        if attribute in (*map(topic_attribute, self._corpora), "cluster") or _PRIVATE_COLUMN.fullmatch(attribute):
             return values
         corpora = [corpus for corpus in self._corpora if corpus.has(attribute) or attribute in corpus.ratings]
         if not corpora or attribute in corpora[0].scale.models:

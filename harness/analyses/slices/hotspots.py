@@ -20,7 +20,7 @@ from harness.analyses.slices.groups import (
     crossed_groups,
     item_attributes,
 )
-from harness.analyses.slices.words import item_texts, text_groups
+from harness.analyses.slices.words import item_texts, text_groups, topic_attribute
 from harness.analyses.study import Study
 from harness.messages import public
 from harness.stats.arrays import Bools, Ints
@@ -57,7 +57,7 @@ def analyse(study: Study) -> Outputs:
     if texts is None:
         yield Caveat(public("Topics were not searched for disagreement: the items have no text, or all have the same."))
     elif not study.manifest.final:  # A topic is named by its items' words.
-        families += text_groups(texts, study.generator("topics"))
+        families += text_groups(texts, topic_attribute(study.corpus), study.generator("topics"))
     searched = [(groups, contrast_groups(study, groups, _FEWEST_CLUSTERS)) for groups in families]
     searched = [(groups, table) for groups, table in searched if len(table)]
     if not searched:

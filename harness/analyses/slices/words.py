@@ -14,7 +14,6 @@ from harness.corpus.corpus import Corpus
 from harness.stats.arrays import MISSING
 from harness.stats.kmeans import cluster_by_direction
 
-TOPIC = "topic"
 _OPENING = 400
 """The characters read of each text. A prompt names its subject early, and the cost stays the same for long texts."""
 _WORD = r"([^\W\d_]{3,})"
@@ -39,11 +38,21 @@ def item_texts(corpus: Corpus) -> "pd.Series[str] | None":
     )
 
 
-def text_groups(texts: "pd.Series[str]", generator: np.random.Generator) -> tuple[ItemGroups, ItemGroups]:
+def topic_attribute(corpus: Corpus) -> str:
+    """The attribute under which the groups found in the text are named. It is none of the user's own columns."""
+    name = "topic"
+    while corpus.has(name) or name in corpus.ratings:
+        name = f"text_{name}"
+    return name
+
+
+def text_groups(
+    texts: "pd.Series[str]", attribute: str, generator: np.random.Generator
+) -> tuple[ItemGroups, ItemGroups]:
     """Group the items by broad topic, each named by its three most telling words, and then by single words."""
     text_of_item, openings = pd.factorize(texts.str.slice(0, _OPENING))
     words, present = _words(openings)
-    by_word = ItemGroups(_topics(words), present[text_of_item])
+    by_word = ItemGroups(_topics(attribute, words), present[text_of_item])
     count = min(_MOST_TOPICS, max(len(openings) // _TEXTS_A_TOPIC, 4))
     wordy = np.flatnonzero(np.diff(present.indptr))
     if min(len(wordy), len(words)) < 2 * count:
@@ -54,12 +63,12 @@ def text_groups(texts: "pd.Series[str]", generator: np.random.Generator) -> tupl
     names = [", ".join(words[index] for index in np.argsort(-centre)[:3] if centre[index]) for centre in centres]
     codes, names_once = pd.factorize(np.array(names))
     return partitions(
-        len(texts), [(_topics(names_once.tolist()), np.append(codes, MISSING)[topic[text_of_item]])]
+        len(texts), [(_topics(attribute, names_once.tolist()), np.append(codes, MISSING)[topic[text_of_item]])]
     ), by_word
 
 
-def _topics(names: list[str]) -> list[Slice]:
-    return [Slice([(TOPIC, name)]) for name in names]
+def _topics(attribute: str, names: list[str]) -> list[Slice]:
+    return [Slice([(attribute, name)]) for name in names]
 
 
 def _words(texts: "pd.Index[str]") -> tuple[list[str], "sparse.csr_array[Any, Any]"]:

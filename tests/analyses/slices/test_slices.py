@@ -78,14 +78,16 @@ def test_a_slice_with_a_shared_bias_is_found_although_its_raters_agree():
         assert between["slice"].tolist() == ["category=Maths"]
 
 
-def test_a_topic_on_which_raters_guess_is_found_with_examples():
+@pytest.mark.parametrize(("own_column", "name"), [("area", "topic"), ("topic", "text_topic")])
+def test_a_topic_on_which_raters_guess_is_found_with_examples(own_column, name):
     simulation = with_attributes(3, items=600)
+    simulation.items[own_column] = "help"
     about_taxes = simulation.items["prompt"].str.contains(SUBJECTS["taxes"].replace(" ", "|"))
     simulation.click_at_random(rows_of(simulation, about_taxes))
     found = Found(study_of(simulation.corpus()), hotspots)
     table, examples = found.tables["hotspots"], found.tables["hotspot_examples"]
     assert set(table["pool"]) == {"crowd", "crowd vs expert"}
-    assert set(", ".join(table["slice"].str.removeprefix("topic=")).split(", ")) <= set(SUBJECTS["taxes"].split())
+    assert set(", ".join(table["slice"].str.removeprefix(f"{name}=")).split(", ")) <= set(SUBJECTS["taxes"].split())
     assert set(examples["example"]) <= set(simulation.items["prompt"][about_taxes])
     assert len(examples) == 3 * len(table)
 
