@@ -16,7 +16,7 @@ from harness.corpus import rules
 from harness.corpus.corpus import INCLUSION_PROBABILITY, Corpus
 from harness.corpus.sample import Role
 from harness.memo import memoised
-from harness.stats.arrays import Bools, Floats, Ints, Numbers
+from harness.stats.arrays import MISSING, Bools, Floats, Ints, Numbers
 from harness.stats.estimator import Estimator, PostStrata
 from harness.stats.statistic import Interval
 from harness.stats.weights import ClusterWeights
@@ -38,6 +38,8 @@ class Study:
         self.verdict_rows = verdicts
         self.population = self
         """The study of all items, of which this one is a subset."""
+        self.with_all_periods = self
+        """This study with the verdicts that `rated` leaves out because they come before `baseline_from`."""
         self.post_strata: PostStrata | None = None
         self.pairs = [Pair(*pools) for pools in self.corpus.pool_pairs]
         self.memo: dict[Hashable, Any] = {}
@@ -87,7 +89,10 @@ class Study:
 
     @cached_property
     def rated(self) -> "Study":
-        """The items that people rated, weighted by how the graded pool's were chosen."""
+        """The items that people rated, weighted by how the graded pool's were chosen.
+
+        Once `baseline_from` has accepted a change in a judge, the earlier items are outside the judges' sample.
+        """
         return self._weighted_as(self.graded_pool) if self.corpus.pools else self
 
     @cached_property
@@ -128,11 +133,27 @@ class Study:
         rated, weight = self.sample.role == Role.RATED, self._weights_of(pool)
         post_strata = self.selections[pool].post_strata
         if rated.all() and (weight == 1).all() and INCLUSION_PROBABILITY not in self.corpus.ratings:
-            return self
+            return self._in_graded_periods(self, rated)
         part = self.subset(items=rated)
         part.sample = replace(part.sample, weight=weight[rated])
         part.post_strata = post_strata and PostStrata(post_strata.group[rated], post_strata.factors)
-        return part
+        return self._in_graded_periods(part, rated)
+
+    def _in_graded_periods(self, part: "Study", items: Bools) -> "Study":
+        """Take the periods on which judges are not measured out of the sample of `part`, which has these items."""
+        if self.settings.baseline_from is None:
+            return part
+        from harness.analyses.periods.monitoring import in_graded_periods
+
+        if (kept := in_graded_periods(self)[items]).all():
+            return part
+        sample, rows = part.sample, part.verdict_rows
+        stratum = np.where(kept, sample.stratum, MISSING)
+        sample = replace(sample, stratum=stratum, drawn=sample.drawn & kept, subsample=sample.subsample & kept)
+        rows = rows[kept[part.corpus.positions(rows["item"])]].reset_index(drop=True)
+        since = Study(Snapshot(self.manifest, part.corpus, sample, _NO_TRIALS), rows)
+        since.population, since.with_all_periods, since.post_strata = self, part, part.post_strata
+        return since
 
     @cached_property
     def weights(self) -> ClusterWeights:

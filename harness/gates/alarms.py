@@ -51,7 +51,7 @@ def out_of_date(audit: Gated, row: Row) -> str:
     """
     if row.metric in ALARM_METRICS or row.metric.name in CORRECTED or not row.metric.better:
         return ""
-    for finding in _findings(audit, row, State.WORSE, State.ACCEPTED):
+    for finding in _findings(audit, row, State.WORSE, State.LASTING):
         if finding.alarm == JUDGE_CHANGE.name and _pools_periods(row, finding):
             pooled = public(" pools periods before and after the judge changed. ")
             return pooled + _since(finding) + public(f", {change(finding, audit.scale)}.")

@@ -15,6 +15,7 @@ from harness.report.provenance import temperature
 from harness.report.topics import correction
 from harness.report.topics.agreement.lean import lean_claim, lean_decision
 from harness.report.topics.groups import answer as groups
+from harness.report.topics.periods.span import graded_from
 from harness.report.topics.pools import gap_claim
 from harness.report.topics.trust.ranking import headline_of, skill_row
 from harness.report.topics.trust.rates import quotable, unsettled
@@ -83,6 +84,8 @@ def _sample(context: ReportContext, judge: str) -> str:
         split = (sample.drawn & (sample.stratum == SPLIT)).sum()
         strata = f", stratified so that the pools split on {split:,} of them and weighted back" if split else ""
         words = f"a random sample of {drawn:,} of the {eligible:,} eligible {item_noun(context)}s{strata}"
+    if first := graded_from(context):
+        words += f" from {first} on"
     return words + (f" (leaving out {drawn - scored.sum():,} with no usable verdict)" if scored.sum() < drawn else "")
 
 

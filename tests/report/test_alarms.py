@@ -21,7 +21,7 @@ from harness.gates.selection import gated
 from harness.report.context import ReportContext
 from harness.report.next_step import step_for_alarms, with_routine
 from harness.report.questions import OVER_TIME, Answer, Question
-from harness.report.topics.periods.alarms import subsections
+from harness.report.topics.periods.alarms import on_first_screen, subsections
 from harness.store.folder import open_folder
 from harness.sweep.design import design_run
 from harness.sweep.send import sweep
@@ -157,11 +157,37 @@ def test_an_improvement_is_reported_and_fails_no_gate(watch):
     assert passed(gates) == [True, True] and quality.headline.startswith("Quality has improved since 2026-W05")
 
 
-def test_a_pooled_recall_passes_no_gate_once_the_judge_has_changed_even_if_that_is_accepted(watch):
-    recall = {"metric": "recall", "subject": "fail", "min": 0.3}
-    (_, judge), gates, _ = watch(WORSE_JUDGE, [*GATES, recall], baseline_from="2026-W05")
-    assert passed(gates) == [True, True, False] and "pools periods before and after" in gates[2].failures[0]
-    assert "The baseline was moved past a change that lasts" in judge.detail
+def test_a_recall_passes_no_gate_while_the_baseline_is_before_the_judges_change(watch):
+    recall = {"metric": "recall", "subject": "fail", "min": 0.1}
+    (judge, _), gates, _ = watch(WORSE_JUDGE, [recall], baseline_from="2026-W04")
+    assert "pools periods before and after" in gates[0].failures[0]
+    assert judge.advice.endswith("set `baseline_from` to 2026-W05.")
+
+
+@pytest.mark.parametrize(("world", "first"), [(USUAL.changed(0, 4, recall=0.2), 4), (WORSE_QUALITY, 0)])
+def test_the_baseline_limits_a_judges_figures_only_if_the_judge_changed(watch, world, first):
+    drawn = world.draw(np.random.default_rng(0))
+    rows = watch(world, baseline_from="2026-W05")[2].figures.query("metric == 'recall' and subject == 'fail'")
+    assert set(rows["n"]) == {drawn.truth[(drawn.chance > 0) & (drawn.week >= first)].sum()}
+
+
+def test_an_accepted_judge_is_graded_and_gated_on_the_periods_since(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world = Weeks(8, items=150, labels=100, failures=0.4, recall=1).changed(4, recall=0.6)
+    gates = [*GATES, {"metric": "recall", "subject": "fail", "min": 0.5}]
+    config = world.settings(gates=gates, baseline_from="2026-W05", primary={"failure": "fail", "max_error": 0.3})
+    config["judges"][0]["path"]["confidence"] = np.arange(1200) % 7
+    audit, drawn = harness.run(config), world.draw(np.random.default_rng(0))
+    since = (drawn.chance > 0) & (drawn.week >= 4)
+    recalls = audit.results.query("metric == 'recall' and subject == 'fail' and rule == 'per_rater'")
+    recalls = recalls.set_index("slice")["estimate"]
+    assert recalls[""] == pytest.approx(drawn.verdict[since & (drawn.truth == 1)].mean())
+    assert recalls["week=2026-W01"] == 1 and not audit.failed_gates
+    error = audit.results.query("metric == 'auto_error' and variant == ''")["estimate"].item()
+    assert error == pytest.approx((drawn.verdict != drawn.truth)[since].mean())
+    said = " ".join(audit.findings)
+    assert "fair: use it for trends" in said and "This rests on the periods from the baseline, 2026-W05, on." in said
+    assert "The baseline was moved past a change that lasts" in said
 
 
 def test_without_a_failure_a_change_has_no_direction_and_passes_no_gate(watch):
@@ -188,6 +214,12 @@ def test_a_move_that_the_labels_support_short_of_an_alarm_passes_with_a_warning(
     (claim, *_), gates, _ = watch(Weeks(9, items=400, labels=40).changed(8, failures=0.38))
     assert claim.headline.startswith("Quality has probably changed since 2026-W09: by the verdicts of j, the share")
     assert passed(gates) == [True, True] and gates[0].warnings[0].endswith("the labels point the same way.")
+
+
+def test_a_move_in_another_judges_own_figure_is_on_the_first_screen(watch):
+    moved, *_ = watch(USUAL.changed(7, false_alarms=0.5, labels=0))[0]
+    steady = [replace(claim, judge="k") for claim in watch(USUAL)[0]]
+    assert "has moved" in moved.headline and on_first_screen([*steady, moved], "k")[0] is moved
 
 
 def test_dates_with_missing_and_unlabelled_weeks_on_a_rating_scale(watch):
@@ -246,10 +278,11 @@ def test_with_criteria_and_two_judges_the_change_leads_and_private_period_names_
     assert audit.findings[0].startswith("facts: j has got worse since acme-2026-W05") and len(audit.failed_gates) == 1
     assert audit.findings[-1].startswith("facts: Stop relying on the verdicts of j")
     said = " ".join(audit.findings)
-    assert "Use k" in said and "ranked by their lowest grade, and j has no grade on facts." in said
+    assert "Use k" in said and "ranked by their lowest grade, and j may have got worse on facts." in said
     assert re.search(r"facts: For people, [^;]* from acme-2026-W01 to acme-2026-W08 [^;]*; k alone says", said)
     summary = (audit.folder / "summary.md").read_text()
     assert "has got worse since period 5" in summary and "acme" not in summary
+    assert re.search(r"No grade[^|]*has got worse", summary)
 
 
 def test_the_chart_has_bars_in_both_panels_and_draws_no_step_without_a_change(watch):

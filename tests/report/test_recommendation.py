@@ -5,10 +5,22 @@ import pytest
 
 from harness.analyses.claim_rules import BEST
 from harness.analyses.trust.grades import Grade
+from harness.report.redaction import redact
 from tests.support.reports import report_on_criteria
 from tests.support.studies import figure, verdict_rows
 from tests.support.trusted import confused, rated, slipped
-from tests.support.verdict_cases import FAILURE, audit, claim_of, grounds, live, probed, screen, text_of
+from tests.support.verdict_cases import (
+    FAILURE,
+    audit,
+    claim_of,
+    grounds,
+    live,
+    probed,
+    results_of,
+    screen,
+    text_of,
+    with_columns,
+)
 
 TRUTH = np.arange(600) % 2
 
@@ -125,6 +137,22 @@ def test_with_criteria_a_judge_that_is_good_where_the_choice_is_not_is_named_for
         "No one judge is best on every criterion: use b for safety, and a for"
     )
     assert summary.next_step == "Use b for safety, where a is not fit to gate on."
+
+
+def test_with_criteria_a_judge_that_is_poor_on_the_rest_is_not_advised_for_them():
+    summary = across(tone=audit(TRUTH, a=wrong_on(4), b=TRUTH), safety=audit(TRUTH, a=wrong_on(5), b=1 - TRUTH))
+    headline = summary.findings[0].headline
+    assert headline.startswith("None of the 2 judges is shown to be fit") and headline.endswith(" Use b for tone.")
+
+
+def test_a_recommendation_names_the_slice_where_its_judge_fails_and_a_users_own_topics_are_shared():
+    login = np.arange(600) >= 520
+    corpus, *rows = rated(TRUTH, a=TRUTH * ~login, b=wrong_on(16))
+    results = results_of(with_columns(corpus, topic=np.where(login, "login", "billing")), *rows, **FAILURE)
+    reservation = "do not rely on a within “topic: login”, where b shows no such weakness."
+    assert screen(redact([results])[0][0]).findings[0].headline.endswith(f"But {reservation}")
+    summary = across(tone=audit(TRUTH, a=TRUTH, b=wrong_on(16)), safety=results)
+    assert summary.findings[0].headline.endswith(f"But on safety, {reservation}")
 
 
 def test_a_prompt_that_was_not_probed_shares_the_weakness_of_the_one_that_was():

@@ -20,6 +20,7 @@ _NONE_GIVEN = Undefined("the pool gave this label to no item of the group that h
 def analyse(study: Study) -> Outputs:
     if (groups := groups_of(study)) is None:
         return
+    study = study.with_all_periods
     positions = study.population.corpus.positions(study.corpus.items["item"])
     members = groups.split(positions)
     for pool in study.corpus.pools:

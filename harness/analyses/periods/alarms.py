@@ -16,6 +16,7 @@ from harness.analyses.periods.monitoring import (
     NO_LABELS,
     Monitoring,
     first_current_period,
+    first_graded_period,
     monitoring,
     periods_of,
     watched_verdicts,
@@ -42,6 +43,7 @@ ALARMS = TableKind("alarms", "What each alarm says of the latest period: since w
 PERIODS = TableKind("periods", "Each period's corrected score, the judge's own figure, its recall, and the alarms.")
 RECENT_PERIODS = 4
 """A quiet alarm reports the smallest change that it would have found: in the latest period, and over this many."""
+_OF_THE_PAST = (State.ACCEPTED, State.LASTING, State.RECOVERED)
 _FEWEST_LABELS = 40
 _FEWEST_OF_A_LABEL = 5
 _NO_JUDGE = Undefined("the alarms need a judge with verdicts")
@@ -97,7 +99,8 @@ class _Alarm(NamedTuple):
             return
         for place, watch in enumerate(watched.of_all_periods.judge if self.metric is JUDGE_CHANGE else ()):
             if watch.ringing:
-                yield self._change(State.ACCEPTED, place, watch, watch.ringing)
+                state = State.ACCEPTED if watched.is_accepted(watch.ringing) else State.LASTING
+                yield self._change(state, place, watch, watch.ringing)
         past = [(one.end, place, one) for place, watch in enumerate(self.watches) for one in watch.alarms]
         if past := [(end, place, one) for end, place, one in past if end > one.start]:
             _, place, episode = max(past, key=lambda one: one[:2])
@@ -117,12 +120,12 @@ class _Alarm(NamedTuple):
         lacks = watched.lacks[watched.first :]
         if self.metric is QUALITY_CHANGE and watched.picked_by_label:
             return "the labelled items were picked by their label, so they do not show a period's quality"
+        since = " from `baseline_from` on" if watched.first else ""
         if set(lacks) == {NO_LABELS}:
-            return "no period has labels"
+            return f"no period has labels{since}"
         if lacks[-1]:
             return "the latest period has no labels" if lacks[-1] == NO_LABELS else f"in the latest period, {lacks[-1]}"
         if (labelled := lacks.count("")) < FEWEST_PERIODS:
-            since = " from `baseline_from` on" if watched.first else ""
             return f"too few periods: it takes {FEWEST_PERIODS} with labels{since}, and there {_are(labelled)}"
         if state is State.CHANGED:
             return "quality has changed, and nothing in the config says which way is worse"
@@ -180,7 +183,7 @@ class _Alarm(NamedTuple):
             low=width * difference.low,
             high=width * difference.high,
             has_direction=bool(watch.worse),
-            hidden=state not in (State.ACCEPTED, State.RECOVERED) and not self.watched.monitor.own_figure_moved(start),
+            hidden=state not in _OF_THE_PAST and not self.watched.monitor.own_figure_moved(start),
         )
 
     def _quiet(self) -> Finding:
@@ -255,6 +258,7 @@ def _periods(watched: Monitoring, first_current: int) -> pd.DataFrame:
     table[["recall_low", "recall_high"]] = watched.of_all_periods.judge[shown[1]].recall_intervals()
     table["before_baseline"] = np.arange(size) < watched.first
     table["current"] = np.arange(size) >= first_current
+    table["graded"] = np.arange(size) >= first_graded_period(watched.rechecked)
     for alarm in (quality, judge):
         rang: Bools = np.any([watch.rang for watch in alarm.watches], axis=0)
         if alarm is quality and watched.picked_by_label:

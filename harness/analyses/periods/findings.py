@@ -24,7 +24,9 @@ class State(StrEnum):
     RECOVERED = "recovered"
     """An earlier alarm, after which the figure came back."""
     ACCEPTED = "accepted"
-    """A judge's lasting change for the worse, past which the baseline was moved."""
+    """A judge's lasting change for the worse, past which the baseline was moved. Its figures start there."""
+    LASTING = "lasting"
+    """The same, but its figures still hold periods from before the change, though too few to ring the alarm."""
     UNEXPLAINED = "unexplained"
     """The judge's own figure has moved, and neither alarm says why."""
 

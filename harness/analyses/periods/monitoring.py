@@ -19,11 +19,12 @@ from harness.analyses.study import Study
 from harness.corpus.first_period import place_of
 from harness.corpus.groups import Groups
 from harness.memo import memoised
-from harness.stats.arrays import MISSING
+from harness.stats.arrays import MISSING, Bools
 from harness.stats.multiple_comparisons import bonferroni
 from harness.verdicts.by_item import Verdicts
 
 if TYPE_CHECKING:
+    from harness.stats.periods.episodes import Episode
     from harness.stats.periods.monitor import Monitor
     from harness.stats.periods.series import PeriodItems
 
@@ -66,6 +67,30 @@ def first_current_period(study: Study, pool: str) -> int:
     return max((_first_of_baseline(study, groups), *changes))
 
 
+def first_graded_period(study: Study) -> int:
+    """The first period on which judges are measured: that of `baseline_from` if a judge has changed or may have, and
+    otherwise 0. It is the same for all judges, so that they are compared on the same items."""
+    return _first_graded_period(study.population)
+
+
+@memoised
+def _first_graded_period(study: Study) -> int:
+    groups = periods_of(study)
+    if groups is None or not (first := _first_of_baseline(study, groups)):
+        return 0
+    watched, labelled = watched_verdicts(study), study.corpus.rated & (groups.of_item >= first)
+    if not any((verdicts.scored & labelled).any() for verdicts in watched):
+        return 0
+    monitors = (monitoring(study, verdicts, pool).of_all_periods for verdicts in watched for pool in study.corpus.pools)
+    return 0 if all(monitor.judge_is_steady for monitor in monitors) else first
+
+
+def in_graded_periods(study: Study) -> Bools:
+    """For each of all the items, whether judges are measured on it: see `first_graded_period`."""
+    groups, first = periods_of(study), first_graded_period(study)
+    return groups.of_item >= first if groups and first else np.ones(len(study.population.corpus), dtype=bool)
+
+
 def _first_of_baseline(study: Study, groups: Groups) -> int:
     start = study.settings.baseline_from
     return 0 if start is None else place_of(groups, start) or 0
@@ -75,10 +100,11 @@ def _first_of_baseline(study: Study, groups: Groups) -> int:
 def monitoring(study: Study, verdicts: Verdicts, pool: str) -> "Monitoring":
     groups = periods_of(study)
     assert groups
+    whole = study
     if study.corpus.metadata.rechecks:
         study = _as_first_labelled(study)
         verdicts = next(one for one in watched_verdicts(study) if one.key == verdicts.key)
-    return Monitoring(study, groups, verdicts, pool)
+    return Monitoring(study, groups, verdicts, pool, whole)
 
 
 @memoised
@@ -97,6 +123,8 @@ class Monitoring:
     groups: Groups
     verdicts: Verdicts
     pool: str
+    rechecked: Study
+    """The same study with its re-checks, which the alarms leave out."""
 
     @cached_property
     def first(self) -> int:
@@ -128,11 +156,13 @@ class Monitoring:
 
     @property
     def judge_changed(self) -> bool:
-        """Whether the judge is now worse than it was, so that its figures over all periods do not describe it.
+        """Whether the judge is now worse than it was, so that the periods on which it is graded flatter it."""
+        lasting = (watch.ringing for watch in self.of_all_periods.judge if watch.ringing)
+        return any(watch.ringing for watch in self.monitor.judge) or not all(map(self.is_accepted, lasting))
 
-        Moving the baseline silences the alarm and leaves this true.
-        """
-        return any(watch.ringing for watch in (*self.monitor.judge, *self.of_all_periods.judge))
+    def is_accepted(self, change: "Episode") -> bool:
+        """Whether the judge's figures leave out all that came before this change, which is one of `of_all_periods`."""
+        return change.start <= first_graded_period(self.rechecked)
 
     @property
     def _level(self) -> float:

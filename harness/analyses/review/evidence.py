@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analyses.figure import Undefined
-from harness.analyses.periods.monitoring import monitorings_of
+from harness.analyses.periods.monitoring import in_graded_periods, monitorings_of
 from harness.analyses.review.by_group import in_labelled_groups
 from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
 from harness.analyses.review.decisions import decisions_of
@@ -51,6 +51,8 @@ class Evidence:
     """The weights by which the share that is automated is estimated."""
     covered: Bools
     """Whether the item is of a group that has labels."""
+    graded: Bools
+    """Whether the item is of the periods on which judges are measured. Earlier verdicts came from another judge."""
     contrary: float
     """For a judge that gives scores, the highest confidence at which two cuts decide an item differently: that fitted
     to the labels set aside, and that fitted to all. A threshold must lie above it. For other judges it is −∞.
@@ -80,7 +82,8 @@ def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefin
     if reason := _obstacle(study, verdicts, pool):
         return Undefined(reason)
     selection, covered = study.selections[pool], in_labelled_groups(study, pool)
-    weight = _weights(study, pool, judged, selection.weight)
+    graded = in_graded_periods(study)
+    weight = _weights(study, pool, judged, selection.weight * graded)
     if (clusters := len(np.unique(study.corpus.clusters[(weight > 0) & selection.draws.rated]))) < FEW_CLUSTERS:
         return _too_few(study, clusters)
     if confidence is None and has_fitted_cuts(verdicts):
@@ -90,13 +93,13 @@ def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefin
         unknown = np.full(len(weight), np.nan)
         confidence = Confidence("", unknown, decisions_of(study).of(verdicts.label), str, unknown, "")
     elif _reaches_unrated(study, verdicts, judged, confidence):
-        stands_for = np.bincount(judged.rows, judged.stands_for, len(weight)).astype(float)
+        stands_for = np.bincount(judged.rows, judged.stands_for, len(weight)) * graded.astype(float)
         if _picked(study, verdicts, pool, confidence, selection.first_weight):
             # Once a rule is deployed, people label what it sends them. Only labels with a recorded chance are safe.
             recorded = selection.first_weight * selection.draws.recorded
             if np.count_nonzero(recorded) < FEW_CLUSTERS or _picked(study, verdicts, pool, confidence, recorded):
                 return _PICKED_BY_CONFIDENCE
-            weight = _weights(study, pool, judged, selection.weight * selection.draws.recorded)
+            weight = _weights(study, pool, judged, selection.weight * selection.draws.recorded * graded)
     notes, contrary, testing = [], -np.inf, weight
     if has_fitted_cuts(verdicts):
         confidence, testing, contrary = _with_labels_set_aside(study, verdicts, pool, weight)
@@ -110,7 +113,9 @@ def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefin
     group = np.full(len(tested.error), MISSING)
     if groups := groups_of(study):
         group[: np.count_nonzero(testing)] = groups.of_item[testing > 0]
-    return Evidence(confidence, tested, group, labels, weight, stands_for, covered, contrary, (*notes, *assumed))
+    return Evidence(
+        confidence, tested, group, labels, weight, stands_for, covered, graded, contrary, (*notes, *assumed)
+    )
 
 
 def _too_few(study: Study, clusters: int) -> Undefined:

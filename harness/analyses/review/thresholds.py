@@ -149,7 +149,8 @@ class _Search:
         )
 
     def taken(self, candidate: ThresholdTest) -> Bools:
-        return (self.evidence.confidence.values >= candidate.threshold) & self.evidence.covered & ~self.excepted
+        applies = self.evidence.covered & self.evidence.graded & ~self.excepted
+        return (self.evidence.confidence.values >= candidate.threshold) & applies
 
     def error(self, candidate: ThresholdTest) -> Measured:
         """The error rate on the labelled items that a candidate takes. Its interval ends at the bound."""
@@ -189,7 +190,11 @@ class _Search:
     def routes(self) -> pd.DataFrame:
         if self.chosen is None:
             return routes_to_people(self.study, self.verdicts)
-        exceptions = {"its group has no labels": ~self.evidence.covered, "its group errs too often": self.excepted}
+        exceptions = {
+            "it comes before the baseline": ~self.evidence.graded,
+            "its group has no labels": ~self.evidence.covered,
+            "its group errs too often": self.excepted,
+        }
         return routes_by_threshold(
             self.study, self.verdicts, self.evidence.confidence, self.chosen.threshold, exceptions
         )
@@ -238,7 +243,9 @@ class _Search:
         """Clauses on what the bound does not cover."""
         if (groups := groups_of(self.study)) and len(groups.names) > 1:
             yield f"the bound is for all the {'periods' if groups.periods else 'groups'} together, and not for each"
-        if uncovered := int((~self.evidence.covered).sum()):
+        if not self.evidence.graded.all():
+            yield "it leaves out the periods before the baseline, whose items go to a person"
+        if uncovered := int((~self.evidence.covered & self.evidence.graded).sum()):
             yield f"it does not cover the {uncovered:,} items of groups that have no labels, which go to a person"
         if (version := latest_version(self.study, self.verdicts)) > 1 and not self.study.manifest.final:
             yield f"the judge is at version {version}, and the bound holds only if no edit was tuned to these labels"

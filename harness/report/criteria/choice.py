@@ -5,18 +5,22 @@ from statistics import fmean
 
 from harness.analyses.claim_rules import RECOMMENDATION
 from harness.analyses.trust.grades import Grade
+from harness.analyses.trust.grading import OUT_OF_DATE
 from harness.analyses.trust.skill import ADJUSTED_SKILL
 from harness.report.claims import Claim, observe
 from harness.report.context import ReportContext
 from harness.report.topics.trust.choice import noun_for, recommendation
 from harness.report.topics.trust.cost import cheapest, costs_in_words
 from harness.report.topics.trust.grade import grades_in_words
-from harness.report.topics.trust.ranking import Candidate, candidates, grounds_of, name_of, standing_row
+from harness.report.topics.trust.ranking import Candidate, candidates, contenders, grounds_of, name_of, standing_row
+from harness.report.topics.trust.reservations import reservations
 from harness.report.units import NUMBER
 from harness.report.wording import joined, listed
 
 _UNGRADED = 0.5
 """The rank of "no grade" among the grades: below fair, and above poor."""
+_CHANGED = -1
+"""The rank of a judge that has got worse or may have, which is last, as on a single criterion."""
 
 
 def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim | None]:
@@ -35,7 +39,9 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
     group = f"{len(ranked)} {noun_for(ranked)}"
     worst = worst_first(judged, chosen)[0]
     tier = _tier(judged[worst], chosen)
-    if tier < Grade.FAIR:
+    if tier == _CHANGED:
+        headline = f"None of the {group} is shown to be fit to ship on every criterion: each may have got worse."
+    elif tier < Grade.FAIR:
         lack = "is poor" if tier == Grade.POOR else "has no grade"
         headline = f"None of the {group} is shown to be fit to ship on every criterion: {who} comes nearest, but "
         headline += f"{lack} on {worst}."
@@ -51,16 +57,34 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
     instead = listed([f"{name_of(context, other)} for {name}" for name, other in better.items()])
     advice = ""
     if better:
-        headline = (
-            f"No one judge is best on every criterion: use {instead}, and {who} for the rest, or if one must do all."
-        )
+        rest = [_tier(each, chosen) for name, each in judged.items() if name not in better]
+        if rest and min(rest) >= Grade.FAIR:
+            alone = ", or if one must do all" if tier >= Grade.FAIR else ""
+            headline = f"No one judge is best on every criterion: use {instead}, and {who} for the rest{alone}."
+        elif tier >= Grade.FAIR:
+            headline = f"No one judge is best on every criterion: use {instead}, or {who} if one must do all."
+        else:
+            headline += f" Use {instead}."
         advice = f"Use {instead}, where {who} is not fit to gate on."
+    if tier >= Grade.FAIR or better:
+        advised = {name: (each, better.get(name, chosen)) for name, each in judged.items()}
+        headline = joined(headline, _reservations(advised))
     detail = joined(
         _how_ranked(judged, ranked),
         costs_in_words(context, equals) if len(equals) > 1 else "",
         *(_better_elsewhere(name, each, chosen) for name, each in judged.items()),
     )
     return chosen, observe(RECOMMENDATION, [standing_row(judged[worst], chosen)], headline, detail, advice)
+
+
+def _reservations(advised: Mapping[str, tuple[ReportContext, Candidate]]) -> str:
+    """A sentence on what is found against the judge that is advised for each criterion, or ""."""
+    criteria: dict[str, list[str]] = {}
+    for name, (context, candidate) in advised.items():
+        for clause in reservations(context, candidate) if candidate in candidates(context) else ():
+            criteria.setdefault(clause, []).append(name)
+    clauses = [f"on {listed(names)}, {clause}" for clause, names in criteria.items()]
+    return f"But {'; and '.join(clauses)}." if clauses else ""
 
 
 def _how_ranked(audits: Mapping[str, ReportContext], ranked: list[Candidate]) -> str:
@@ -72,11 +96,14 @@ def _how_ranked(audits: Mapping[str, ReportContext], ranked: list[Candidate]) ->
         worst = min(audits, key=lambda name: (_tier(audits[name], one) != _worst_tier(audits, one), name))
         grade = grounds_of(audits[worst], one).grade if one in candidates(audits[worst]) else None
         standing = "has no grade" if grade is None else f"is {grade.name.lower()}"
-        if grade is not None and grade != _tier(audits[worst], one):
+        if _tier(audits[worst], one) == _CHANGED:
+            standing = "may have got worse"
+        elif grade is not None and grade != _tier(audits[worst], one):
             standing = f"may be only {Grade(int(_tier(audits[worst], one))).name.lower()}"
         behind.append(f"{name_of(context, one)} {standing} on {worst}")
     by_grade = f"Judges are ranked by their lowest grade, and {listed(behind, 3)}." if behind else ""
-    if len(level) < 2:
+    # A mean would mislead if it left out a criterion, or pooled the periods before and after a change.
+    if len(level) < 2 or not all(one in contenders(each) for one in level for each in audits.values()):
         return by_grade
     means = listed([f"{NUMBER(_mean_skill(audits, one))} for {name_of(context, one)}" for one in level], 4)
     rule = "The rest are ranked" if behind else "Judges are ranked by their lowest grade, and then"
@@ -91,7 +118,7 @@ def worst_first(audits: Mapping[str, ReportContext], candidate: Candidate | None
     def merit(name: str) -> tuple[float, float]:
         context = audits[name]
         grade = grounds_of(context, candidate).grade if candidate in candidates(context) else None
-        return _UNGRADED if grade is None else grade, _skill(context, candidate)
+        return _tier(context, candidate) if grade is None else grade, _skill(context, candidate)
 
     return sorted(audits, key=merit)
 
@@ -104,8 +131,12 @@ def other_grades(audits: Mapping[str, ReportContext], candidate: Candidate, name
 
 def _tier(context: ReportContext, candidate: Candidate) -> float:
     """Return the grade by which the candidate is ranked on this criterion, as a number."""
-    grade = grounds_of(context, candidate).ranked_as if candidate in candidates(context) else None
-    return _UNGRADED if grade is None else grade
+    if candidate not in candidates(context):
+        return _UNGRADED
+    grounds = grounds_of(context, candidate)
+    if grounds.lack in OUT_OF_DATE:
+        return _CHANGED
+    return _UNGRADED if grounds.ranked_as is None else grounds.ranked_as
 
 
 def _worst_tier(audits: Mapping[str, ReportContext], candidate: Candidate) -> float:

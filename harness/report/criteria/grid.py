@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from harness.analyses.pools.within import ALPHA_WITHIN
 from harness.analyses.trust.grades import Grade
+from harness.analyses.trust.grading import OUT_OF_DATE, UngradedCause
 from harness.report.context import ReportContext
 from harness.report.summary import CriteriaGrid, GridCell, GridRow, Tone
 from harness.report.topics.trust.grade import grade_anchor, grade_in_words
@@ -18,6 +19,7 @@ from harness.report.topics.trust.ranking import (
     skill_row,
 )
 from harness.report.topics.trust.rates import rates
+from harness.report.topics.trust.reservations import failing_slices, slices_in_words
 from harness.report.units import NUMBER, PERCENT
 from harness.report.wording import joined, judge_label, listed
 from harness.spelling import slug
@@ -66,6 +68,10 @@ def _judge(context: ReportContext, judge: str, chosen: Candidate | None) -> Grid
         return GridCell("Not graded", figures, "scorecard")
     grounds = grounds_of(context, candidate)
     home = grade_anchor(context, candidate) if context.verdicts(*candidate).scored.any() else "scorecard"
+    if grounds.lack in OUT_OF_DATE:
+        figures = ("has got worse" if grounds.lack is UngradedCause.CHANGED else "may have got worse",)
+    if slices := failing_slices(context, candidate):
+        figures += (f"fails within {slices_in_words(slices)}",)
     if grounds.biased and grounds.grade:
         figures += ("totals biased",)
     return GridCell(grade_in_words(grounds).capitalize(), figures, home, _TONES.get(grounds.grade, "good"))

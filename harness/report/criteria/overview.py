@@ -24,6 +24,7 @@ from harness.report.topics.groups.answer import GROUPS
 from harness.report.topics.history import since_last_version
 from harness.report.topics.periods import alarms
 from harness.report.topics.trust.choice import recommendation
+from harness.report.topics.trust.grade import is_qualified
 from harness.report.topics.trust.ranking import Candidate, candidates
 from harness.report.wording import across_criteria, count, item_noun, joined, listed, pairs_from_rankings
 
@@ -90,18 +91,22 @@ def _merged(
 ) -> Iterator[tuple[Claim, Answer]]:
     """Yield each claim as its criterion made it, and as the overview words it.
 
-    Claims that say the same of several criteria are merged into the worst criterion's.
+    Claims that say the same of several criteria are merged into the worst criterion's. A grade that holds only in
+    part keeps its own sentence.
     """
     alike: dict[object, dict[str, Answer]] = {}
     for name, some in answers.items():
         for answer in some:
-            alike.setdefault(_merge_key(name, answer.claim), {})[name] = answer
-    for group in alike.values():
+            key = _merge_key(name, answer.claim)
+            if key is rules.GRADE and chosen and is_qualified(audits[name], chosen):
+                key = key, answer.claim.headline
+            alike.setdefault(key, {})[name] = answer
+    for key, group in alike.items():
         (name, (claim, place)), *others = group.items()
         names = [other for other, _ in others]
         detail = claim.detail
         where = name
-        if claim.kind is rules.GRADE and chosen:
+        if key is rules.GRADE and chosen:
             detail = joined(detail, other_grades(audits, chosen, names))
         elif names and all(other.claim.headline == claim.headline for _, other in others):
             where = listed([name, *names])

@@ -51,6 +51,7 @@ def subsections(context: ReportContext) -> Iterator[Subsection]:
 
 def on_first_screen(claims: list[Claim], judge: str | None) -> list[Claim]:
     """Pick this judge's claims (or the first one's), every other judge that changed, and one change of quality.
+    If none of those calls for action, pick a move in another judge's own figure.
 
     Those that call for action come first. While a move in a judge's own figure is unexplained, no claim says that
     nothing was found.
@@ -61,6 +62,8 @@ def on_first_screen(claims: list[Claim], judge: str | None) -> list[Claim]:
     own = [one for one in claims if (one.judge, one.rows[0].condition) == (first.judge, first.rows[0].condition)]
     others = [claim for claim in claims if claim.leads and claim not in own]
     shown = own + [claim for claim in others if claim.kind is JUDGE_ALARM]
+    if not any(claim.leads for claim in shown):
+        shown += [claim for claim in others if claim.kind is OWN_SHIFT][:1]
     of_quality = sorted((one for one in (*own, *others) if one.leads and one.kind is QUALITY_ALARM), key=_unsettled)
     if of_quality and of_quality[0] not in own:
         shown = [*(claim for claim in shown if claim.found or claim.kind is not QUALITY_ALARM), of_quality[0]]
@@ -100,6 +103,9 @@ class _Alarms:
 
     def claims(self) -> Iterator[Claim]:
         quality, judge = self._claim(QUALITY_ALARM, QUALITY_CHANGE), self._claim(JUDGE_ALARM, JUDGE_CHANGE)
+        lasting = next((one for one in self.found if one.state is State.LASTING), None)
+        if lasting and judge.rows[0].defined:
+            judge = replace(judge, advice=self._advice(lasting))
         yield from (self._unexplained(one) for one in self.found if one.state is State.UNEXPLAINED)
         rows = (*quality.rows, *judge.rows)
         if quality.detail == judge.detail and not any(row.defined for row in rows):
@@ -211,6 +217,8 @@ class _Alarms:
             return f"An earlier alarm has stopped: {when}, {what}."
         if found.state is State.ACCEPTED:
             return f"The baseline was moved past a change that lasts: since {self._name(found.slice)}, {what}."
+        if found.state is State.LASTING:
+            return f"Against the periods before the baseline, a change lasts: since {self._name(found.slice)}, {what}."
         return f"Also, since {self._name(found.slice)}, {what}."
 
     def _could_have_missed(self, found: Finding) -> str:
@@ -237,7 +245,8 @@ class _Alarms:
     def _advice(self, found: Finding) -> str:
         period = self._name(found.slice)
         value = str(found.slice[0][1])
-        accept = f"To accept the change, set `baseline_from` to {value if value in period else 'that period'}."
+        setting = value if value in period else "that period"
+        accept = f"To accept the change, set `baseline_from` to {setting}."
         if found.state is State.CHANGED:
             # Where pairs name their models, a label says only which side won.
             if self.context.failure or (self.context.scale.paired and self.context.corpus.models[0]):
@@ -247,7 +256,8 @@ class _Alarms:
             return f"Find what changed in the product or its traffic around {period}. {accept}"
         return (
             f"Stop relying on the verdicts of {self.who}, and find what changed around {period}: its model or prompt, "
-            "the kind of items, or how people label them."
+            "the kind of items, or how people label them. To grade it as it is now, set `baseline_from` to "
+            f"{setting}."
         )
 
     def _to_label(self) -> str:

@@ -42,6 +42,24 @@ def current_span(context: ReportContext, pool: Name) -> Span:
     return Span(WHOLE if periods["current"].all() else CURRENT, words)
 
 
+def graded_from(context: ReportContext) -> str:
+    """The first period on which the judges are measured, or "" if they are measured on all."""
+    periods = context.index.table(PERIODS)
+    if not len(periods) or periods["graded"].all():
+        return ""
+    periods = periods.drop_duplicates("slice")
+    return period_in_words(periods, periods["slice"][periods["graded"]].iloc[0])
+
+
+def judge_changed_in(context: ReportContext, judge: Name) -> str:
+    """The period in which the judge last got worse, if it still is and the baseline comes before that. Otherwise ""."""
+    periods = context.index.table(PERIODS, judge=judge, pool=context.pool).drop_duplicates("slice")
+    found = findings(context.index.table(ALARMS, judge=judge, pool=context.pool))
+    worse = (one for one in found if one.state in (State.WORSE, State.LASTING))
+    starts = {one.slice for one in worse if one.alarm == JUDGE_CHANGE.name}
+    return next((period_in_words(periods, one) for one in reversed(list(periods["slice"])) if one in starts), "")
+
+
 def judge_moved(context: ReportContext, judge: Name, pool: Name) -> bool:
     """Whether the judge has got worse, or may have, so that its own figure over the periods means little."""
     found = findings(context.index.table(ALARMS, judge=judge, pool=pool))

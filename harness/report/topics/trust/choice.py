@@ -35,6 +35,7 @@ from harness.report.topics.trust.ranking import (
     standing_row,
 )
 from harness.report.topics.trust.rates import LabelRecall, rates
+from harness.report.topics.trust.reservations import reservations
 from harness.report.units import NUMBER, PERCENT
 from harness.report.wording import joined, judge_subject, listed, people
 
@@ -93,6 +94,16 @@ def baselines(context: ReportContext) -> Iterator[Subsection]:
 @memoised
 def recommendation(context: ReportContext) -> Recommendation | None:
     """Recommend a candidate, or return None if no judge has a verdict on a rated item."""
+    advised = _by_all_items(context)
+    if advised and advised.claim and grounds_of(context, advised.chosen).grade:
+        named = filter(None, (advised.chosen, advised.rival))
+        if doubts := [clause for one in named for clause in reservations(context, one)]:
+            headline = f"{advised.claim.headline} But {'; and '.join(doubts)}."
+            return advised._replace(claim=replace(advised.claim, headline=headline))
+    return advised
+
+
+def _by_all_items(context: ReportContext) -> Recommendation | None:
     ranked = [one for one in candidates(context) if context.verdicts(*one).scored.any()]
     if len(ranked) < 2:
         return Recommendation(ranked[0], equals=(ranked[0],)) if ranked else None
@@ -144,8 +155,8 @@ def _none_fit(context: ReportContext, ranked: list[Candidate]) -> Claim:
         return replace(observe(RECOMMENDATION, rows, headline), outcome=Outcome.CANNOT_TELL)
     shown = "is" if all(one.highest is Grade.POOR for one in grounds) else "is shown to be"
     headline = f"{'Neither' if len(ranked) == 2 else 'None'} of the {group} {shown} fit to ship{_ending(context)}"
-    detail = joined(_grades(context, ranked), f"{name_of(context, ranked[0])} comes nearest.")
-    return observe(RECOMMENDATION, rows, headline, detail)
+    nearest = "" if grounds[0].lack in OUT_OF_DATE else f"{name_of(context, ranked[0])} comes nearest."
+    return observe(RECOMMENDATION, rows, headline, joined(_grades(context, ranked), nearest))
 
 
 def _to_catch(context: ReportContext, candidate: Candidate) -> list[LabelRecall]:

@@ -22,6 +22,7 @@ from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge
 from harness.report.rechecks import recheck_in_words
+from harness.report.topics.periods.span import graded_from
 from harness.report.topics.trust.coverage import qualified_grade
 from harness.report.topics.trust.ranking import (
     Candidate,
@@ -144,6 +145,8 @@ def _how_labels_were_chosen(context: ReportContext, candidate: Candidate, ground
         key = {**candidate.key, "pool": context.pool, "subject": context.failure, "rule": "per_rater"}
         if precision := context.index.one(PRECISION, **key, variant="cut" if context.scale.graded else ""):
             yield f"Its precision does hold: {PERCENT.figure(precision, 'of its flags are failures')}."
+    if grounds.lack not in OUT_OF_DATE and (first := graded_from(context)):
+        yield f"This rests on the periods from the baseline, {first}, on."
     yield from context.selection.warnings
     if (primary := results.manifest.settings.primary.pool_among(context.pools)) != context.pool:
         yield f"It is not graded against the {primary} pool, whose items were picked for being hard."
@@ -154,6 +157,20 @@ def _recalls_in_words(context: ReportContext, candidate: Candidate) -> str:
     recalls = context.index.all(RECALL, **candidate.key, pool=context.pool, rule="per_rater")
     shares = [PERCENT.figure(quotable(row), f"of the items labelled “{row.subject}”") for row in recalls]
     return f"Its recalls do hold: it gives the same label to {listed(shares, len(shares))}." if shares else ""
+
+
+def is_qualified(context: ReportContext, candidate: Candidate) -> bool:
+    """Whether the sentence on its grade also says where that does not hold, so that the bare grade would mislead."""
+    if not grounds_of(context, candidate).grade:
+        return False
+    return _latest_is_unchecked(context, candidate) or bool(qualified_grade(context, candidate.judge, "", ""))
+
+
+def _latest_is_unchecked(context: ReportContext, candidate: Candidate) -> bool:
+    """Whether it is at least good, and the latest period has no labels."""
+    periods = context.index.table(PERIODS, **candidate.key, pool=context.pool)
+    is_good = (grounds_of(context, candidate).grade or Grade.POOR) >= Grade.GOOD
+    return is_good and len(periods) > 0 and not periods["labels"].iloc[-1]
 
 
 def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
@@ -168,8 +185,7 @@ def _headline(context: ReportContext, candidate: Candidate, grounds: GradeDetail
     if grounds.grade is Grade.GOOD and _relative_bar(context, candidate, grounds):
         grade += " relative to a second rater"
     able = grade.replace("can stand in", "able to stand in")
-    periods = context.index.table(PERIODS, **candidate.key, pool=context.pool)
-    if grounds.grade >= Grade.GOOD and len(periods) and not periods["labels"].iloc[-1]:
+    if _latest_is_unchecked(context, candidate):
         return f"{against}{who} was {able} in earlier periods, but its verdicts in the latest are unchecked."
     weakness = _cause(context, candidate, grounds) if grounds.grade is Grade.FAIR else ""
     if grounds.grade >= Grade.GOOD and grounds.lowest is Grade.POOR:

@@ -8,6 +8,7 @@ from harness.report.context import ReportContext
 from harness.report.links import ALL_MISSES, Link, items_link
 from harness.report.lost_verdicts import lost_verdicts_advice, unusable_link
 from harness.report.misses import HEADING, list_name, misses_of, shows_misses
+from harness.report.topics.periods.span import judge_changed_in
 from harness.report.topics.trust.ranking import Candidate, grounds_of, name_of, skill_row
 from harness.report.topics.trust.rates import LabelRecall, false_flags, rates
 from harness.report.wording import count
@@ -33,7 +34,6 @@ _WITHOUT_A_GRADE = {
         "To grade {judge}, run it once without the rated items in its prompt, under the same name. They then keep "
         "those verdicts."
     ),
-    UngradedCause.CHANGED: "To grade {judge} as it is now, audit only the periods since it changed.",
     UngradedCause.MAY_HAVE_CHANGED: "Label more items of the latest periods, to grade {judge}.",
     UngradedCause.PRECISION: "Label more items to grade {judge}: four times as many would halve the interval.",
 }
@@ -113,6 +113,9 @@ def _remedy(context: ReportContext, candidate: Candidate) -> str:
         )
     if grounds.grade is None and grounds.lack is UngradedCause.VERDICTS:
         return lost_verdicts_advice(context, candidate.judge, candidate.condition, _WITHOUT_A_GRADE[grounds.lack])
+    if grounds.lack is UngradedCause.CHANGED:
+        period = judge_changed_in(context, candidate.judge) or "the period in which it changed"
+        return f"To grade {{judge}} as it is now, set `baseline_from` to {period}, and label items from there on."
     if grounds.grade is None:
         return _WITHOUT_A_GRADE[grounds.lack]
     if runs_backward(context, candidate):
