@@ -16,7 +16,7 @@ from harness.report.topics.corrected_scores import gap_unit, range_with_lost, sc
 from harness.report.topics.groups.comparison import GroupComparison
 from harness.report.units import PERCENT
 from harness.report.wording import count, joined, listed
-from harness.stats.sample_size import labels_to_detect
+from harness.stats.sample_size import is_within_reach, labels_to_detect
 
 LABEL_COMMAND = "`harness label --items {} --out FILE`"
 ALL_STATED = 3
@@ -159,6 +159,8 @@ def _to_settle(comparison: GroupComparison, pair: Pair, tested: int) -> tuple[st
     if needed is None or needed > min(items):
         more = "raters" if own < 0.75 * _variance(gap) else "items"
         return f"To detect a difference of {amount} would take more {more}, as well as more labels.", ""
+    if not is_within_reach(needed, int(labels.min())):
+        return f"To detect a difference of {amount} would take far more labels.", ""
     if not (more_labels := int((needed - labels).clip(min=0).sum())):
         return "", ""
     command = LABEL_COMMAND.format(more_labels)
