@@ -27,6 +27,8 @@ providers._get_local_constants = lambda: providers._local_constants
 ROOT = Path(__file__).parent.parent
 SLOWEST = (
     "tests/judges/test_real_engines.py",
+    "tests/sweep/test_batch_faults.py",
+    "tests/test_walk_throughs.py",
     "tests/report/test_error_rates.py",
     "tests/report/test_leaks.py",
     "tests/analyses/test_coverage.py",

@@ -1,16 +1,21 @@
 """Run the sending part of an audit on a small table, without the analyses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from unittest.mock import patch
 
 import pandas as pd
 
 from harness.config.loading import check_config
+from harness.config.recorded_judges import RecordedConfig
+from harness.corpus.corpus import Corpus
+from harness.corpus.load import load_corpus
 from harness.store.folder import Snapshot, open_folder
 from harness.sweep.design import design_run
 from harness.sweep.send import sweep
 from harness.verdicts.table import read_verdicts
 
 JSON_ONLY = {"formats": ["json"]}
+_CORPORA = {}
 
 
 def pairs(count):
@@ -62,9 +67,23 @@ class Swept:
         return self.verdicts["cause"].value_counts().to_dict()
 
 
+def _loaded_once(folder, config, items):
+    """The corpus of so many `pairs`. Hundreds of runs are on the same few, and loading would take half of each run."""
+    if (key := (items, repr(config.conditions))) not in _CORPORA:
+        _CORPORA[key] = load_corpus(config)
+    corpus = _CORPORA[key]
+    accounts = tuple(replace(account, folder=folder.name) for account in corpus.metadata.accounts)
+    return Corpus(replace(corpus.metadata, accounts=accounts), corpus.items.copy(), corpus.ratings.copy())
+
+
 def swept(folder, judges, items=2, recheck=False, wait=False, **settings):
     config = config_of(folder, judges if isinstance(judges, list) else [judges], items, **settings)
-    design = design_run(config)
+    recorded = any(isinstance(judge, RecordedConfig) for judge in config.judges)
+    if isinstance(items, int) and settings.keys() <= {"conditions", "max_cost"} and not recorded:
+        with patch("harness.sweep.design.load_corpus", return_value=_loaded_once(folder, config, items)):
+            design = design_run(config)
+    else:
+        design = design_run(config)
     with open_folder(config.run_folder) as run:
         snapshot = sweep([design], run.calls, recheck, wait)[0]
         run.save_all([snapshot], {})
