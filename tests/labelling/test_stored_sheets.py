@@ -1,4 +1,4 @@
-"""Files that a page saved, and sheets of groups and re-checks, as version 0.3.0 wrote them. Never rewrite one."""
+"""Files that a page saved, and sheets of groups and re-checks, as earlier versions wrote them. Never rewrite one."""
 
 import numpy as np
 
@@ -33,3 +33,12 @@ def test_a_saved_recheck_settles_its_labels(tmp_path):
     assert not read(tmp_path, FIRST)[1].all()
     corpus, right = read(tmp_path, [FIRST, SHEETS / "recheck-by-ana.csv"])
     assert right.all() and len(corpus.metadata.rechecks[0].labels) == 40
+
+
+def test_masked_inclusion_probabilities_read_back_exactly(tmp_path):
+    table = traffic("nominal", 40).assign(release=["old"] * 28 + ["new"] * 12, model="alder")
+    sheet = ROOT / "tests/fixtures/sheets-3/masked.csv"
+    ratings = load_corpus(configured(tmp_path, "nominal", table, sheet, by="release")).ratings.merge(table, on="item")
+    assert (ratings["label"] == ratings["truth"]).all()
+    found = sorted(zip(ratings["release"], map(float, ratings["inclusion_probability"]), strict=True))
+    assert found == [("new", 10 / 12)] * 10 + [("old", 10 / 28)] * 10
