@@ -87,6 +87,26 @@ class Study:
         part.verdicts = verdicts
         return part
 
+    @memoised
+    def as_first_labelled(self, pool: str) -> "Study":
+        """The study with the labels and the weights that this pool had before any re-check, for comparing its raters.
+
+        A re-check corrects one rater at a time, so on the settled labels they seem to split where they share an error.
+        """
+        if not (second_phase := self.selections[pool].second_phase):
+            return self
+        from harness.analyses.selection.rechecked import with_first_labels
+
+        weight = second_phase.first_weight[self.population.corpus.positions(self.corpus.items["item"])]
+        items = self.corpus.by_pool[pool].rated
+        weight = np.where(items, weight / weight[items].mean(), 1) if weight[items].any() else np.ones(len(weight))
+        snapshot = Snapshot(
+            self.manifest, with_first_labels(self.corpus), replace(self.sample, weight=weight), _NO_TRIALS
+        )
+        first = Study(snapshot, self.verdict_rows)
+        first.population, first.weights, first.post_strata = self.population, self.weights, self.post_strata
+        return first
+
     @cached_property
     def rated(self) -> "Study":
         """The items that people rated, weighted by how the graded pool's were chosen.

@@ -75,13 +75,16 @@ def rechecked_labels(corpus: Corpus, pool: str) -> list[tuple[Recheck, Ints]]:
 
 def before_rechecks(study: "Study") -> "Study":
     """The study with the labels as they were first given, by which its items may have been picked."""
-    corpus = study.corpus
+    first = with_first_labels(study.corpus)
+    return type(study)(Snapshot(study.manifest, first, study.sample, pd.DataFrame()), study.verdict_rows)
+
+
+def with_first_labels(corpus: Corpus) -> Corpus:
     labels = corpus.ratings["label"].copy()
     for pool in corpus.pools:
         for one, places in reversed(rechecked_labels(corpus, pool)):
             labels.iloc[corpus.by_pool[pool].row[places]] = [label.first for label in one.labels]
-    first = replace(corpus, ratings=corpus.ratings.assign(label=labels))
-    return type(study)(Snapshot(study.manifest, first, study.sample, pd.DataFrame()), study.verdict_rows)
+    return replace(corpus, ratings=corpus.ratings.assign(label=labels))
 
 
 def with_second_phase(study: "Study", first: "Study", pool: str, selection: Selection) -> Selection:

@@ -10,12 +10,11 @@ from scipy import special
 
 from harness.analyses.figure import Figure, Measured, Outputs, Undefined
 from harness.analyses.keys import Metric
-from harness.analyses.selection.recheck_margins import recheck_margins
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.agreement_coefficients import alpha, coincidences
 from harness.stats.alternative import Contests, clustered_means
-from harness.stats.arrays import MISSING, Floats, Ints, one_hot
+from harness.stats.arrays import MISSING, Floats, Ints
 from harness.stats.statistic import Interval, Statistic
 from harness.verdicts.by_item import Verdicts
 
@@ -64,7 +63,11 @@ def analyse(study: Study) -> Outputs:
 
 @memoised
 def alternative_test(study: Study, verdicts: Verdicts, pool: str) -> AlternativeTestResult:
-    """Run the test, and check too that the pool is reliable and that the judge beats a constant answer."""
+    """Run the test, and check too that the pool is reliable and that the judge beats a constant answer.
+
+    It takes the labels as first given, since those are the work that the judge would take over.
+    """
+    study = study.as_first_labelled(pool)
     figure, ratings = partial(Figure, **verdicts.key, pool=pool), study.corpus.by_pool[pool]
     item, contests = _contests(study, verdicts, pool)
     if not len(item):
@@ -91,21 +94,12 @@ def alternative_test(study: Study, verdicts: Verdicts, pool: str) -> Alternative
     part = contests.shares / study.weighted.weights(verdicts.scored)[item]
     part /= by_item(part).max()
     lead = _mean(wins[""] - wins["constant"], contests.shares / raters, item, cluster)
-    # Where all of an item's raters settle on another label, an answer wins only if it is that label.
-    answers = np.full((2, len(study.corpus)), MISSING)
-    answers[0, item], answers[1, item] = label, constant
-    judges, constants = one_hot(answers, len(study.scale.labels))
-    credits = {"": judges, "constant": constants, "over_constant": judges - constants}
     advantages: dict[str, Statistic | Measured] = {
         of: study.weighted.ratio(by_item(part * won), by_item(part), verdicts.scored) for of, won in wins.items()
     }
-    margins = partial(recheck_margins, study, pool, study.majority, weights=by_item(contests.shares).astype(float))
     figures = [
         *(figure(ALT_WINNING_RATE, Measured(rate, raters), variant=variant) for variant, rate in rates.items()),
-        *(
-            figure(ALT_ADVANTAGE, value, variant=of, margins=margins(credits[of]))
-            for of, value in (advantages | {"over_constant": lead}).items()
-        ),
+        *(figure(ALT_ADVANTAGE, value, variant=of) for of, value in (advantages | {"over_constant": lead}).items()),
     ]
     bars = {
         StandInObstacle.TRAILS: np.mean(contests.trails(label) < allowance) < PASS_MARK,

@@ -95,15 +95,15 @@ def attenuation(study: Study, verdicts: Verdicts, pool: str) -> float:
 def recall_divisor(study: Study, verdicts: Verdicts, pool: str, group: LabelGroup) -> float:
     """What the recall of this group of labels is divided by, to give the relative recall."""
     theirs = raters_recall(study, verdicts, pool, group)
-    return _on_unsettled_labels(study, pool, theirs).estimate if theirs else 1.0
+    return on_unsettled_labels(study, pool, theirs).estimate if theirs else 1.0
 
 
 def _skill_divisor(study: Study, pool: str, between_raters: Statistic) -> Statistic:
     root = _mapped(lambda h: np.sqrt(np.fmax(h, LEAST_RELIABILITY)), between_raters)
-    return _on_unsettled_labels(study, pool, root)
+    return on_unsettled_labels(study, pool, root)
 
 
-def _on_unsettled_labels(study: Study, pool: str, divisor: Statistic) -> Statistic:
+def on_unsettled_labels(study: Study, pool: str, divisor: Statistic) -> Statistic:
     """Apply a divisor to the labels that stand as first given. A re-check has taken the errors out of the others."""
     second_phase = study.selections[pool].second_phase
     settled = second_phase.settled_share if second_phase else 0
@@ -136,16 +136,19 @@ def relative_recall_figure(study: Study, verdicts: Verdicts, pool: str, group: L
     )
     if (theirs := raters_recall(study, verdicts, pool, group)) is None:
         return figure(own, worst=worst, note=_NOT_ADJUSTED)
-    divisor = _on_unsettled_labels(study, pool, theirs)
+    divisor = on_unsettled_labels(study, pool, theirs)
     worst = worst and Interval(*(end / divisor.estimate for end in worst))
     return figure(_quotient(own, divisor, (0, np.inf)), worst=worst)
 
 
 def raters_skill(study: Study, verdicts: Verdicts, pool: str) -> Statistic | None:
-    """The skill of one rater against another, on the items that the judge scored. None where it is unknown."""
+    """The skill of one rater against another, on the items that the judge scored. None where it is unknown.
+
+    Like `raters_recall`, it is that of the labels as first given.
+    """
     if study.withheld(verdicts.judge, pool).problem:
         return None  # It depends on the mix of labels.
-    return _raters_skill(study, pool, verdicts.scored.tobytes())
+    return _raters_skill(study.as_first_labelled(pool), pool, verdicts.scored.tobytes())
 
 
 @memoised
@@ -186,6 +189,7 @@ def raters_recall(
     """The chance that a second rater's label is in the group, where the first's is. None where it is unknown."""
     if raters_skill(study, verdicts, pool) is None:
         return None
+    study = study.as_first_labelled(pool)
     pairs, inside = _rating_pairs(study, pool), np.array(group.members, dtype=float)
     if where is not None:
         pairs = sparse.csr_array(pairs * where[:, None])

@@ -18,7 +18,8 @@ from harness.verdicts.by_item import Verdicts
 RECALL_GAP = Metric("recall_gap", "points", better="zero").means(
     "The judge's recall of this label in a slice, minus that on the other items. A gap of −20 points or lower has "
     "three variants: `inside` is the recall in the slice, `between_raters` a second rater's there, and `omission` the "
-    "gap in the false omission rate, the label's share of the items to which the judge did not give it."
+    "gap in the false omission rate, the label's share of the items to which the judge did not give it. On the share "
+    "of the labels that a re-check settles, a rater's recall counts as 1."
 )
 WIDE_GAP = 0.2
 _LARGE, _LARGE_IF_GRADED, _NEARLY_ALL = 0.05, 0.15, 0.95
@@ -66,7 +67,7 @@ def _recall_gap(study: Study, verdicts: Verdicts, group: LabelGroup, part: Slice
     omitted, elsewhere = inside_and_outside(given * (1 - picked), (1 - picked) * study.labelled(pool, "per_rater"))
     yield figure(omitted - elsewhere, variant="omission")
     if theirs := skill.raters_recall(study, verdicts, pool, group, where):
-        yield figure(theirs, variant="between_raters")
+        yield figure(skill.on_unsettled_labels(study, pool, theirs), variant="between_raters")
 
 
 def _skill_decides(study: Study, verdicts: Verdicts, pool: str, where: Bools) -> bool:
