@@ -9,8 +9,8 @@ true labels. Rater and judge share errors on one model's long responses, and the
 A cell gives the coverage of a metric's worst figure, such as that of the model with the shared errors. With `--each`,
 every figure gets a line. The baseline is the same run without the margins for what was not re-checked.
 
-Raters' agreement with each other describes the labels as they now stand. On the true labels it is perfect, so its
-intervals are not meant to cover that.
+Raters' agreement with each other is perfect on the true labels, so its intervals are not meant to cover that. Nor are
+those of `alt_advantage`, which sets the judge against the raters' first labels.
 """
 
 import argparse
@@ -43,8 +43,8 @@ from tests.support.designs import SCALE
 from tests.support.studies import snapshot_of, verdict_rows
 
 LABELS, POPULATION, SLIPS = 300, 20_000, 0.04
-MODELS = np.array(["alder", "birch", "cedar", "elm"])
-QUALITY = np.array([0.3, 0.15, 0, -0.3])
+MODELS = np.array(["alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "oak"])
+QUALITY = np.array([0.3, 0.15, 0, -0.3, 0.2, 0.1, -0.1, -0.2])
 RATINGS = Scale("ordinal", ("1", "2", "3", "4", "5"))
 
 
@@ -54,6 +54,7 @@ class World(NamedTuple):
     """The share of the items on which rater and judge make the same error."""
     rows: int | None = None
     raters: tuple[str, ...] = ("ann",)
+    models: int = 4
 
     @property
     def config(self) -> Config:
@@ -82,12 +83,12 @@ class Simulated(NamedTuple):
 
 def simulated(world: World, size: int, seed: int) -> Simulated:
     random, scale = np.random.default_rng(seed), world.scale
-    model, length = random.integers(4, size=size), random.integers(20, 200, size=(2, size))
+    model, length = random.integers(world.models, size=size), random.integers(20, 200, size=(2, size))
     items = pd.DataFrame({"item": [f"q{number:05}" for number in range(size)]})
     items["topic"] = np.where(random.random(size) < 0.5, "billing", "travel")
     quality = QUALITY[model] + random.normal(size=size)
     if scale.paired:
-        other = (model + random.integers(1, 4, size=size)) % 4
+        other = (model + random.integers(1, world.models, size=size)) % world.models
         items = items.assign(model_a=MODELS[model], model_b=MODELS[other])
         items = items.assign(response_a=["a" * n for n in length[0]], response_b=["b" * n for n in length[1]])
         quality -= QUALITY[other]
@@ -115,13 +116,13 @@ def simulated(world: World, size: int, seed: int) -> Simulated:
     return Simulated(items, label(quality), first, codes, probabilities, seen.mean(axis=0))
 
 
-def study_of(corpus: Corpus, data: Simulated, replicates: int = 500) -> Study:
+def study_of(corpus: Corpus, data: Simulated, replicates: int = 500, **settings: Any) -> Study:
     rows = verdict_rows(corpus, data.verdicts, probabilities=data.probabilities)
     rows["cause"] = rows["cause"].replace("unreadable", "refused")
     primary = {"failure": "fail"} if corpus.scale == SCALE else {"failure": "2"} if corpus.scale.graded else {}
     if corpus.scale == SCALE:
         rows["score"] = np.where(rows["cause"] == "", data.score, np.nan)
-    snapshot, rows = snapshot_of(corpus, rows, primary=primary, bootstrap={"replicates": replicates})
+    snapshot, rows = snapshot_of(corpus, rows, primary=primary, bootstrap={"replicates": replicates}, **settings)
     conditions = (Condition("json", ReplyParser(scores=corpus.scale == SCALE)),)
     judge = replace(snapshot.manifest.judges[0], family=("birch",), conditions=conditions)
     manifest = replace(snapshot.manifest, judges=(judge,))
@@ -129,18 +130,19 @@ def study_of(corpus: Corpus, data: Simulated, replicates: int = 500) -> Study:
 
 
 def corpus_of(world: World, data: Simulated, codes: Any) -> Corpus:
+    """The corpus in which each rater gave these codes to the first items."""
     ratings = pd.concat(
-        data.items[["item"]].assign(pool="people", rater=rater, label=np.array(world.scale.labels)[own])
+        data.items[["item"]][: len(own)].assign(pool="people", rater=rater, label=np.array(world.scale.labels)[own])
         for rater, own in zip(world.raters, codes, strict=True)
     )
     metadata = CorpusMetadata("test", world.scale, ("people",))
     return assemble(metadata, data.items.astype("str"), ratings.reset_index(drop=True).astype("str"))
 
 
-def rechecked(world: World, data: Simulated, seed: int) -> Corpus:
+def rechecked(world: World, data: Simulated, seed: int, **settings: Any) -> Corpus:
     first, labels, sheets = corpus_of(world, data, data.first), np.array(world.scale.labels), []
     for rater in world.raters:
-        among = candidates(world.config, first, study_of(first, data), "people", rater)
+        among = candidates(world.config, first, study_of(first, data, **settings), "people", rater)
         assert among
         sheet, _ = recheck_sheet(among, world.rows, f"{seed}{rater}")
         rows = pd.concat([sheet.items.rename("item"), sheet.record, sheet.reveal], axis=1).reset_index(drop=True)

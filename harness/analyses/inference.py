@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.analyses.figure import Figure, Measured, Undefined
 from harness.analyses.keys import Metric
-from harness.analyses.rows import KEY, ROUNDED_Z_95, UNCOUNTED, InferenceBasis, Row
+from harness.analyses.rows import KEY, ROUNDED_Z_95, UNCOUNTED, InferenceBasis, Margins, Row
 from harness.stats.arrays import MISSING, variance
 from harness.stats.multiple_comparisons import holm
 from harness.stats.rater_variance import rater_interval
@@ -98,10 +98,12 @@ def _add_intervals(row: dict[str, Any], figure: Figure, statistic: Statistic) ->
     return []
 
 
-def with_interval(name: str, statistic: Statistic | None) -> dict[str, float]:
+def with_interval(name: str, statistic: Statistic | None, margins: Margins | None = None) -> dict[str, float]:
     """Return a table's cells `NAME`, `NAME_low` and `NAME_high`, each NaN where it is undefined."""
     estimate, interval = math.nan, None
     if statistic and math.isfinite(statistic.estimate):
         estimate, interval = statistic.estimate, percentile_interval(statistic, statistic.for_interval())
+        if interval and margins:
+            interval = margins.around(interval, estimate, statistic.span)
     low, high = interval or (math.nan, math.nan)
     return {name: estimate, f"{name}_low": low, f"{name}_high": high}

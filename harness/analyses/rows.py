@@ -9,7 +9,8 @@ import pandas as pd
 
 from harness.analyses.keys import Metric, Name, Pair, Probe, Slice
 from harness.stats.arrays import MISSING, Floats
-from harness.stats.statistic import FEW_CLUSTERS, Interval
+from harness.stats.mean_estimate import Widening, stretched
+from harness.stats.statistic import FEW_CLUSTERS, Z_95, Interval, Span
 
 SIGNIFICANCE_LEVEL = 0.05
 """The significance level of the p-values in the tables. Claims have stricter ones, in `claim_rules.py`."""
@@ -46,6 +47,14 @@ class Margins(NamedTuple):
         """Return the margins with the larger move of each kind on both sides."""
         shifts, errors = (np.abs(moves).max() * np.array([-1, 1]) for moves in (self.shifts, self.errors))
         return self._replace(shifts=shifts, errors=errors)
+
+    def around(self, interval: Interval, estimate: float, span: Span) -> Interval:
+        """Return the interval with these margins. It is for a table's cells, since `widening.py` widens the rows."""
+        below, above = (
+            Widening(max((sign * self.shifts).max(), 0), (max((sign * self.errors).max(), 0) / Z_95) ** 2)
+            for sign in (-1, 1)
+        )
+        return stretched(interval, estimate, below, above, span)
 
 
 class Row(NamedTuple):

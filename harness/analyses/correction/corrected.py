@@ -20,7 +20,8 @@ from harness.analyses.correction.estimates import (
 )
 from harness.analyses.correction.group_sizes import group_sizes
 from harness.analyses.correction.labelled import by_error_rates
-from harness.analyses.correction.of_groups import MOST_COMPARED, compared_groups, group_scores, score_since
+from harness.analyses.correction.margins import subset_margins
+from harness.analyses.correction.of_groups import MOST_COMPARED, GroupScore, compared_groups, group_scores, score_since
 from harness.analyses.correction.sides import scored_side
 from harness.analyses.figure import Caveat, Figure, Measured, Outputs, Table, Undefined
 from harness.analyses.keys import CURRENT, WHOLE, Metric, Name, Pair, Slice, TableKind
@@ -130,7 +131,8 @@ class _Figures:
         elif unlabelled := self._unlabelled_model():
             lack = Undefined(f"the labels leave out {unlabelled}, so they are not a sample of all items")
             estimates |= {"": lack, LABELS_ALONE: lack}
-        yield from self._of_subset(key, part, estimates)
+        self._note_worth(key, part, estimates)
+        yield from (self._figure(key, *entry) for entry in estimates.items())
 
     def _of_models(self, whole: ItemSubset) -> Iterator[Figure]:
         """Yield each model's figures and their differences.
@@ -150,14 +152,15 @@ class _Figures:
             estimates = self._unless_picked_by_label(correction.estimates(part), "model")
             yield from self._of_subset(self._key(name), part, estimates)
             if len(names) <= MOST_COMPARED:
-                found.append((name, estimates))
+                found.append(GroupScore(name, part, estimates))
         if self.groups and found:
             # Where each group has a model of its own, the models' difference must have the sign of the groups'.
             of_item, of_all = self.groups.of_item[:, None], correction.study.corpus.models[1]
             earliest = {name: np.where(of_all == one, of_item, np.inf).min() for one, name in enumerate(names)}
-            found.sort(key=lambda one: earliest[one[0]])
-        for (first, before), (second, after) in combinations(found, 2):
-            yield from self._differences(self._key(Pair(first, second)), Pair(first, second), before, after)
+            found.sort(key=lambda one: earliest[one.name])
+        for before, after in combinations(found, 2):
+            pair = Pair(before.name, after.name)
+            yield from self._differences(self._key(pair), pair, before, after)
 
     def _of_current_periods(self, of_all: list[Figure]) -> Iterator[Figure]:
         """Yield the figures since the baseline or the last change in quality. With neither, they repeat `of_all`."""
@@ -176,8 +179,8 @@ class _Figures:
         correction, found = self.correction, []
         side = scored_side(self.study)
         for one in group_scores(self.study, correction.verdicts, correction.pool, correction.label, side):
-            found.append(self._unless_picked_by_label(one.estimates, "group"))
-            yield from self._of_subset(self._key(group=one.name), one.part, found[-1])
+            found.append(one._replace(estimates=self._unless_picked_by_label(one.estimates, "group")))
+            yield from self._of_subset(self._key(group=one.name), one.part, found[-1].estimates)
         # A note is shared as it is, so it must not hold a group's name.
         places = Pair("the first group", "the second group")
         for first, second in compared_groups(groups):
@@ -194,10 +197,20 @@ class _Figures:
     def _of_subset(self, key: dict[str, Any], part: ItemSubset | None, estimates: Estimates) -> Iterable[Figure]:
         if part:
             self._note_worth(key, part, estimates)
-        return [self._figure(key, *entry) for entry in estimates.items()]
+        return self._with_margins(key, estimates, part)
 
-    def _differences(self, key: dict[str, Any], names: Pair, before: Estimates, after: Estimates) -> Iterable[Figure]:
-        return [self._figure(key, *entry) for entry in differences(self.correction, names, before, after).items()]
+    def _differences(self, key: dict[str, Any], names: Pair, before: GroupScore, after: GroupScore) -> Iterable[Figure]:
+        estimates = differences(self.correction, names, before.estimates, after.estimates)
+        return self._with_margins(key, estimates, after.part, before.part)
+
+    def _with_margins(
+        self, key: dict[str, Any], estimates: Estimates, part: ItemSubset | None, minus: ItemSubset | None = None
+    ) -> Iterator[Figure]:
+        for variant, found in estimates.items():
+            margins = (
+                subset_margins(self.correction, variant, part, minus) if isinstance(found, ScoreEstimate) else None
+            )
+            yield self._figure(key | {"margins": margins}, variant, found)
 
     def _misses_groups(self, groups: Groups) -> bool:
         """Whether the judge saw none of the unrated items in groups that hold more than a few of the items."""

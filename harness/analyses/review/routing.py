@@ -91,12 +91,12 @@ def analyse(study: Study) -> Outputs:
                 yield Caveat(public(f"There is no review curve for {judge}: it needs {needed}."))
                 continue
             for row, gain in _curve(study, risk, verdicts.scored):
-                points.append(({**key, "variant": variant, **row}, gain))
+                margins = _margins(study, risk, verdicts, row["share"])
+                points.append(({**key, "variant": variant, **row}, gain, margins))
                 if row["share"] == HEADLINE_SHARE:
-                    margins = _margins(study, risk, verdicts)
                     yield Figure(REVIEW_GAIN, gain, **key, variant=variant, margins=margins, family=f"review {variant}")
     if points:
-        rows = [row | _band(row, gain) | {"signs": _signs(study, row["judge"])} for row, gain in points]
+        rows = [row | _band(row, gain, own) | {"signs": _signs(study, row["judge"])} for row, gain, own in points]
         yield Table(REVIEW_CURVE, pd.DataFrame(rows))
 
 
@@ -161,15 +161,19 @@ def _curve(study: Study, risk: Risk, scored: Bools) -> Iterator[tuple[dict[str, 
         yield {"share": share, "agreement": random + gain.estimate, "random": random, "gain": gain.estimate}, gain
 
 
-def _margins(study: Study, risk: Risk, verdicts: Verdicts) -> Margins | None:
-    """The headline gain's margins after a re-check, with the routing held as it is."""
+def _margins(study: Study, risk: Risk, verdicts: Verdicts, share: float) -> Margins | None:
+    """The gain's margins after a re-check, with the routing held as it is."""
+    if not study.selections[review_pool(study)].second_phase:
+        return None
     weights = study.weighted.weights(verdicts.scored) * risk.known
-    beyond_random = routed_shares(risk, weights, HEADLINE_SHARE) - HEADLINE_SHARE
+    beyond_random = routed_shares(risk, weights, share) - share
     wrong = 1 - one_hot(verdicts.label, len(study.scale.labels)) - np.average(risk.wrong, weights=weights)
     return recheck_margins(study, review_pool(study), study.majority, beyond_random[:, None] * wrong, weights)
 
 
-def _band(row: dict[str, Any], gain: Statistic) -> dict[str, float]:
+def _band(row: dict[str, Any], gain: Statistic, margins: Margins | None) -> dict[str, float]:
     interval = percentile_interval(gain, gain.draws()) if 0 < row["share"] < 1 else None
+    if interval and margins:
+        interval = margins.around(interval, gain.estimate, SIGNED)
     low, high = interval or (0.0, 0.0)
     return {"gain_low": low, "gain_high": high, "items": gain.n}

@@ -44,7 +44,8 @@ class _LinearFigure(NamedTuple):
 
     def worst_moves(self, stratum: UncheckedStratum, amount: float, ratings: Floats) -> Floats:
         """The items that move it most are changed first."""
-        items = np.flatnonzero(stratum.weight * ratings.any(axis=1))
+        items = np.flatnonzero(stratum.weight)
+        items = items[ratings[items].any(axis=1)]
         slopes, weight = self.slopes[items], stratum.weight[items]
         changes = slopes - (slopes * ratings[items]).sum(axis=1, keepdims=True)
 

@@ -18,9 +18,8 @@ from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools, Floats, Ints, one_hot, row_shares
 from harness.verdicts.by_item import Verdicts
 
-_MEAN_CREDIT = "corrected_score"
-_CORRECTED = (_MEAN_CREDIT, "corrected_share")
-_SCORES = (*_CORRECTED, "label_share")
+_MEAN_CREDIT, _LABEL_SHARE = "corrected_score", "label_share"
+_SCORES = (_MEAN_CREDIT, "corrected_share", _LABEL_SHARE)
 """The figures that are a mean of the labels alone."""
 
 
@@ -55,21 +54,16 @@ class _TableFigure(NamedTuple):
 
 def table_margins(study: Study, row: Row) -> Margins | None:
     """The row's margins, or None if its pool has no re-check or its figure does not follow from a table."""
-    selection, is_score = study.selections[str(row.pool)], row.metric.name in _SCORES
-    if not (selection.second_phase and row.interval) or row.variant == "judge_alone" or (row.sides and not is_score):
+    selection = study.selections[str(row.pool)]
+    if not (selection.second_phase and row.interval) or row.variant == "judge_alone" or row.sides:
         return None
-    if row.metric.name not in _CORRECTED and (inside := _items_of(study, row.slice)) is not None:
+    if (inside := _items_of(study, row.slice)) is not None:
         return _of_a_slice(study, row, inside)
-    subject = "" if row.metric.name == _MEAN_CREDIT else row.subject
-    if (margins := _of_all_items(study, row._replace(slice=WHOLE, subject=subject)[: len(KEY)])) is None:
-        return None
-    if row.sides or (study.scale.paired and row.metric.name == _MEAN_CREDIT):
-        # The errors may lie on either side of a difference, and a model stands on either side of its pairs.
-        margins = margins.either_way()
-    if is_score and (row.slice or row.subject != subject):
-        # Shared errors may gather in one model or group. Their margin grows as a standard error does with fewer labels.
+    margins = _of_all_items(study, row._replace(slice=WHOLE)[: len(KEY)])
+    if margins and row.metric.name == _LABEL_SHARE and row.slice:
+        # A slice of ratings has no items of its own. Its margin grows as a standard error does with fewer labels.
         fewer = max(selection.draws.rated.sum() / max(row.n, 1), 1)
-        margins = margins._replace(errors=margins.errors * math.sqrt(2 * fewer if row.sides else fewer))
+        return margins._replace(errors=margins.errors * math.sqrt(fewer))
     return margins
 
 

@@ -17,7 +17,7 @@ from harness.analyses.stability.movement import Tally, apart, rerun_noise, tally
 from harness.analyses.stability.probabilities import from_logits, is_sampled
 from harness.analyses.study import Study, matches
 from harness.messages import public
-from harness.stats.arrays import MISSING, Bools, Floats, one_hot
+from harness.stats.arrays import MISSING, Bools, Floats, one_hot, row_shares
 from harness.stats.statistic import SHARE, SIGNED, Statistic, combine, percentile_interval
 from harness.verdicts.by_item import Verdicts
 
@@ -113,8 +113,8 @@ class _CalibrationCurve:
         hits = np.array([matches(study, label, pool, rule) for label in labels])
         self._over = self._mean(tally(values - hits, usable), SIGNED)
         weights, calls = study.weighted.weights(self._scored), usable.sum(axis=0)
-        picked = (one_hot(labels, len(study.scale.labels)) * usable[..., None]).sum(axis=0)
-        credit = picked / np.maximum(calls, 1)[:, None]
+        picked = one_hot(labels, len(study.scale.labels))
+        credit = row_shares((picked * usable[..., None]).sum(axis=0))
         self._raters = rater_term(study, {pool: -to_mean_credit(study, pool, rule, credit, weights * calls)})
         self._margins = recheck_margins(study, pool, rule, -credit, weights * calls)
         bins = np.minimum(np.floor(np.nan_to_num(values) * _BINS + 1e-9), _BINS - 1)
@@ -123,7 +123,9 @@ class _CalibrationCurve:
             inside = usable & (bins == index)
             total, counted = tally(values, inside)
             mean = float(weights @ total / (weights @ counted))
-            self._bins.append((index, mean, self._mean(tally(hits, inside), SHARE)))
+            credit = row_shares((picked * inside[..., None]).sum(axis=0))
+            margins = recheck_margins(study, pool, rule, credit, weights * counted)
+            self._bins.append((index, mean, self._mean(tally(hits, inside), SHARE), margins))
             self._gaps.append(self._mean(Tally(tally(values - hits, inside).total, calls * 1.0), SIGNED))
 
     def _mean(self, found: Tally, span: tuple[float, float]) -> Statistic:
@@ -147,9 +149,9 @@ class _CalibrationCurve:
         yield self._figure(CALIBRATION_ERROR, Measured(from_noise, self._over.n), variant="floor")
 
     def rows(self) -> Iterator[dict[str, object]]:
-        for index, confidence, agreement in self._bins:
+        for index, confidence, agreement, margins in self._bins:
             edges = {"bin_low": index / _BINS, "bin_high": (index + 1) / _BINS, "confidence": confidence}
-            yield self._key | edges | with_interval("agreement", agreement) | {"calls": agreement.n}
+            yield self._key | edges | with_interval("agreement", agreement, margins) | {"calls": agreement.n}
 
 
 def _flips(study: Study, confidence: CallConfidence) -> Iterator[Figure]:

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,14 +9,16 @@ from harness.analyses.agreement import labels, scores
 from harness.analyses.correction import corrected
 from harness.analyses.inference import row_of
 from harness.analyses.leaderboards import rankings
+from harness.analyses.review import routing
 from harness.analyses.selection.widening import widened
 from harness.analyses.slices import differences
+from harness.analyses.stability import confidence
 from harness.analyses.study import Study
-from harness.analyses.trust import skill
+from harness.analyses.trust import alternative, skill
 from harness.analyses.trust import slices as weak_slices
 from harness.comparison.measure import measure
 from tests.support.designs import figure_of
-from tests.support.rechecks import analysed, corpus_of, rechecked, settled_sheet, study_of
+from tests.support.rechecks import SharedErrors, analysed, corpus_of, rechecked, settled_sheet, study_of
 
 ANALYSES = (labels, corrected)
 KINDS = {
@@ -196,6 +200,7 @@ def test_what_a_recheck_changed_is_no_difference_between_raters(table):
 
 
 OF_RATERS_ALONE = {"ceiling", "raw_agreement", "alpha", "kappa", "ac1", "human_agreement", "slice_gap"}
+OF_FIRST_LABELS = {"alt_advantage"}
 WIDENED_BY_THEIR_ANALYSIS = {"standing", "rank", "judge_tau"}
 
 
@@ -215,7 +220,7 @@ def test_every_metric_that_depends_on_the_labels_is_widened_or_withheld(world):
     }
     left = {(row.metric.name, bool(row.slice)) for _, row in rows} - wider
     # With one rating an item, nothing can be erased.
-    assert {name for name, _ in left} - OF_RATERS_ALONE - WIDENED_BY_THEIR_ANALYSIS <= {"erasure"}
+    assert {name for name, _ in left} - OF_RATERS_ALONE - OF_FIRST_LABELS - WIDENED_BY_THEIR_ANALYSIS <= {"erasure"}
     assert any(row.withheld for _, row in rows if row.metric.name == "erasure") == (world == "Two raters")
 
 
@@ -258,3 +263,57 @@ def test_a_rank_is_open_where_unseen_errors_could_change_it():
         return {row.subject: row.interval for row in map(row_of, figures) if row.rule == "per_rater"}
 
     assert ranks(600)["elm"].low >= 3 > ranks(40)["elm"].low
+
+
+def before_and_after_two_sheets(world, analyses):
+    table = world.items(300)
+    first = corpus_of(table, pd.concat([table.assign(rater="ann"), table.assign(rater="bob", first=table["bob"])]))
+    sheets = [settled_sheet(first, table, 80, rater, rater=rater) for rater in ("ann", "bob")]
+    return [analysed(corpus, table, analyses) for corpus in (first, rechecked(first, *sheets))]
+
+
+def test_a_shared_error_that_one_rater_corrected_is_no_disagreement_between_raters():
+    both = before_and_after_two_sheets(SharedErrors(0.4, subtle=0.3, slips=0.02), [skill, alternative, weak_slices])
+    before, after = (
+        [
+            number
+            for row in found.rows
+            if row.metric.name.startswith("alt_") or (row.variant == "between_raters" and not row.slice)
+            for number in (row.estimate, row.low, row.high)
+        ]
+        for found in both
+    )
+    assert len(before) == 3 * 9 and after == pytest.approx(before, nan_ok=True)
+    # No slip is left in settled labels, so none excuses the model whose failures were missed.
+    gaps = (row for row in both[1].rows if (str(row.slice), row.subject) == ("model=birch", "fail"))
+    gap = {row.variant: row.estimate for row in gaps}
+    assert gap["inside"] < 0.6 and gap["between_raters"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("analysis", "name"), [(confidence, "agreement"), (routing, "gain")])
+def test_the_intervals_in_tables_allow_for_unseen_errors(analysis, name):
+    world = recheck_metrics.WORLDS["Pass or fail"]
+    data = recheck_metrics.simulated(world, 200, seed=0)
+    study = recheck_metrics.study_of(recheck_metrics.rechecked(world, data, 0), data, replicates=200).rated
+
+    def intervals():
+        *_, table = analysis.analyse(study)
+        return table.rows[[f"{name}_low", f"{name}_high"]].to_numpy()
+
+    ours = intervals()
+    with mock.patch.object(analysis, "recheck_margins", return_value=None):
+        plain = intervals()
+    assert (ours[:, 0] <= plain[:, 0]).all() and (ours[:, 1] >= plain[:, 1]).all()
+    assert np.ptp(ours, axis=1).sum() > 1.05 * np.ptp(plain, axis=1).sum()
+    if analysis is routing:
+        (headline,) = (one for one in routing.analyse(study) if getattr(one, "metric", None) is routing.REVIEW_GAIN)
+        assert ours[3] == pytest.approx(widened(study, row_of(headline)).interval, abs=0.002)
+
+
+def test_a_models_score_allows_for_all_the_unseen_errors_being_its_own(table, sheet):
+    table = table.assign(model=np.array(list("abcdefgh"))[table.index % 8])
+    found = analysed(rechecked(corpus_of(table, table), sheet), table, [corrected])
+    rows = {str(row.slice): row for row in found.rows if (row.subject, row.variant) == ("fail", "")}
+    # The 18 failures that a sheet could well have missed are 36% of one model's items.
+    assert rows["model=a"].high > rows["model=a"].estimate + 18 / 50
+    assert rows["model=a vs b"].low < -18 / 50 and rows["model=a vs b"].high > 18 / 50
