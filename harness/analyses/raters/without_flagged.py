@@ -20,6 +20,7 @@ from harness.analyses.pools.gap import POOL_GAP
 from harness.analyses.pools.within import ALPHA_WITHIN, RAW_AGREEMENT
 from harness.analyses.raters.flags import flagged_ratings
 from harness.analyses.raters.identical import suspect_ratings
+from harness.analyses.selection.first_labels import for_comparing_raters
 from harness.analyses.study import Study
 from harness.memo import memoised
 from harness.stats.statistic import Statistic
@@ -36,7 +37,8 @@ _Key = tuple[tuple[str, Any], ...]
 
 
 def analyse(study: Study) -> Outputs:
-    for variant, left_out in ((WITHOUT_FLAGGED, flagged_ratings(study)), (WITHOUT_SUSPECT, suspect_ratings(study))):
+    first = for_comparing_raters(study)
+    for variant, left_out in ((WITHOUT_FLAGGED, flagged_ratings(first)), (WITHOUT_SUSPECT, suspect_ratings(first))):
         if not left_out.any():
             continue
         rest = study.subset(ratings=~left_out)

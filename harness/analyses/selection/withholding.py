@@ -9,6 +9,7 @@ import pandas as pd
 from harness.analyses.figure import Analysis, Caveat, Figure, Outputs, Table
 from harness.analyses.keys import CURRENT, Name, Pair, Slice, names_in
 from harness.analyses.rows import Row
+from harness.analyses.selection.first_labels import run_analysis
 from harness.analyses.selection.selection import Selection, Withheld
 from harness.analyses.study import Study
 from harness.memo import memoised
@@ -56,11 +57,11 @@ def outputs_of(study: Study, analysis: Analysis) -> Outputs:
     """
     studies = {pool: study.weighted_for(pool) for pool in study.corpus.pools}
     if not _withholds(study) and all(one is study for one in studies.values()):
-        yield from analysis.analyse(study)
+        yield from run_analysis(study, analysis)
         return
     tables: dict[object, Table] = {}
     for one in dict.fromkeys((study, *studies.values())):
-        for output in analysis.analyse(one):
+        for output in run_analysis(one, analysis):
             if isinstance(output, Table):
                 own = [studies[_weighing_pool(study, pool)] is one for pool in _column(output, "pool")]
                 rows = output.rows.loc[np.array(own, dtype=bool)]

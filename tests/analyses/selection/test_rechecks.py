@@ -5,11 +5,17 @@ import pandas as pd
 import pytest
 
 from benchmarks import recheck_metrics
-from harness.analyses.agreement import labels, scores
+from harness.analyses.agreement import humans, labels, scores
 from harness.analyses.correction import corrected
+from harness.analyses.figure import declared
 from harness.analyses.inference import row_of
+from harness.analyses.keys import Metric, TableKind
 from harness.analyses.leaderboards import rankings
+from harness.analyses.pools import coefficients, within
+from harness.analyses.raters import flags
+from harness.analyses.results import ANALYSES as ANALYSES_OF_A_RUN
 from harness.analyses.review import routing
+from harness.analyses.selection.first_labels import BETWEEN_RATERS
 from harness.analyses.selection.widening import widened
 from harness.analyses.slices import differences
 from harness.analyses.stability import confidence
@@ -270,6 +276,20 @@ def before_and_after_two_sheets(world, analyses):
     first = corpus_of(table, pd.concat([table.assign(rater="ann"), table.assign(rater="bob", first=table["bob"])]))
     sheets = [settled_sheet(first, table, 80, rater, rater=rater) for rater in ("ann", "bob")]
     return [analysed(corpus, table, analyses) for corpus in (first, rechecked(first, *sheets))]
+
+
+def test_a_recheck_moves_no_figure_of_the_raters_agreement():
+    analyses = [within, humans, coefficients, flags, differences]
+    both = before_and_after_two_sheets(SharedErrors(0.4, subtle=0.3, slips=0.02), analyses)
+    before, after = ({row.key: row.estimate for row in found.rows if row.defined} for found in both)
+    moved = {key[0].name for key in before if after[key] != pytest.approx(before[key])}
+    assert moved == {"ceiling", "label_share", "agreement"}
+    assert {"alpha", "kappa", "human_agreement", "slice_gap"} <= {key[0].name for key in before}
+    pd.testing.assert_frame_equal(*(found.tables["raters"] for found in both))
+
+
+def test_the_results_taken_from_the_first_labels_all_exist():
+    assert {one.name for kind in (Metric, TableKind) for one in declared(ANALYSES_OF_A_RUN, kind)} >= BETWEEN_RATERS
 
 
 def test_a_shared_error_that_one_rater_corrected_is_no_disagreement_between_raters():
