@@ -11,6 +11,7 @@ import pandas as pd
 
 from harness.analyses.keys import Pair
 from harness.analyses.selection.decide import escalated, select_for_each_pool, why_not_comparable
+from harness.analyses.selection.graded_periods import NO_LABELS_SINCE, NO_VERDICTS_SINCE, in_periods
 from harness.analyses.selection.selection import Selection, Withheld, Withholding
 from harness.corpus import rules
 from harness.corpus.corpus import INCLUSION_PROBABILITY, Corpus
@@ -39,7 +40,9 @@ class Study:
         self.population = self
         """The study of all items, of which this one is a subset."""
         self.with_all_periods = self
-        """This study with the verdicts that `rated` leaves out because they come before `baseline_from`."""
+        """This study with the verdicts that `rated` leaves out because they come before the graded periods."""
+        self.graded_selections: dict[str, Selection] = {}
+        """Where periods are left out, each pool's selection as it holds for the rest."""
         self.post_strata: PostStrata | None = None
         self.pairs = [Pair(*pools) for pools in self.corpus.pool_pairs]
         self.memo: dict[Hashable, Any] = {}
@@ -67,7 +70,7 @@ class Study:
             rows = rows[items[corpus.positions(rows["item"])]].reset_index(drop=True) if len(rows) else rows
             corpus, sample = corpus.with_items(items), sample.subset(items)
         part = Study(Snapshot(self.manifest, corpus, sample, _NO_TRIALS), rows)
-        part.population = self.population
+        part.population, part.graded_selections = self.population, self.graded_selections
         if items is not None:
             return part
         part.weights, part.post_strata = self.weights, self.post_strata
@@ -111,7 +114,7 @@ class Study:
     def rated(self) -> "Study":
         """The items that people rated, weighted by how the graded pool's were chosen.
 
-        Once `baseline_from` has accepted a change in a judge, the earlier items are outside the judges' sample.
+        Items from before the first graded period are outside the judges' sample.
         """
         return self._weighted_as(self.graded_pool) if self.corpus.pools else self
 
@@ -161,18 +164,25 @@ class Study:
 
     def _in_graded_periods(self, part: "Study", items: Bools) -> "Study":
         """Take the periods on which judges are not measured out of the sample of `part`, which has these items."""
-        if self.settings.baseline_from is None:
+        if self.settings.group_column is None or self.verdict_rows.empty:
             return part
         from harness.analyses.periods.monitoring import in_graded_periods
 
-        if (kept := in_graded_periods(self)[items]).all():
+        if (graded := in_graded_periods(self)).all():
             return part
-        sample, rows = part.sample, part.verdict_rows
-        stratum = np.where(kept, sample.stratum, MISSING)
-        sample = replace(sample, stratum=stratum, drawn=sample.drawn & kept, subsample=sample.subsample & kept)
-        rows = rows[kept[part.corpus.positions(rows["item"])]].reset_index(drop=True)
+        kept, sample, rows = graded[items], part.sample, part.verdict_rows
+        selections = {pool: in_periods(self, one, graded) for pool, one in self.selections.items()}
+        if (of_kept := kept[part.corpus.positions(rows["item"])]).any():
+            stratum = np.where(kept, sample.stratum, MISSING)
+            sample = replace(sample, stratum=stratum, drawn=sample.drawn & kept, subsample=sample.subsample & kept)
+            rows = rows[of_kept].reset_index(drop=True)
+        else:
+            # A study with no verdicts would have no judges, of which to say why they have no figures.
+            why = NO_VERDICTS_SINCE if kept.any() else NO_LABELS_SINCE
+            selections = {pool: replace(one, withholding=why, warnings=()) for pool, one in selections.items()}
         since = Study(Snapshot(self.manifest, part.corpus, sample, _NO_TRIALS), rows)
         since.population, since.with_all_periods, since.post_strata = self, part, part.post_strata
+        since.graded_selections = selections
         return since
 
     @cached_property
@@ -200,7 +210,7 @@ class Study:
     def selections(self) -> dict[str, Selection]:
         """How each pool's items were chosen. Their arrays follow the `population`."""
         if self.population is not self:
-            return self.population.selections
+            return self.graded_selections or self.population.selections
         return select_for_each_pool(self)
 
     @cached_property

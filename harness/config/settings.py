@@ -111,8 +111,8 @@ class Settings(Section):
     """The column of the items whose groups get corrected scores and are compared, such as `release` or `week`; or
     `file` for the file that each item came from. Dates are grouped into ISO weeks. By default, `model`."""
     baseline_from: Text | None = Field(None, min_length=1)
-    """The first period that the alarms use, such as `2026-W09`. Move it to accept a change. By default, the first.
-    If a judge has changed, judges are graded from there on too."""
+    """The first period that the alarms use, and on which judges are graded, gated and routed, such as `2026-W09`.
+    Move it to accept a change. By default, the first."""
     primary: PrimaryConfig = PrimaryConfig()
     """The format, pool, rule and label that the main figures are about. Choose them before you see the results."""
     bootstrap: BootstrapConfig = BootstrapConfig()

@@ -44,15 +44,19 @@ def stale_score(audit: Gated, row: Row) -> str:
     )
 
 
-def out_of_date(audit: Gated, row: Row) -> str:
+def out_of_date(audit: Gated, row: Row, within_limits: bool) -> str:
     """Why this figure of a judge over all periods passes no gate, if the judge has changed, and otherwise "".
 
-    A corrected score and a single period's figures allow for the change.
+    A corrected score and a single period's figures allow for the change. A judge that has got better passes if even
+    the pooled figure is `within_limits`.
     """
     if row.metric in ALARM_METRICS or row.metric.name in CORRECTED or not row.metric.better:
         return ""
-    for finding in _findings(audit, row, State.WORSE, State.LASTING):
+    better = [] if within_limits else _findings(audit, row, State.BETTER, State.RECOVERED)
+    for finding in (*_findings(audit, row, State.WORSE), *(one for one in better if one.after_graded_start)):
         if finding.alarm == JUDGE_CHANGE.name and _pools_periods(row, finding):
+            if finding.state is State.RECOVERED:
+                return public(" pools periods before and after the judge recovered, and is out of date.")
             pooled = public(" pools periods before and after the judge changed. ")
             return pooled + _since(finding) + public(f", {change(finding, audit.scale)}.")
     return ""

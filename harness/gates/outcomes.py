@@ -113,11 +113,12 @@ def _failure(gate: Gate, audit: Gated, row: Row) -> str:
         return words.gated_value + public(
             f" cannot be trusted: {what} needs {FEW_CLUSTERS} independent prompts or more."
         )
-    if limit := _broken_limit(gate, value):
+    limit = _broken_limit(gate, value)
+    if reason := out_of_date(audit, row, within_limits=not limit):
+        return words.gated_value + reason
+    if limit:
         failure = words.gated_value + public(f" is {words.number(value)}, and must be {words.requirement(limit)}.")
         return spaced(failure, why_it_rings(audit, row), *map(public, words.recall_notes()))
-    if reason := out_of_date(audit, row):
-        return words.gated_value + reason
     for possible in _with_missing_verdicts(gate, audit, row):
         if row.metric.value_names and possible > 0:
             continue  # A few wrong verdicts can cost a grade by biasing its totals. That is only a doubt.

@@ -45,6 +45,8 @@ class _CriterionSheet(NamedTuple):
     warnings: list[str]
     refusal: str
     """The error to give if it has fewer unrated items than were asked for, or else ""."""
+    note: str = ""
+    """Which periods it is drawn from, if not from all."""
 
 
 def write_sheet(
@@ -82,6 +84,7 @@ def write_sheet(
     written = listed(map(str, files)) if len(files) > 2 else " and ".join(map(str, files))
     return [
         f"Wrote {written}: {amounts.pop() if shared and len(amounts) == 1 else each}.{rows}",
+        *dict.fromkeys(part.note for part in parts if part.note),
         *_workloads(sheets),
         *dict.fromkeys(f"Warning: {warning}" for part in parts for warning in part.warnings),
         *(
@@ -124,6 +127,8 @@ def _criterion_sheet(
         if OVERRIDES in corpus.ratings:
             other += " To draw items whose verdict was overridden, move the export from `corpus.ratings` to `items`."
         refusal = f"--items {size:,}: {left:,} of the {allowed.sum():,} items are unrated. {fix}.{other}"
+        if quotas and quotas.note:
+            refusal += f" {quotas.note}"
     if not left:
         return _CriterionSheet(None, "no item is unrated", [], refusal)
     quotas = quotas and quotas.sharing(min(size, left), eligible)
@@ -138,7 +143,7 @@ def _criterion_sheet(
             f"{hidden.sum():,} held-out items that other pools rated were not drawn. For a final test against this "
             "pool, draw the sheet with `holdout` taken out of the config, and leave it to the raters."
         )
-    return _CriterionSheet(sheet, amount, warnings, refusal)
+    return _CriterionSheet(sheet, amount, warnings, refusal, quotas.note if quotas else "")
 
 
 def check_format(out: Path) -> None:

@@ -13,6 +13,7 @@ from harness.corpus.files.table import listed
 from harness.corpus.groups import Groups, groups_in
 from harness.corpus.rounds import draws_of
 from harness.errors import InputError, suggest
+from harness.labelling.graded_periods import first_graded, first_of_baseline, last_run_if_readable
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING, Bools, Ints
 from harness.stats.draws import FEWEST_IN_A_GROUP, LABELS_A_MODEL, allocated
@@ -30,6 +31,8 @@ class GroupQuotas(NamedTuple):
     """For each item, whether its group may be drawn from."""
     counts: dict[int, int] | None = None
     """The rows for each group that gets any. It is None where they are too few to share out, and are drawn from all."""
+    note: str = ""
+    """What to tell the user if earlier periods are left out."""
 
     def sharing(self, size: int, eligible: Bools) -> "GroupQuotas":
         """The quotas for `size` of the eligible items. The items of no group get only their share of the labels."""
@@ -66,14 +69,24 @@ class GroupQuotas(NamedTuple):
 
 
 def group_quotas(corpus: Corpus, config: Config, pool: str, wanted: str | None) -> GroupQuotas | None:
-    """The groups that a sheet draws from: all of them, or the `wanted` one. None without `by`."""
+    """The groups that a sheet draws from: the `wanted` one, the graded periods, or else all. None without `by`."""
     groups = groups_in(corpus, config.group_column, config.corpus.dates)
     if groups is None:
         if wanted is not None:
             raise InputError(f"--group {wanted}: name the column of the groups in {config.file}, as in `by: week`.")
         return None
-    allowed = np.ones(len(corpus), dtype=bool) if wanted is None else groups.of_item == _named(groups, wanted, config)
-    return GroupQuotas(groups, _current_labels(corpus, groups, pool), allowed)
+    labels = _current_labels(corpus, groups, pool)
+    if wanted is not None:
+        return GroupQuotas(groups, labels, groups.of_item == _named(groups, wanted, config))
+    if not groups.periods or not (first := first_graded(groups, config, last_run_if_readable(config))):
+        return GroupQuotas(groups, labels, np.ones(len(corpus), dtype=bool))
+    note = f"It draws from {groups.names[first]} on, where judges are graded"
+    # The true score can reach further back than the grade, and needs labels in each of its periods.
+    unlabelled = [period for period in range(first_of_baseline(groups, config), first) if not labels[period]]
+    if unlabelled:
+        note += ", and from earlier periods that lack labels"
+    allowed = (groups.of_item >= first) | np.isin(groups.of_item, unlabelled)
+    return GroupQuotas(groups, labels, allowed, note=f"{note}. For another period, give --group.")
 
 
 def _named(groups: Groups, wanted: str, config: Config) -> int:

@@ -26,14 +26,13 @@ from harness.corpus.tables.recheck_record import RECHECK, RowRecord, item_digest
 from harness.errors import InputError, suggest
 from harness.labelling.command import check_format, create, files_of, page_steps, saved_files, sides_warning
 from harness.labelling.draw import SheetDraw
+from harness.labelling.graded_periods import first_graded, last_run_of
 from harness.labelling.recheck_draw import RecheckDraw, draw_for_recheck
 from harness.labelling.sheet import LabellingSheet, as_the_user_gave, blind_sheet, interleaved
 from harness.spelling import name_key
 from harness.stats.arrays import MISSING, Bools, Ints
-from harness.store.folder import criterion_folder, open_existing
 from harness.verdicts.by_item import Verdicts
 from harness.verdicts.explanations import explanations
-from harness.verdicts.table import read_verdicts
 
 FEWEST_ROWS = 20
 _OTHER_WAY_ROUND = "[Here the responses have changed places: what this calls A is your B, and its B is your A.]"
@@ -50,6 +49,8 @@ class Candidates(NamedTuple):
     of_one_rater: bool
     ratings: Ints
     """Their places in the pool's ratings."""
+    since: str
+    """The first graded period, if the labels of earlier ones are left out, and otherwise ""."""
 
     @property
     def items(self) -> Ints:
@@ -68,7 +69,8 @@ def write_recheck(
     if not (parts := [one for one in every if one]):
         raise InputError(
             "There is nothing to re-check: that takes labels which have a judge's verdict in the last run, and which "
-            "were not re-checked before. Do `harness run` with the labels and a judge first."
+            "were not re-checked before. Under `baseline_from`, they must be from there on. Do `harness run` with the "
+            "labels and a judge first."
         )
     # One seed for all criteria gives them the same agreements where it can, and one order of the items.
     seed = f"{out.stem}:{size}:{sum(len(one.corpus.metadata.rechecks) for one in parts)}"
@@ -85,6 +87,7 @@ def write_recheck(
     ]
     return [
         f"Wrote {' and '.join(map(str, files))}: {'; '.join(amounts)}.",
+        *dict.fromkeys(f"It draws from {one.since} on, where judges are graded." for one in parts if one.since),
         *dict.fromkeys(f"Warning: {warning}" for one in parts for warning in _warnings(one)),
         *_next_steps(config, sheet, out),
     ]
@@ -113,20 +116,21 @@ def candidates(config: Config, corpus: Corpus, last_run: Study, pool: str, rater
     own &= ~np.isin(ratings.row, corpus.rating_rows(pool, [x for one in earlier for x in one.labels if x.settled]))
     judged = np.append(np.any([one.scored for one in real_primary(last_run)], axis=0), False)
     own &= (judged[last_run.corpus.positions(corpus.items["item"])] & ~held_out(corpus, config))[ratings.item]
-    return Candidates(config, corpus, last_run, pool, rater is not None, np.flatnonzero(own)) if own.any() else None
+    groups, since = checked_groups(corpus, config), ""
+    if groups and groups.periods and (first := first_graded(groups, config, last_run)):
+        own, since = own & (groups.of_item[ratings.item] >= first), groups.names[first]
+    if not own.any():
+        return None
+    return Candidates(config, corpus, last_run, pool, rater is not None, np.flatnonzero(own), since)
 
 
 def _last_run(config: Config) -> Study:
-    path = config.run_folder
-    if not (criterion_folder(path, config.criterion_name) / "manifest.json").is_file():
+    if (study := last_run_of(config)) is None:
+        path = config.run_folder
         raise InputError(f"`--recheck` goes by the judges' verdicts, and {path} has none. Do `harness run` first.")
-    with open_existing(path) as folder:
-        snapshot = folder.load(config.criterion_name)
-        if snapshot.manifest.final:
-            raise InputError(
-                "The last run was `--final`, and held-out items are never re-checked. Do `harness run` first."
-            )
-        return Study(snapshot, read_verdicts(snapshot, folder.calls))
+    if study.manifest.final:
+        raise InputError("The last run was `--final`, and held-out items are never re-checked. Do `harness run` first.")
+    return study
 
 
 def _of_rater(corpus: Corpus, pool: str, rater: str | None, of_a_criterion: bool) -> Bools:

@@ -132,7 +132,9 @@ def _for_a_judge(context: ReportContext, claims: list[Claim], chosen: Candidate)
     yield from _advice(claims, rules.GROUP_GAP, rules.TRADE_OFF)
     if not grounds.grade or grounds.limit in (Limit.ORDER, Limit.PADDING, Limit.INJECTION):
         yield remedy(context, chosen)
-    if context.selection.no_score.problem and context.results.manifest.settings.sample.takes_unrated:
+    settings = context.results.manifest.settings
+    before_baseline = context.selection.gaps_are_ungraded and settings.baseline_from is not None
+    if context.selection.no_score.problem and settings.sample.takes_unrated and not before_baseline:
         yield f"For the true score, {context.selection.no_score.fix}."
     if chosen != headline_of(context, chosen.judge):
         headline = context.results.primary[chosen.judge]

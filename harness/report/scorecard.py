@@ -18,6 +18,7 @@ from harness.analyses.stability.success import PROBE_SUCCESS
 from harness.analyses.trust.chance import CONSTANT_AGREEMENT
 from harness.analyses.trust.expected import EXPECTED
 from harness.analyses.trust.grades import MOST_SWAYED
+from harness.analyses.trust.grading import CHANGES
 from harness.analyses.trust.skill import ADJUSTED_SKILL, skill_key
 from harness.analyses.trust.totals import OFFSET
 from harness.report.context import ReportContext
@@ -51,6 +52,7 @@ class Cell(NamedTuple):
     """True for a lean that the findings claim, which is set in bold."""
 
 
+_WITHHELD = Cell("withheld")
 _ColumnDefinition = tuple[str, str, Callable[[Candidate], Cell]]
 """Its title, its note, and each row's cell."""
 
@@ -99,6 +101,8 @@ def scorecard(context: ReportContext) -> Scorecard:
         )
     if context.judges != context.real_judges:
         key.append("A baseline is a fixed rule, for comparison.")
+    if any(_WITHHELD in column.cells for column in columns):
+        key.append("Figures are withheld where they would pool periods before and after a judge may have changed.")
     if any(cell == Cell() for column in columns for cell in column.cells):
         key.append("A dash means not measured.")
     names = [name_of(context, row) if row in ranked else judge_label(context, row.judge) for row in rows]
@@ -108,7 +112,9 @@ def scorecard(context: ReportContext) -> Scorecard:
 
 def _columns(context: ReportContext) -> Iterator[_ColumnDefinition]:
     if context.has_ratings:
-        yield from _of_the_grade(context)
+        if context.real_judges:
+            yield "Grade", f"by {context.pool}" if context.pairs else "", partial(_grade, context)
+        yield from _unless_changed(context, _of_the_grade(context))
     for pair in [pair for pair in context.pairs if context.pool in pair][:FIRST_SCREEN_PAIRS]:
         title = "Lean" if len(context.pairs) == 1 else f"Lean, {pair}"
         yield title, context.points.noun if context.measure.rule else "in correlation", partial(_lean, context, pair)
@@ -122,14 +128,22 @@ def _columns(context: ReportContext) -> Iterator[_ColumnDefinition]:
     ):
         yield "Unusable replies", "", _of(context, UNUSABLE_SHARE, PERCENT)
     for pool in context.pools if context.has_ratings else ():
-        yield from _closeness(context, pool)
+        yield from _unless_changed(context, _closeness(context, pool))
+
+
+def _unless_changed(context: ReportContext, columns: Iterator[_ColumnDefinition]) -> Iterator[_ColumnDefinition]:
+    """Withhold these columns' figures for a judge that has no grade because it changed, or may have."""
+
+    def current(cell: Callable[[Candidate], Cell], row: Candidate) -> Cell:
+        changed = not context.is_baseline(row.judge) and grounds_of(context, row).lack in CHANGES
+        return _WITHHELD if changed and cell(row) != Cell() else cell(row)
+
+    return ((title, note, partial(current, cell)) for title, note, cell in columns)
 
 
 def _of_the_grade(context: ReportContext) -> Iterator[_ColumnDefinition]:
     by = f"by {context.pool}" if context.pairs else ""
     labels = context.scale.labels
-    if context.real_judges:
-        yield "Grade", by, partial(_grade, context)
     if context.failure is not None and not context.scale.paired:
         yield "True positive rate", "failures caught", partial(_rate, context, "failures")
         yield "True negative rate", "others cleared", partial(_rate, context, "other items")

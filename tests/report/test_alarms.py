@@ -14,6 +14,10 @@ from harness.analyses.agreement import labels
 from harness.analyses.correction import corrected
 from harness.analyses.periods import alarms
 from harness.analyses.periods.findings import State, findings
+from harness.analyses.review import automatic
+from harness.analyses.trust import skill, standing
+from harness.analyses.trust.grades import Grade
+from harness.analyses.trust.grading import UngradedCause
 from harness.config.loading import check_config
 from harness.errors import InputError
 from harness.gates import apply_gates
@@ -22,6 +26,9 @@ from harness.report.context import ReportContext
 from harness.report.next_step import step_for_alarms, with_routine
 from harness.report.questions import OVER_TIME, Answer, Question
 from harness.report.topics.periods.alarms import on_first_screen, subsections
+from harness.report.topics.periods.span import graded_periods_in_words
+from harness.report.topics.trust.ranking import grounds_of, headline_of
+from harness.report.topics.trust.remedies import remedy
 from harness.store.folder import open_folder
 from harness.sweep.design import design_run
 from harness.sweep.send import sweep
@@ -41,9 +48,9 @@ def watch(tmp_path, monkeypatch):
     """The alarms' claims and the gates' outcomes for a world, without the other analyses or a report."""
     monkeypatch.setattr("harness.report.topics.periods.alarms.recommendation", lambda _: None)
 
-    def run(world, gates=GATES, **more):
+    def run(world, gates=GATES, analyses=ANALYSES, **more):
         config = check_config(world.settings(gates=gates, **more), tmp_path / "judges.yaml")
-        with open_folder(tmp_path / "run") as folder, mock.patch.object(results, "ANALYSES", ANALYSES):
+        with open_folder(tmp_path / "run") as folder, mock.patch.object(results, "ANALYSES", analyses):
             snapshot = sweep([design_run(config)], folder.calls)[0]
             found = results.analyse(snapshot, read_verdicts(snapshot, folder.calls))
         (subsection,) = subsections(ReportContext(found))
@@ -60,7 +67,11 @@ def test_quiet_alarms_say_what_they_could_have_missed(watch):
     (quality, judge), gates, _ = watch(USUAL)
     assert passed(gates) == [True, True] and not (quality.found or judge.found)
     assert quality.headline == "No change in quality is found as of 2026-W08."
-    assert judge.detail.startswith("Its own figure is steady.") and "in its recall of “fail” of up to " in judge.detail
+    drawn = USUAL.draw(np.random.default_rng(0))
+    own = np.bincount(drawn.week, drawn.verdict) / 200
+    low, high = map(int, re.match(r"Its own figure has ranged from (\d+)% to (\d+)%", judge.detail).groups())
+    assert (low, high) == pytest.approx((100 * own.min(), 100 * own.max()), abs=0.51)
+    assert "in its recall of “fail” of up to " in judge.detail
     assert re.search(r"About 1\d0 labels a period would catch a fall of 25 points within 4 periods", judge.detail)
 
 
@@ -69,7 +80,7 @@ def test_worse_quality_fails_its_gate_with_the_figures_of_the_statistics_alone(w
     (quality, _), gates, found = watch(WORSE_QUALITY, [*GATES, pooled])
     assert passed(gates) == [False, True, False] and "only those from week=2026-W05 on" in gates[2].failures[0]
     assert quality.headline.startswith("Quality has got worse since 2026-W05: the share of “fail” rose from")
-    assert quality.advice.endswith("set `baseline_from` to 2026-W05.")
+    assert quality.advice.endswith("set `baseline_from` to 2026-W05. Judges are then graded from there too.")
     (direct,) = WORSE_QUALITY.monitor(WORSE_QUALITY.draw(np.random.default_rng(0))).quality
     expected, finding = direct.estimate(direct.ringing.baseline, 4, 8), findings(found.typed_tables[alarms.ALARMS])[0]
     assert (finding.before, finding.after) == pytest.approx(expected[:2], abs=1e-3)
@@ -158,17 +169,67 @@ def test_an_improvement_is_reported_and_fails_no_gate(watch):
 
 
 def test_a_recall_passes_no_gate_while_the_baseline_is_before_the_judges_change(watch):
-    recall = {"metric": "recall", "subject": "fail", "min": 0.1}
-    (judge, _), gates, _ = watch(WORSE_JUDGE, [recall], baseline_from="2026-W04")
-    assert "pools periods before and after" in gates[0].failures[0]
+    recalls = [{"metric": "recall", "subject": "fail", "min": least} for least in (0.1, 0.9)]
+    (judge, _), gates, _ = watch(WORSE_JUDGE, recalls, baseline_from="2026-W04")
+    assert all("pools periods before and after" in gate.failures[0] for gate in gates)
     assert judge.advice.endswith("set `baseline_from` to 2026-W05.")
 
 
-@pytest.mark.parametrize(("world", "first"), [(USUAL.changed(0, 4, recall=0.2), 4), (WORSE_QUALITY, 0)])
-def test_the_baseline_limits_a_judges_figures_only_if_the_judge_changed(watch, world, first):
+@pytest.mark.parametrize(
+    ("world", "baseline", "first"),
+    [
+        (USUAL, "2026-W05", 4),
+        (USUAL.changed(0, 3, recall=0.1), "2026-W02", 3),
+        (USUAL.changed(3, 5, recall=0.1), None, 5),
+    ],
+)
+def test_a_judge_is_measured_from_the_baseline_or_from_a_lasting_repair(watch, world, baseline, first):
     drawn = world.draw(np.random.default_rng(0))
-    rows = watch(world, baseline_from="2026-W05")[2].figures.query("metric == 'recall' and subject == 'fail'")
+    found = watch(world, baseline_from=baseline)[2]
+    rows = found.figures.query("metric == 'recall' and subject == 'fail'")
     assert set(rows["n"]) == {drawn.truth[(drawn.chance > 0) & (drawn.week >= first)].sum()}
+    said = graded_periods_in_words(ReportContext(found))
+    assert f"2026-W0{first + 1}" in said and ("started a new baseline" in said) == (baseline != "2026-W05")
+
+
+GRADING = [*ANALYSES, skill, standing]
+RECALL_GATE = {"metric": "recall", "subject": "fail", "min": 0.75}
+
+
+def grade_of(found):
+    context = ReportContext(found)
+    candidate = headline_of(context, "j")
+    return grounds_of(context, candidate), remedy(context, candidate)
+
+
+def test_a_judge_that_has_just_improved_is_not_graded_on_its_broken_periods(watch):
+    _, (gate,), found = watch(USUAL.changed(0, 6, recall=0.2), [RECALL_GATE], GRADING)
+    grounds, advice = grade_of(found)
+    assert grounds.lack is UngradedCause.IMPROVED and advice.startswith("Leave j as it is")
+    assert "pools periods before and after" in gate.failures[0]
+
+
+@pytest.mark.parametrize(("labels", "reason"), [(0, "no period from baseline_from on has labels"), (8, "not 8")])
+def test_too_few_labels_since_the_baseline_give_no_grade_and_no_threshold(watch, labels, reason):
+    gates = [{"metric": "standing", "min": 1}, {"metric": "auto_share", "min": 0.1}]
+    more = {"baseline_from": "2026-W08", "primary": {"failure": "fail", "max_error": 0.3}}
+    _, gates, found = watch(USUAL.changed(7, labels=labels), gates, [*GRADING, automatic], **more)
+    assert passed(gates) == [False, False] and reason in gates[0].failures[0]
+    assert "`harness label --out FILE`" in grade_of(found)[1]
+
+
+def test_a_quiet_judge_is_graded_from_the_baseline_though_its_history_dates_the_change_later(watch):
+    world = Weeks(12, items=200, labels=[80] * 9 + [5, 40, 40]).changed(10, recall=0.2)
+    assert world.monitor(world.draw(np.random.default_rng(0))).judge[0].ringing.start == 10
+    claims, _, found = watch(world, GATES, GRADING, baseline_from="2026-W10")
+    assert grade_of(found)[0].grade is Grade.FAIR and not any("baseline_from" in claim.advice for claim in claims)
+
+
+def test_periods_without_labels_before_the_baseline_fail_no_gate(watch):
+    current = {"metric": "corrected_share", "subject": "fail", "slice": "periods=current", "max": 0.4}
+    _, gates, found = watch(USUAL.changed(0, 3, labels=0), [RECALL_GATE, current], baseline_from="2026-W05")
+    assert passed(gates) == [True, True] and not found.selections["people"].warnings
+    assert not current_rows(found)[""].defined
 
 
 def test_an_accepted_judge_is_graded_and_gated_on_the_periods_since(tmp_path, monkeypatch):
@@ -252,6 +313,7 @@ def test_a_judge_whose_own_figure_fell_has_no_grade_until_labels_say_why(tmp_pat
     assert "may have changed" in audit.results.query("metric == 'auto_threshold'")["note"].item()
     assert "the labels cannot yet say whether quality or the judge changed" in audit.findings[0]
     assert "These data cannot grade j" in " ".join(audit.findings)
+    assert re.search(r"\| no grade( \| withheld){4} \|", (audit.folder / "summary.md").read_text())
     assert "more random labels from 2026-W05 on" in audit.findings[-1]
 
 

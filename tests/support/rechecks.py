@@ -83,7 +83,10 @@ def _config():
 def settled_sheet(corpus, table, size=None, seed=0, judge="verdict", rater=None, **settings):
     """The rows of a re-check sheet as `harness label --recheck` draws them, each settled on the truth."""
     among = candidates(_config(), corpus, Study(*study_of(corpus, table, judge, **settings)), "people", rater)
-    sheet, _ = recheck_sheet(among, size, str(seed))
+    return settled(recheck_sheet(among, size, str(seed))[0], table)
+
+
+def settled(sheet, table):
     rows = pd.concat([sheet.items.rename("item"), sheet.record, sheet.reveal], axis=1).reset_index(drop=True)
     return rows.assign(label=table.set_index("item")["truth"][rows["item"]].array).astype("str")
 

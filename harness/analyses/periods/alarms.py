@@ -43,7 +43,7 @@ ALARMS = TableKind("alarms", "What each alarm says of the latest period: since w
 PERIODS = TableKind("periods", "Each period's corrected score, the judge's own figure, its recall, and the alarms.")
 RECENT_PERIODS = 4
 """A quiet alarm reports the smallest change that it would have found: in the latest period, and over this many."""
-_OF_THE_PAST = (State.ACCEPTED, State.LASTING, State.RECOVERED)
+_OF_THE_PAST = (State.ACCEPTED, State.RECOVERED)
 _FEWEST_LABELS = 40
 _FEWEST_OF_A_LABEL = 5
 _NO_JUDGE = Undefined("the alarms need a judge with verdicts")
@@ -98,9 +98,8 @@ class _Alarm(NamedTuple):
         if any(watch.ringing for watch in self.watches):
             return
         for place, watch in enumerate(watched.of_all_periods.judge if self.metric is JUDGE_CHANGE else ()):
-            if watch.ringing:
-                state = State.ACCEPTED if watched.is_accepted(watch.ringing) else State.LASTING
-                yield self._change(state, place, watch, watch.ringing)
+            if watch.ringing and watch.ringing.start <= watched.first:
+                yield self._change(State.ACCEPTED, place, watch, watch.ringing)
         past = [(one.end, place, one) for place, watch in enumerate(self.watches) for one in watch.alarms]
         if past := [(end, place, one) for end, place, one in past if end > one.start]:
             _, place, episode = max(past, key=lambda one: one[:2])
@@ -174,7 +173,9 @@ class _Alarm(NamedTuple):
     def _between(self, state: State, place: int, watch: "Watch", baseline: Bools, start: int, end: int) -> Finding:
         before, after, difference = watch.estimate(baseline, start, end)
         (least, width), skipped = self.span(place), len(self.watched.groups.names) - len(watch.usual)
+        latest_level = skipped + (end if state is State.RECOVERED else start)
         return self.blank(state, place)._replace(
+            after_graded_start=latest_level > first_graded_period(self.watched.rechecked),
             slice=_slice(self.watched, skipped + start),
             periods=end - start,
             baseline_periods=int(baseline.sum()),

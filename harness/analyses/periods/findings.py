@@ -25,8 +25,6 @@ class State(StrEnum):
     """An earlier alarm, after which the figure came back."""
     ACCEPTED = "accepted"
     """A judge's lasting change for the worse, past which the baseline was moved. Its figures start there."""
-    LASTING = "lasting"
-    """The same, but its figures still hold periods from before the change, though too few to ring the alarm."""
     UNEXPLAINED = "unexplained"
     """The judge's own figure has moved, and neither alarm says why."""
 
@@ -65,6 +63,8 @@ class Finding(NamedTuple):
     """Whether the config says which way is worse."""
     hidden: bool = False
     """Whether the judge's own figure has not moved with this change, which a second change could explain."""
+    after_graded_start: bool = False
+    """Whether the change, or the recovery from it, came after the first period on which judges are graded."""
     labels_a_period: int = 0
     """For a quiet judge alarm: the labels a period that would catch a large fall soon, or 0 if no more would help."""
 

@@ -24,7 +24,6 @@ from harness.stats.multiple_comparisons import bonferroni
 from harness.verdicts.by_item import Verdicts
 
 if TYPE_CHECKING:
-    from harness.stats.periods.episodes import Episode
     from harness.stats.periods.monitor import Monitor
     from harness.stats.periods.series import PeriodItems
 
@@ -68,21 +67,18 @@ def first_current_period(study: Study, pool: str) -> int:
 
 
 def first_graded_period(study: Study) -> int:
-    """The first period on which judges are measured: that of `baseline_from` if a judge has changed or may have, and
-    otherwise 0. It is the same for all judges, so that they are compared on the same items."""
+    """The first period on which judges are measured: that of `baseline_from`, or of a later recovery or improvement
+    that has lasted. It is the same for all judges, so that they are compared on the same items."""
     return _first_graded_period(study.population)
 
 
 @memoised
 def _first_graded_period(study: Study) -> int:
     groups = periods_of(study)
-    if groups is None or not (first := _first_of_baseline(study, groups)):
+    if groups is None or not (watched := watched_verdicts(study)):
         return 0
-    watched, labelled = watched_verdicts(study), study.corpus.rated & (groups.of_item >= first)
-    if not any((verdicts.scored & labelled).any() for verdicts in watched):
-        return 0
-    monitors = (monitoring(study, verdicts, pool).of_all_periods for verdicts in watched for pool in study.corpus.pools)
-    return 0 if all(monitor.judge_is_steady for monitor in monitors) else first
+    monitors = (monitoring(study, verdicts, pool).monitor for verdicts in watched for pool in study.corpus.pools)
+    return _first_of_baseline(study, groups) + max((monitor.judge_baseline for monitor in monitors), default=0)
 
 
 def in_graded_periods(study: Study) -> Bools:
@@ -157,12 +153,12 @@ class Monitoring:
     @property
     def judge_changed(self) -> bool:
         """Whether the judge is now worse than it was, so that the periods on which it is graded flatter it."""
-        lasting = (watch.ringing for watch in self.of_all_periods.judge if watch.ringing)
-        return any(watch.ringing for watch in self.monitor.judge) or not all(map(self.is_accepted, lasting))
+        return any(watch.ringing for watch in self.monitor.judge)
 
-    def is_accepted(self, change: "Episode") -> bool:
-        """Whether the judge's figures leave out all that came before this change, which is one of `of_all_periods`."""
-        return change.start <= first_graded_period(self.rechecked)
+    @property
+    def judge_lately_better(self) -> bool:
+        """Whether the judge has recovered or improved too lately for the graded periods to start there."""
+        return self.first + self.monitor.judge_steady_from > first_graded_period(self.rechecked)
 
     @property
     def _level(self) -> float:

@@ -104,11 +104,13 @@ def allowing_for_groups(study: "Study", selection: Selection, groups: Groups, le
         why = f"{why}, or were added after the draw" if without_labels else "were added after the labels were drawn"
     fact = f"{share + without_labels:.0%} of the items {why}"
     fix = "label a sheet from `harness label`, which draws for the groups that lack labels"
+    warning = f"About {fact}, so this describes the other items alone."
     return replace(
         selection,
+        groups=GroupSampling(groups.column, factor, unreached, lacks, warning),
         no_score=Withholding(Withheld.EVERYTHING, f"{fact}, and no label speaks for them", fix),
         of_earlier_items=True,
-        warnings=(*selection.warnings, f"About {fact}, so this describes the other items alone."),
+        warnings=(*selection.warnings, warning),
     )
 
 

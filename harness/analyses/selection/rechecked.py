@@ -103,10 +103,18 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
     stands_for, strata = np.ones(len(everyone)), list[UncheckedStratum]()
     left, spoken_for = np.ones(len(everyone), dtype=bool), np.zeros(len(everyone), dtype=bool)
     judged, covered = (verdicts[now.item, 1:] != MISSING).any(axis=1), 0
+    groups, too_early = groups_of(study), np.zeros(len(everyone), dtype=bool)
     # The latest re-check was drawn from all that the others left, so the others' labels stand for themselves.
     for number, (one, places) in reversed(list(enumerate(rechecks))):
-        scope = left & (study.corpus.ratings["rater"].iloc[now.row] == one.rater).to_numpy() if one.rater else left
+        of_rater = np.ones(len(everyone), dtype=bool)
+        if one.rater:
+            of_rater = (study.corpus.ratings["rater"].iloc[now.row] == one.rater).to_numpy()
+        scope = left & of_rater
         settled_before = np.isin(everyone, [place for earlier in answered[:number] for place in earlier])
+        if groups and groups.periods:
+            period = groups.of_item[now.item]
+            before = period < _first_period(period[places], period[of_rater & judged & ~settled_before], one.candidates)
+            scope, too_early = scope & ~before, too_early | before
         own = (scope & ~settled_before)[places]
         if not (_is_complete(one) or ratings.changed[places[own]].any()):
             continue
@@ -121,7 +129,6 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         spoken_for, left = spoken_for | scope, left & ~scope
     if not spoken_for.any():
         return selection
-    groups = groups_of(study)
     likeness: list[Numbers] = [verdicts, row_shares(first.corpus.by_pool[pool].counts)]
     likeness += [groups.of_item if groups else study.corpus.models[1], selection.draws.round]
     weight = _reweighted(selection.weight, ratings, stands_for, spoken_for & ~ratings.checked, likeness)
@@ -140,7 +147,8 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         outside=outside,
         left_out=_left_out(study, ratings, checked / covered) if outside and wrong.any() else frozenset(),
         first_label=first_label,
-        settled_share=float(covered / max(covered + outside, 1)),
+        covered=int(covered),
+        earlier=np.bincount(now.item, judged & too_early & ~spoken_for, len(weight)).astype(float),
     )
     return replace(
         selection,
@@ -148,6 +156,15 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         second_phase=second_phase,
         score_warnings=(*selection.score_warnings, _SCORE_WARNING),
     )
+
+
+def _first_period(drawn: Ints, available: Ints, candidates: int) -> int:
+    """The first period that a re-check was drawn from, given the periods of its rows and of the labels it could take.
+
+    A sheet records only how many labels it was drawn from. So this is the period of its earliest row, or an earlier one
+    if there are fewer labels than that from there on.
+    """
+    return int(min(drawn.min(), np.sort(available)[-candidates:].min(initial=drawn.min())))
 
 
 def _left_out(study: "Study", ratings: _Ratings, usual_share: float) -> frozenset[str]:

@@ -64,6 +64,8 @@ class GroupSampling(NamedTuple):
     """For each group, the share of its items for which its labels do not speak."""
     lacks: dict[int, str]
     """The groups whose labels give them no figure, each with the reason."""
+    warning: str = ""
+    """The one of the selection's `warnings` that tells of the items for which no label speaks, if any."""
 
 
 class UncheckedStratum(NamedTuple):
@@ -110,8 +112,15 @@ class SecondPhase(NamedTuple):
     """The groups or models whose labels were mostly outside the re-check. It is empty if no label was changed."""
     first_label: Ints
     """Each of the pool's ratings before any re-check."""
-    settled_share: float
-    """The share of the labels that were re-checked or could have been, whose errors the weights already allow for."""
+    covered: int
+    """How many labels were re-checked or could have been."""
+    earlier: Floats
+    """For each item, how many of its labels are `outside` because a re-check was drawn from later periods."""
+
+    @property
+    def settled_share(self) -> float:
+        """The share of the labels that are `covered`, whose errors the weights already allow for."""
+        return self.covered / max(self.covered + self.outside, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +151,8 @@ class Selection:
     """Whether each model keeps its own score despite `no_score`, because all the added items are of new models."""
     of_earlier_items: bool = False
     """Whether items were added after the draw, so that the figures describe only the earlier ones and pass no gate."""
+    gaps_are_ungraded: bool = False
+    """Whether the items for which no label speaks all come before the graded periods."""
     warnings: tuple[str, ...] = ()
     """Sentences that belong beside the figures of a judge."""
     score_warnings: tuple[str, ...] = ()

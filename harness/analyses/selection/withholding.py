@@ -22,7 +22,7 @@ _RECHECKED = (
 )
 _RECHECKED_UNEVENLY = (
     "a re-check corrected the labels of one side and left out most of the other's, which alone could make a "
-    "difference; re-check those too, with `harness label --recheck`"
+    "difference; re-check those too, with `harness label --recheck`, or run without the re-check sheet"
 )
 _SPLIT_BY_RECHECK = (
     "a re-check corrects one rater at a time, so the raters seem to split on items where they share an error; to see "
@@ -192,7 +192,7 @@ def _of_a_group(selection: Selection, part: Slice) -> bool:
     So do those of the current periods, which need no labels from any others.
     """
     if part == CURRENT:
-        return selection.of_earlier_items
+        return selection.of_earlier_items or selection.gaps_are_ungraded
     return selection.groups is not None and selection.groups.column in dict(part)
 
 

@@ -39,10 +39,13 @@ class UngradedCause(StrEnum):
     LEAKS = "items_in_prompt"
     CHANGED = "judge_changed"
     MAY_HAVE_CHANGED = "judge_may_have_changed"
+    IMPROVED = "judge_improved"
 
 
 OUT_OF_DATE = (UngradedCause.CHANGED, UngradedCause.MAY_HAVE_CHANGED)
-"""The causes for which a judge's figures over all periods may not describe it as it is now."""
+"""The causes for which a judge's figures over all periods may flatter it."""
+CHANGES = (*OUT_OF_DATE, UngradedCause.IMPROVED)
+"""The causes for which those figures may not describe it as it is now, in either direction."""
 
 
 class Ungraded(NamedTuple):
@@ -65,6 +68,9 @@ def grade_inputs(study: Study, verdicts: Verdicts, pool: str) -> GradeInputs | U
     if _outcome(inputs) is not Grade.POOR and any(one.monitor.judge_in_doubt for one in over_time):
         reason = "the latest periods show a move, and the labels cannot rule out that it has got much worse"
         return Ungraded(UngradedCause.MAY_HAVE_CHANGED, reason)
+    if _outcome(inputs) in (Grade.POOR, Grade.FAIR) and any(one.judge_lately_better for one in over_time):
+        reason = "it has only just recovered or improved, so its earlier periods understate it"
+        return Ungraded(UngradedCause.IMPROVED, reason)
     left_out = verdicts.left_out & study.labelled(pool, "per_rater")
     if not left_out.any():
         return inputs

@@ -134,11 +134,15 @@ class Watch:
         return self.alarms[-1].baseline | (periods >= self.alarms[-1].end) if self.alarms else periods >= 0
 
     @property
+    def new_levels(self) -> list[int]:
+        """The periods in which the figure came back after a change, or took a level that it still has."""
+        last = (one for one in (*self.alarms, *self.improvements) if one.end > one.start)
+        return [self._replayed[1], *(one.start if one.stopped == len(self.shifts) else one.end for one in last)]
+
+    @property
     def steady_from(self) -> int:
         """The first period since which the figure has kept its latest level."""
-        last = (one for one in (*self.alarms, *self.improvements) if one.end > one.start)
-        edges = (one.start if one.stopped == len(self.shifts) else one.end for one in last)
-        return max((self._replayed[1], *edges))
+        return max(self.new_levels)
 
     def steady_before(self, start: int) -> Bools:
         """The periods before `start` that are in no alarm's episode, and follow the last improvement before it."""
@@ -305,9 +309,20 @@ class Monitor:
         return not all(change.difference.low > -LARGE_FALL for change in changes)
 
     @property
-    def judge_is_steady(self) -> bool:
-        """Whether nothing points to a change in the judge, in either direction and in any period."""
-        return not (self.judge_in_doubt or any(watch.steady_from or watch.moved for watch in self.judge))
+    def judge_steady_from(self) -> int:
+        """The first period after the judge's last recovery or improvement, or 0 with none or while its alarm rings."""
+        return 0 if any(watch.ringing for watch in self.judge) else max(watch.steady_from for watch in self.judge)
+
+    @property
+    def judge_baseline(self) -> int:
+        """The first period after the last recovery or improvement that has lasted long enough to start a baseline.
+
+        An improvement tends to be found on lucky labels, so its time is counted from after the look that found it.
+        """
+        latest = len(self.judge[0].usual) - FEWEST_PERIODS
+        untested = (one.start - 1 for watch in self.judge if (one := watch.improved) and one.rang >= latest)
+        latest = min(latest, self.judge_steady_from, *untested)
+        return max((start for watch in self.judge for start in watch.new_levels if start <= latest), default=0)
 
     def own_figure_moved(self, start: int) -> bool:
         """Whether the judge's own figure since `start` differs from that before, by a single test at 5%."""

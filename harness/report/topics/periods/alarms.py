@@ -17,7 +17,7 @@ from harness.report.subsection import Subsection
 from harness.report.topics.periods.chart import GUIDE, timeline
 from harness.report.topics.periods.span import period_in_words
 from harness.report.topics.trust.choice import recommendation
-from harness.report.units import SIGNED_NUMBER, Unit
+from harness.report.units import NUMBER, PERCENT, SIGNED_NUMBER, Unit
 from harness.report.wording import count, joined, sentence
 from harness.stats.periods import LARGE_FALL
 
@@ -103,9 +103,6 @@ class _Alarms:
 
     def claims(self) -> Iterator[Claim]:
         quality, judge = self._claim(QUALITY_ALARM, QUALITY_CHANGE), self._claim(JUDGE_ALARM, JUDGE_CHANGE)
-        lasting = next((one for one in self.found if one.state is State.LASTING), None)
-        if lasting and judge.rows[0].defined:
-            judge = replace(judge, advice=self._advice(lasting))
         yield from (self._unexplained(one) for one in self.found if one.state is State.UNEXPLAINED)
         rows = (*quality.rows, *judge.rows)
         if quality.detail == judge.detail and not any(row.defined for row in rows):
@@ -217,8 +214,6 @@ class _Alarms:
             return f"An earlier alarm has stopped: {when}, {what}."
         if found.state is State.ACCEPTED:
             return f"The baseline was moved past a change that lasts: since {self._name(found.slice)}, {what}."
-        if found.state is State.LASTING:
-            return f"Against the periods before the baseline, a change lasts: since {self._name(found.slice)}, {what}."
         return f"Also, since {self._name(found.slice)}, {what}."
 
     def _could_have_missed(self, found: Finding) -> str:
@@ -239,14 +234,21 @@ class _Alarms:
             more = f"About {found.labels_a_period:,} labels a period would catch {fall}."
         if any(one.state is not State.QUIET for one in self.found):
             return joined(f"The alarm {missed}", more)
-        steady = "Its own figure is steady. A change in the judge would move that, unless one in quality hid it."
-        return joined(steady, f"The labels alone {missed}", more)
+        return joined(self._own_range(), f"The labels alone {missed}", more)
+
+    def _own_range(self) -> str:
+        """How far the judge's own figure has varied since the baseline. A change in the judge can hide within that."""
+        own = self.periods["judge_alone"][~self.periods["before_baseline"]].dropna()
+        unit = NUMBER if self.context.scale.kind == "ordinal" else PERCENT
+        if len(own) < 2 or unit(own.min()) == unit(own.max()):
+            return ""
+        return f"Its own figure has ranged from {unit(own.min())} to {unit(own.max())} between periods."
 
     def _advice(self, found: Finding) -> str:
         period = self._name(found.slice)
         value = str(found.slice[0][1])
         setting = value if value in period else "that period"
-        accept = f"To accept the change, set `baseline_from` to {setting}."
+        accept = f"To accept the change, set `baseline_from` to {setting}. Judges are then graded from there too."
         if found.state is State.CHANGED:
             # Where pairs name their models, a label says only which side won.
             if self.context.failure or (self.context.scale.paired and self.context.corpus.models[0]):

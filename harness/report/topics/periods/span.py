@@ -51,11 +51,29 @@ def graded_from(context: ReportContext) -> str:
     return period_in_words(periods, periods["slice"][periods["graded"]].iloc[0])
 
 
+def graded_periods_in_words(context: ReportContext) -> str:
+    """A sentence on which periods a judge's figures rest on and why, or "" if they rest on all."""
+    if not (first := graded_from(context)):
+        return ""
+    periods = context.index.table(PERIODS)
+    if (periods["graded"] | periods["before_baseline"]).all():
+        return f"This rests on the periods from the baseline, {first}, on."
+    who = "a judge" if len(context.real_judges) > 1 else "the judge"
+    return f"This rests on the periods from {first} on: a lasting change in {who} started a new baseline there."
+
+
+def may_have_improved(context: ReportContext, judge: Name) -> bool:
+    """Whether the labels point to an improvement in the judge within the graded periods, short of an alarm."""
+    found = findings(context.index.table(ALARMS, judge=judge, pool=context.pool))
+    moves = (one for one in found if one.alarm == JUDGE_CHANGE.name and one.state is State.MAYBE_BETTER)
+    return any(one.after_graded_start for one in moves)
+
+
 def judge_changed_in(context: ReportContext, judge: Name) -> str:
     """The period in which the judge last got worse, if it still is and the baseline comes before that. Otherwise ""."""
     periods = context.index.table(PERIODS, judge=judge, pool=context.pool).drop_duplicates("slice")
     found = findings(context.index.table(ALARMS, judge=judge, pool=context.pool))
-    worse = (one for one in found if one.state in (State.WORSE, State.LASTING))
+    worse = (one for one in found if one.state is State.WORSE)
     starts = {one.slice for one in worse if one.alarm == JUDGE_CHANGE.name}
     return next((period_in_words(periods, one) for one in reversed(list(periods["slice"])) if one in starts), "")
 

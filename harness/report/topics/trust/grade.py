@@ -15,14 +15,14 @@ from harness.analyses.trust.baselines import BASELINE_SKILL, LONGER, MODEL
 from harness.analyses.trust.chance import CONSTANT_AGREEMENT
 from harness.analyses.trust.expected import EXPECTED
 from harness.analyses.trust.grades import FAIR_RECALL, FAIR_SKILL, GOOD_RECALL, MOST_SWAYED, Grade, Limit, good_skill
-from harness.analyses.trust.grading import OUT_OF_DATE, UngradedCause
+from harness.analyses.trust.grading import CHANGES, UngradedCause
 from harness.analyses.trust.skill import ADJUSTED_SKILL
 from harness.analyses.trust.standing import STANDING, GradeDetails
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.gauge import correlation_gauge
 from harness.report.rechecks import recheck_in_words
-from harness.report.topics.periods.span import graded_from
+from harness.report.topics.periods.span import graded_periods_in_words
 from harness.report.topics.trust.coverage import qualified_grade
 from harness.report.topics.trust.ranking import (
     Candidate,
@@ -98,9 +98,9 @@ def grade_claim(context: ReportContext, candidate: Candidate) -> Claim:
     detail = joined(
         sentence(standing.note) if grounds.grade is None and not withheld.problem else "",
         sentence(withheld.problem) if grounds.lack is UngradedCause.NONRANDOM_LABELS else "",
-        "" if grounds.lack in OUT_OF_DATE else rates_in_words(context, candidate),
+        "" if grounds.lack in CHANGES else rates_in_words(context, candidate),
         _relative_bar(context, candidate, grounds),
-        "" if grounds.lack in OUT_OF_DATE else recheck_in_words(context, *candidate),
+        "" if grounds.lack in CHANGES else recheck_in_words(context, *candidate),
         _skill_in_words(context, candidate, expected) if quoted else _bar_without_skill(context, candidate, grounds),
         "Its verdict never varies." if context.only_label(*candidate) else "",
         _near_baseline(context, candidate, grounds) if quoted else "",
@@ -145,8 +145,8 @@ def _how_labels_were_chosen(context: ReportContext, candidate: Candidate, ground
         key = {**candidate.key, "pool": context.pool, "subject": context.failure, "rule": "per_rater"}
         if precision := context.index.one(PRECISION, **key, variant="cut" if context.scale.graded else ""):
             yield f"Its precision does hold: {PERCENT.figure(precision, 'of its flags are failures')}."
-    if grounds.lack not in OUT_OF_DATE and (first := graded_from(context)):
-        yield f"This rests on the periods from the baseline, {first}, on."
+    if grounds.lack not in (*CHANGES, UngradedCause.NONRANDOM_LABELS):
+        yield graded_periods_in_words(context)
     yield from context.selection.warnings
     if (primary := results.manifest.settings.primary.pool_among(context.pools)) != context.pool:
         yield f"It is not graded against the {primary} pool, whose items were picked for being hard."

@@ -8,7 +8,7 @@ from harness.report.context import ReportContext
 from harness.report.links import ALL_MISSES, Link, items_link
 from harness.report.lost_verdicts import lost_verdicts_advice, unusable_link
 from harness.report.misses import HEADING, list_name, misses_of, shows_misses
-from harness.report.topics.periods.span import judge_changed_in
+from harness.report.topics.periods.span import graded_from, judge_changed_in, may_have_improved
 from harness.report.topics.trust.ranking import Candidate, grounds_of, name_of, skill_row
 from harness.report.topics.trust.rates import LabelRecall, false_flags, rates
 from harness.report.wording import count
@@ -35,6 +35,9 @@ _WITHOUT_A_GRADE = {
         "those verdicts."
     ),
     UngradedCause.MAY_HAVE_CHANGED: "Label more items of the latest periods, to grade {judge}.",
+    UngradedCause.IMPROVED: (
+        "Leave {judge} as it is, and label the next periods: it is graded anew within 3 periods, if the change lasts."
+    ),
     UngradedCause.PRECISION: "Label more items to grade {judge}: four times as many would halve the interval.",
 }
 
@@ -116,8 +119,12 @@ def _remedy(context: ReportContext, candidate: Candidate) -> str:
     if grounds.lack is UngradedCause.CHANGED:
         period = judge_changed_in(context, candidate.judge) or "the period in which it changed"
         return f"To grade {{judge}} as it is now, set `baseline_from` to {period}, and label items from there on."
+    if grounds.lack in (UngradedCause.ITEMS, UngradedCause.LABELS) and (first := graded_from(context)):
+        return f"{_WITHOUT_A_GRADE[grounds.lack]} `harness label --out FILE` draws them from {first} on."
     if grounds.grade is None:
         return _WITHOUT_A_GRADE[grounds.lack]
+    if may_have_improved(context, candidate.judge):
+        return "Label the next periods before you change {judge}: it may have improved already."
     if runs_backward(context, candidate):
         return "Check whether the labels of {judge} are reversed."
     if grounds.limit is Limit.ORDER:
