@@ -34,18 +34,27 @@ def questions(
     unchecked: Sequence[str],
     changes_of_setup: Sequence[str],
     gate_failed: bool,
+    alarms: Sequence[str],
+    items_left_out: Sequence[str],
 ) -> list[Question]:
     """Return the questions of a comparison's first screen, with their answers.
 
     `unchecked` has sentences on what was not compared, and `changes_of_setup` on the judges or criteria that are new.
+    `alarms` has them on the alarms that ring only in B, and `items_left_out` on B's items that were not compared.
     """
     losses = _shown(worse, _MOST_WORSE)
+    if alarms:
+        losses.append(Answer(_fact("An alarm rings in B that did not ring in A.", joined(*alarms)), parts[0].anchor))
+    if items_left_out:
+        claim = _fact("Some of B's items were not compared.", joined(*items_left_out), Outcome.CANNOT_TELL)
+        losses.append(Answer(claim, parts[0].anchor))
+    new_in_b = bool(changes_of_setup or items_left_out)
     if unchecked:
         headline = "More may have got worse" if worse else "Something may have got worse"
         claim = _fact(f"{headline}, since the comparison is incomplete.", joined(*unchecked), Outcome.CANNOT_TELL)
         losses.append(Answer(claim, parts[0].anchor))
     if not worse and _tested(parts):
-        losses.append(_no_loss(parts, partial=bool(unchecked or changes_of_setup)))
+        losses.append(_no_loss(parts, partial=bool(unchecked or alarms) or new_in_b))
     others = [
         *_grades(parts),
         *_verdicts_changed(parts),
@@ -53,11 +62,14 @@ def questions(
     ]
     if changes_of_setup:
         others.append(Answer(_fact("The runs are set up differently.", joined(*changes_of_setup)), parts[0].anchor))
+    step = _next_step(parts, worse, better, bool(unchecked), new_in_b, gate_failed)
+    if alarms:
+        step = joined(step if worse else "", "Read in B's own report why its alarm rings, before you rely on B.")
     return [
         Question(WORSE, losses),
         Question(BETTER, _shown(better, _MOST_BETTER) or [_no_gain(parts)]),
         Question(ELSE, others or [Answer(_fact("Nothing."), parts[0].anchor)]),
-        Question(NEXT, step=_next_step(parts, worse, better, bool(unchecked), bool(changes_of_setup), gate_failed)),
+        Question(NEXT, step=step),
     ]
 
 

@@ -8,10 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from harness.analyses.study import Study
+from harness.comparison.alarms import new_alarms
 from harness.comparison.findings import Findings, find
 from harness.comparison.grades import grade_changes
 from harness.comparison.measure import Compared, measure
 from harness.comparison.page import comparison_html
+from harness.comparison.pairing import items_left_out
 from harness.comparison.runs import read_run
 from harness.comparison.summary import comparison_markdown
 from harness.errors import InputError
@@ -39,8 +41,9 @@ class Differences:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """The warnings, and the sentences on what was not compared, which the first screen has among its answers."""
-        return (*self.findings.unchecked, *self.findings.changes_of_setup, *self.findings.warnings)
+        """The warnings, and the first screen's sentences on new alarms and on what was not compared."""
+        found = self.findings
+        return (*found.alarms, *found.unchecked, *found.items_left_out, *found.changes_of_setup, *found.warnings)
 
     @property
     def status(self) -> int:
@@ -58,7 +61,12 @@ def compare_runs(a: Path, b: Path, fail_if_worse: bool = False) -> Differences:
             measured = measure(earlier[old], later[name])
             if earlier[old].manifest.final or later[name].manifest.final:
                 measured = replace(measured, results=figures_only(measured.results))
-            parts[name] = replace(measured, grades=grade_changes(earlier[old], later[name]))
+            parts[name] = replace(
+                measured,
+                grades=grade_changes(earlier[old], later[name]),
+                alarms=new_alarms(earlier[old], later[name]),
+                items_left_out=items_left_out(earlier[old], later[name]),
+            )
         except InputError as error:
             faults[name] = error
     if not parts:

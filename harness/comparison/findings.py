@@ -40,6 +40,9 @@ class Findings:
     changes_of_setup: list[str]
     gates: Sequence[GateOutcome]
     redacted: bool
+    alarms: list[str]
+    """Sentences on the alarms that ring in B and did not in A."""
+    items_left_out: list[str]
 
     @property
     def names_with_backticks(self) -> list[str]:
@@ -102,11 +105,15 @@ def find(
     unchecked = [*criteria_left_out, *_of_each({name: one.unchecked for name, one in compared.items()})]
     setup = [*criteria_added, *_of_each({name: one.changes_of_setup for name, one in compared.items()})]
     warnings = across_criteria({name: [text for text, _ in one.results.caveats] for name, one in compared.items()})
-    asked = questions(parts, worse, better, unchecked, setup, not all(gate.passed for gate in gates))
+    alarms = _of_each({name: one.alarms for name, one in compared.items()})
+    left_out = _of_each({name: one.items_left_out for name, one in compared.items()})
+    asked = questions(parts, worse, better, unchecked, setup, not all(gate.passed for gate in gates), alarms, left_out)
     if fail_if_worse:
-        gates = [*gates, _nothing_worse(parts, worse, bool(unchecked))]
+        gates = [*gates, _nothing_worse(parts, worse, bool(unchecked), bool(alarms))]
     warnings_shown = [*gate_warnings(gates), *warnings]
-    return Findings(runs, names, asked, worse, better, parts, warnings_shown, unchecked, setup, gates, redacted)
+    return Findings(
+        runs, names, asked, worse, better, parts, warnings_shown, unchecked, setup, gates, redacted, alarms, left_out
+    )
 
 
 def _run_names(runs: tuple[Path, Path]) -> tuple[str, ...]:
@@ -137,12 +144,16 @@ def _by_harm(part: CriterionComparison, worse: Sequence[Change]) -> pd.DataFrame
     return items.iloc[np.lexsort((np.where(is_fixed, 0, rank), is_fixed))].reset_index(drop=True)
 
 
-def _nothing_worse(parts: Sequence[CriterionComparison], worse: Sequence[Change], incomplete: bool) -> GateOutcome:
+def _nothing_worse(
+    parts: Sequence[CriterionComparison], worse: Sequence[Change], incomplete: bool, alarm: bool
+) -> GateOutcome:
     """Return the outcome of `--fail-if-worse`, in the form of a gate."""
     searched = sum(line.worse is not None for part in parts for line in part.lines)
     failures = []
     if worse:
         failures.append(f"{count(len(worse), 'figure')} got worse, and --fail-if-worse allows none.")
+    if alarm:
+        failures.append("An alarm rings in B that did not ring in A, and --fail-if-worse allows none.")
     if incomplete:
         failures.append("The comparison is incomplete, so it cannot show that nothing got worse.")
     return GateOutcome("nothing may be shown to be worse", searched, tuple(failures))

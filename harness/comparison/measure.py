@@ -58,6 +58,10 @@ class Compared:
     label_words: dict[str, str]
     """For the failure and its opposite, the labels that each stands for."""
     grades: Sequence[GradeChange] = ()
+    alarms: Sequence[str] = ()
+    """A sentence for each alarm that rings in B and did not in A."""
+    items_left_out: Sequence[str] = ()
+    """Sentences on the items of B that were not compared."""
 
     @cached_property
     def figures(self) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 from harness.analyses.study import Study
 from harness.corpus.scale import Scale
 from harness.errors import InputError
+from harness.report.wording import count
 from harness.stats.arrays import MISSING, Bools
 from harness.verdicts.by_item import Verdicts, gather
 from harness.verdicts.leaks import on_one_scale
@@ -95,6 +96,16 @@ def in_both_samples(a: Study, b: Study) -> Bools:
     """Return a mask, over B's items, of those that both runs drew for their judges."""
     drawn: Bools = np.append(a.sample.drawn, False)[a.corpus.positions(b.corpus.items["item"])] & b.sample.drawn
     return drawn
+
+
+def items_left_out(a: Study, b: Study) -> list[str]:
+    """Sentences on how many of B's items were not compared: the rated ones, and the unrated ones that are new."""
+    sentences, whole = [], b.population.corpus
+    if rated := int((b.sample.drawn & ~in_both_samples(a, b)).sum()):
+        sentences.append(f"A's sample lacks {rated:,} of the {b.sample.drawn.sum():,} rated items that B judged.")
+    if unrated := int(((a.population.corpus.positions(whole.items["item"]) == MISSING) & ~whole.rated).sum()):
+        sentences.append(f"B has {count(unrated, 'unrated item')} that A lacks.")
+    return sentences
 
 
 def matched_judges(a: Study, b: Study) -> dict[str, str]:

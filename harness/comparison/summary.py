@@ -47,6 +47,8 @@ def print_comparison(console: Console, findings: Findings) -> None:
     width = min(console.width, MAX_WIDTH)
     console.print(terminal_text(f"A: {a}\nB: {b}\n"))
     console.print(question_grid(findings.questions), width=width)
+    if findings.items_left_out:
+        console.print(terminal_text("\nThese figures are only of the items that both runs share."), width=width)
     for part in findings.parts:
         console.print()
         if part.criterion:
