@@ -1,11 +1,12 @@
 """How often the threshold for automatic decisions breaks its limit, and how much it automates.
 
-Usage: .venv/bin/python benchmarks/automatic.py escalation|worlds|scores|groups [RUNS]
+Usage: .venv/bin/python benchmarks/automatic.py escalation|worlds|scores|groups|slices [RUNS]
 
 escalation   resamples the clusters of three real judges' verdicts; needs the data folder (see CONTRIBUTING.md)
 worlds       simulated populations, with clusters, unequal inclusion probabilities and tied confidences
 scores       a judge's own scores, through the whole analysis, since their cut is fitted to labels too
 groups       equal groups with error rates of their own, of which those that look too high go to people
+slices       four topics, through the whole analysis; one on which the judge is found to fail goes to people
 
 A run is broken if the error rate at its threshold, on the whole population, exceeds the limit. The target is at most
 5%. The baseline is plain learn-then-test: the same candidates, three starts at 0.05 / 3 each, and Clopper and
@@ -26,11 +27,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from harness.analyses.review import automatic
 from harness.analyses.review.by_group import errors_by_group
 from harness.corpus.groups import Groups
 from harness.stats.arrays import Floats, Ints
 from harness.stats.risk_control import SIGNIFICANCE_LEVEL, Labelled, assess_thresholds, error_bound
 from tests.support import automation, production
+from tests.support.studies import Found
 
 ESCALATION = [
     ("gpt-4-turbo", 0.15),
@@ -40,6 +43,17 @@ ESCALATION = [
     ("mistral-7b-instruct", 0.2),
 ]
 GROUP_ERRORS = ([0.07] * 3, [0.07] * 10, [0.04, 0.04, 0.18], [0.04] * 9 + [0.25], [0.12] * 3, [0.12] * 10)
+SLICE_WORLDS = {
+    "none weak, well under": ((0.3, 0.88, 0.04), (0.3, 0.88, 0.04), 0.6),
+    "none weak, just over": ((0.3, 0.79, 0.06), (0.3, 0.79, 0.06), 0),
+    "none weak, crossing the limit": ((0.3, 0.72, 0.08), (0.3, 0.72, 0.08), 0.6),
+    "one weak, the rest well under": ((0.3, 0.2, 0.04), (0.3, 0.88, 0.04), 0.6),
+    "one weak, the rest just over": ((0.3, 0.2, 0.06), (0.3, 0.79, 0.06), 0),
+    "one barely found, the rest just over": ((0.2, 0.4, 0), (0.3, 0.79, 0.06), 0),
+    "one weak with few errors, the rest over": ((0.07, 0.1, 0), (0.3, 0.99, 0.146), 0),
+}
+"""The first topic's and the others' share of failures, recall and false alarm rate; and how far the errors rise above
+their mean at the lowest confidence."""
 LIMIT = 0.1
 CLUSTERS = 200_000
 SAMPLES_AS_TABLES = 5
@@ -209,10 +223,37 @@ def groups(runs: int) -> None:
         print(f"{name:<44}{broken / runs:>12.1%}" + "".join(f"{share:>12}" for share in shares))
 
 
+def slices(runs: int) -> None:
+    """Each run has 800 labels. The true error rate of its rule follows from the world's rates."""
+    generator = np.random.default_rng(0)
+    for name, (first, others, slope) in SLICE_WORLDS.items():
+        rates = np.array([first, others, others, others])
+        failures, recall, false_alarms = rates.T
+        mean_error, rows = failures * (1 - recall) + (1 - failures) * false_alarms, []
+        for _ in range(runs):
+            topic, confidence = generator.integers(4, size=800), generator.random(800).round(3)
+            failed = generator.random(800) < failures[topic]
+            chance = np.where(failed, 1 - recall[topic], false_alarms[topic]) * (1 + slope * (1 - 2 * confidence))
+            study = automation.by_topic(topic, failed, failed ^ (generator.random(800) < chance), confidence, LIMIT)
+            found = Found(study, automatic)
+            sent = found.figures.query("variant == 'weak_slice'")["slice"].tolist()
+            kept = np.array([f"topic={one}" not in sent for one in range(4)])
+            threshold, bound = found("auto_threshold")["estimate"], found("auto_error")["high"]
+            error = share = 0
+            if np.isfinite(threshold):
+                error, share = mean_error[kept].mean() * (1 - slope * threshold), kept.mean() * (1 - threshold)
+            rows.append((error > LIMIT, error > bound, share, not kept[0], not kept[1:].all()))
+        print(f"{name:<44}" + "".join(f"{value:>12.1%}" for value in np.mean(rows, axis=0)), flush=True)
+
+
 if __name__ == "__main__":
-    study = {"escalation": escalation, "worlds": worlds, "scores": scores, "groups": groups}[sys.argv[1]]
+    study = {"escalation": escalation, "worlds": worlds, "scores": scores, "groups": groups, "slices": slices}[
+        sys.argv[1]
+    ]
     titles: tuple[str, ...] = ("broken", "over bound", "share", "base broken", "base share")
     if study is groups:
         titles = ("broken", "sound sent", "others sent")
+    if study is slices:
+        titles = ("broken", "over bound", "share", "first sent", "others sent")
     print(" " * 44 + "".join(f"{title:>12}" for title in titles))
     study(int(sys.argv[2]) if len(sys.argv) > 2 else 1000)

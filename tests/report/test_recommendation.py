@@ -1,11 +1,19 @@
 """Which judge the first screen says to ship."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from harness.analyses.claim_rules import BEST
+from harness.analyses.periods.alarms import ALARMS
+from harness.analyses.periods.findings import Finding, State
 from harness.analyses.trust.grades import Grade
+from harness.report.context import ReportContext
 from harness.report.redaction import redact
+from harness.report.topics.trust.choice import recommendation
+from tests.support.automation import claims
 from tests.support.reports import report_on_criteria
 from tests.support.studies import figure, verdict_rows
 from tests.support.trusted import confused, rated, slipped
@@ -153,6 +161,72 @@ def test_a_recommendation_names_the_slice_where_its_judge_fails_and_a_users_own_
     assert screen(redact([results])[0][0]).findings[0].headline.endswith(f"But {reservation}")
     summary = across(tone=audit(TRUTH, a=TRUTH, b=wrong_on(16)), safety=results)
     assert summary.findings[0].headline.endswith(f"But on safety, {reservation}")
+
+
+REFUND = np.arange(600) >= 540
+BLIND = TRUTH * ~REFUND
+"""It misses every failure among the refunds, and is right on all else."""
+
+
+def by_topic(costs=(), **judges):
+    corpus, *rows = rated(TRUTH, **judges)
+    return live(with_columns(corpus, topic=np.where(REFUND, "refund", "billing")), *rows, costs=costs, **FAILURE)
+
+
+def slips(every):
+    """Misses one failure in every so many, over all topics."""
+    return TRUTH * (np.arange(600) // 2 % every > 0)
+
+
+def test_a_judge_that_fails_on_a_slice_is_no_equal_even_if_it_leads_and_costs_less():
+    results = by_topic([("a", 0.001), ("b", 1)], a=BLIND, b=slips(9))
+    assert grounds(results, "a")["rank"] == 1
+    summary = screen(results)
+    assert summary.findings[0].headline == (
+        "Use b: over all items it cannot be told from a, but a fails within “topic: refund”."
+    )
+    assert claim_of(summary, "grade").judge == "b"
+    assert across(tone=audit(TRUTH, a=slips(9), b=slips(9)), safety=results).findings[0].headline == (
+        "Use b: over all items it cannot be told from a. But on safety, do not rely on a within “topic: refund”, where "
+        "b shows no such weakness."
+    )
+
+
+def test_equals_are_named_without_the_one_that_fails_on_a_slice():
+    headline = screen(by_topic(a=BLIND, b=slips(9), c=np.roll(slips(9), 2))).findings[0].headline
+    assert headline.startswith("Use b, or whichever costs less: b and c ")
+    assert headline.endswith("Over all items a may do as well, but a fails within “topic: refund”.")
+
+
+def test_equals_that_fail_on_the_same_slice_each_carry_the_reservation():
+    assert (
+        screen(by_topic(a=BLIND, b=BLIND))
+        .findings[0]
+        .headline.endswith("But do not rely on a within “topic: refund”; and do not rely on b within “topic: refund”.")
+    )
+
+
+def test_a_judge_that_may_have_got_worse_is_offered_only_with_that_clause():
+    corpus, *rows = rated(TRUTH, a=wrong_on(42), b=wrong_on(40, 3))
+    sure = [one.assign(confidence=(one.index % 3).astype(str)) for one in rows]
+    results = results_of(corpus, *sure, primary={"failure": "fail", "max_error": 0.2})
+    doubt = Finding("b", "json", results.graded_pool, "judge_change", State.MAYBE_WORSE, "fail", "its recall")
+    tables = results.typed_tables | {ALARMS: pd.DataFrame([doubt], dtype=object)}
+    context = ReportContext(replace(results, typed_tables=tables))
+    clause = "But the labels of the latest periods suggest that b has got worse."
+    assert recommendation(context).claim.headline.endswith(clause)
+    assert [claim.headline.endswith(clause) for claim in claims(context.results)] == [False, True]
+
+
+def test_with_criteria_a_grade_that_holds_only_in_part_keeps_its_own_sentence(monkeypatch):
+    def compared(context, judge):
+        return "the models" if context.results.manifest.criterion == "tone" else ""
+
+    criteria = {"safety": audit(TRUTH, j=wrong_on(20)), "tone": audit(TRUTH, j=wrong_on(60))}
+    monkeypatch.setattr("harness.report.topics.trust.coverage._wrongly_compared", compared)
+    safety, tone = (claim for claim in across(**criteria).findings if claim.kind.name == "grade")
+    assert "tone" not in safety.text
+    assert tone.headline.startswith("tone: j is good over all items, but it misjudges how the models differ")
 
 
 def test_a_prompt_that_was_not_probed_shares_the_weakness_of_the_one_that_was():

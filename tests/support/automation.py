@@ -8,6 +8,9 @@ from harness.analyses.review import automatic
 from harness.report.context import ReportContext
 from harness.report.topics import automatic as topic
 from tests.support import production
+from tests.support.studies import study_of
+from tests.support.trusted import rated
+from tests.support.verdict_cases import with_columns
 
 
 def traffic(size=2000, seed=0, cut=-0.6, noise=0.6):
@@ -39,6 +42,13 @@ def decided(folder, table, labels=400, judges=None, kind="nominal", max_error=0.
     primary = {"max_error": max_error, "failure": failure}
     settings = {"judges": judges or [recorded(table, "confidence")], "primary": primary, **more}
     return production.analysed(folder, kind, items, ratings if len(ratings) else None, analyses=[automatic], **settings)
+
+
+def by_topic(topics, failed, flagged, confidence, max_error):
+    """A study in memory, in which every item is rated and has a `topic`."""
+    corpus, rows = rated(failed.astype(int), j=flagged.astype(int))
+    rows = rows.query("order == 'ab'").assign(confidence=confidence.astype(str))
+    return study_of(with_columns(corpus, topic=topics), rows, primary={"failure": "fail", "max_error": max_error})
 
 
 def claims(results):

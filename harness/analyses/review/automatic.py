@@ -16,7 +16,8 @@ AUTO_ERROR = Metric("auto_error", "share", better="lower").means(
     "The share of the automatic decisions that differ from people's labels. `high` is its upper bound. The variant "
     "`constant` is the error rate of giving every item the same verdict. `all_items` is that of accepting every "
     "verdict, for a judge with no useful confidence. `over_limit` marks a group that probably errs too often, whose "
-    "items all go to a person."
+    "items all go to a person. So do those of a `weak_slice`, on which the judge fails; its row has the error rate of "
+    "all the verdicts there."
 )
 AUTO_MISSED = Metric("auto_missed", "share", better="lower").means(
     "Of the items to which people gave this label, the share that automatically get another. For the failure, these "
@@ -26,7 +27,7 @@ AUTO_CURVE = TableKind("auto_curve", "The error rate among the verdicts with at 
 ROUTES = TableKind("routes", "Whether each unrated item is decided automatically or goes to a person.")
 BEST_OF_JUDGES = "best_of_judges"
 """The variant for the stricter threshold that holds for all of a run's judges at once."""
-CONSTANT, OVER_LIMIT, ALL_ITEMS = "constant", "over_limit", "all_items"
+CONSTANT, OVER_LIMIT, ALL_ITEMS, WEAK_SLICE = "constant", "over_limit", "all_items", "weak_slice"
 """Variants of `AUTO_ERROR`."""
 
 

@@ -1,13 +1,16 @@
-"""The groups and periods to which a threshold does not apply. Its bound is for all the items together."""
+"""The groups, periods and slices to which a threshold does not apply. Its bound is for all the items together."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.analyses.figure import Measured
+from harness.analyses.keys import Slice
 from harness.analyses.selection.by_group import groups_of
 from harness.analyses.selection.selection import SURELY_DRAWN
+from harness.analyses.slices.attributes import items_in
 from harness.analyses.study import Study
+from harness.analyses.trust.slices import slices_failed
 from harness.corpus.groups import Groups
 from harness.memo import memoised
 from harness.stats.arrays import MISSING, Bools, Ints
@@ -36,6 +39,27 @@ def in_labelled_groups(study: Study, pool: str) -> Bools:
     missed[0] = False  # These items name no model.
     covered: Bools = ~missed[models - MISSING].any(axis=1)
     return covered
+
+
+class WeakSlice(NamedTuple):
+    """A slice on which the judge fails. Its items go to people, however sure the judge is."""
+
+    part: Slice
+    items: Bools
+    is_period: bool
+    """New items may resemble any period and belong to none, so a period's labels still test the threshold."""
+
+
+def weak_slices_of(study: Study, judge: str) -> tuple[WeakSlice, ...]:
+    """The slices on which the judge fails, in a `study` of all the items."""
+    if (verdicts := study.rated.primary.get(judge)) is None:
+        return ()
+    groups = groups_of(study)
+    periods = groups.column if groups and groups.periods else None
+    return tuple(
+        WeakSlice(part, items_in(study.rated, part), periods in dict(part))
+        for part in slices_failed(study.rated, verdicts)
+    )
 
 
 class GroupErrors(NamedTuple):

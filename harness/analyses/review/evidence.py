@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.analyses.figure import Undefined
 from harness.analyses.periods.monitoring import in_graded_periods, monitorings_of
-from harness.analyses.review.by_group import in_labelled_groups
+from harness.analyses.review.by_group import WeakSlice, in_labelled_groups, weak_slices_of
 from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
 from harness.analyses.review.decisions import decisions_of
 from harness.analyses.review.score_rules import cuts_fitted_to, decided_by
@@ -40,7 +40,8 @@ class Evidence:
 
     confidence: Confidence
     tested: Labelled
-    """Only the items on which thresholds are tested. Those whose label or verdict is not known count as errors."""
+    """Only the items on which thresholds are tested. Those whose label or verdict is not known count as errors.
+    Those of a weak slice have no confidence, so that thresholds are tested on the items that they will decide."""
     group: Ints
     """For each of the `tested` items, its group of `by`, or `MISSING`."""
     labels: Floats
@@ -53,6 +54,7 @@ class Evidence:
     """Whether the item is of a group that has labels."""
     graded: Bools
     """Whether the item is of the periods on which judges are measured. Earlier verdicts came from another judge."""
+    weak_slices: tuple[WeakSlice, ...]
     contrary: float
     """For a judge that gives scores, the highest confidence at which two cuts decide an item differently: that fitted
     to the labels set aside, and that fitted to all. A threshold must lie above it. For other judges it is −∞.
@@ -113,8 +115,14 @@ def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefin
     group = np.full(len(tested.error), MISSING)
     if groups := groups_of(study):
         group[: np.count_nonzero(testing)] = groups.of_item[testing > 0]
+    weak = weak_slices_of(study, verdicts.judge)
+    for one in weak:
+        if not one.is_period:
+            tested.confidence[np.flatnonzero(one.items[testing > 0])] = np.nan
+    if any(one.is_period for one in weak):
+        notes.append("the labels of a period in which it fails still count, since new items may resemble it")
     return Evidence(
-        confidence, tested, group, labels, weight, stands_for, covered, graded, contrary, (*notes, *assumed)
+        confidence, tested, group, labels, weight, stands_for, covered, graded, weak, contrary, (*notes, *assumed)
     )
 
 

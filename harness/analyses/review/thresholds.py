@@ -21,6 +21,7 @@ from harness.analyses.review.automatic import (
     CONSTANT,
     OVER_LIMIT,
     ROUTES,
+    WEAK_SLICE,
 )
 from harness.analyses.review.by_group import GroupErrors, errors_by_group
 from harness.analyses.review.decisions import decisions_of
@@ -137,6 +138,11 @@ class _Search:
         return np.isin(groups.of_item, [one.group for one in self.over_limit])
 
     @cached_property
+    def in_weak_slice(self) -> Bools:
+        nowhere = np.zeros(len(self.study.corpus), dtype=bool)
+        return np.asarray(np.any([nowhere, *(one.items for one in self.evidence.weak_slices)], axis=0))
+
+    @cached_property
     def on_all_items(self) -> Measured | None:
         """The error rate of accepting every verdict, if the judge has no useful confidence. It ends at its bound."""
         tested = self.evidence.tested
@@ -149,7 +155,7 @@ class _Search:
         )
 
     def taken(self, candidate: ThresholdTest) -> Bools:
-        applies = self.evidence.covered & self.evidence.graded & ~self.excepted
+        applies = self.evidence.covered & self.evidence.graded & ~self.excepted & ~self.in_weak_slice
         return (self.evidence.confidence.values >= candidate.threshold) & applies
 
     def error(self, candidate: ThresholdTest) -> Measured:
@@ -166,6 +172,8 @@ class _Search:
 
     def figures(self, key: dict[str, Any]) -> Iterator[Figure]:
         chosen, evidence = self.chosen, self.evidence
+        if "variant" not in key:
+            yield from self._weak_slices(key)
         if chosen is None:
             yield from _no_threshold(
                 self.study, ". ".join((self._why_none(), *map(str.capitalize, evidence.notes))), key
@@ -175,6 +183,9 @@ class _Search:
                 yield Figure(AUTO_ERROR, self._constant_error(), variant=CONSTANT, **key)
             return
         rule = evidence.confidence.rule(chosen.threshold)
+        if evidence.weak_slices:
+            # A slice's value may be private, and a note is shared as it stands, so the slices have rows of their own.
+            rule += ", except in the slices where it fails"
         yield Figure(AUTO_SHARE, self._mean(1.0 * self.taken(chosen), evidence.stands_for), **key)
         yield Figure(AUTO_THRESHOLD, Measured(chosen.threshold), note=rule, **key)
         yield Figure(AUTO_ERROR, self.error(chosen), note="; ".join((*evidence.notes, *self._limits())), **key)
@@ -194,6 +205,7 @@ class _Search:
             "it comes before the baseline": ~self.evidence.graded,
             "its group has no labels": ~self.evidence.covered,
             "its group errs too often": self.excepted,
+            "the judge fails on its slice": self.in_weak_slice,
         }
         return routes_by_threshold(
             self.study, self.verdicts, self.evidence.confidence, self.chosen.threshold, exceptions
@@ -214,6 +226,15 @@ class _Search:
         rows = np.flatnonzero(weights)
         sample = values[rows], weights[rows], self.study.corpus.clusters[rows]
         return Measured(weighted_rate(*sample).estimate, len(rows), Interval(*rate_interval(*sample)))
+
+    def _weak_slices(self, key: dict[str, Any]) -> Iterator[Figure]:
+        evidence = self.evidence
+        decision = evidence.confidence.decision
+        error = 1 - evidence.labels[np.arange(len(decision)), decision] * (decision != MISSING)
+        for one in evidence.weak_slices:
+            weights = evidence.weight * one.items
+            found = self._mean(error, weights) if weights.any() else Undefined("this pool labelled none of its items")
+            yield Figure(AUTO_ERROR, found, slice=one.part, variant=WEAK_SLICE, **key)
 
     def _missed(self, chosen: ThresholdTest, key: dict[str, Any]) -> Iterator[Figure]:
         """For the failure, or else for each label, the share of its items that automatically get another."""
@@ -274,13 +295,17 @@ class _Search:
                 "for a threshold"
             )
         starts = [one for one in self.candidates if one.starting_level]
+        if not starts and self.evidence.weak_slices:
+            return "outside the slices where it fails, too few labelled items are left to test a threshold"
         if not starts:
             return "too few of the labelled items have a confidence; record one with every verdict"
         if any(one.safe for one in self.candidates):
             return f"the {labels:,} labels do not settle where to cut its scores; label more items"
         best = min(starts, key=lambda one: (growth_needed(one, self.max_error), one.error.estimate))
-        share = np.average(self.evidence.confidence.values >= best.threshold, weights=self.evidence.stands_for)
-        seen = f"on the surest {share:.0%} of the items it errs on {best.error.estimate:.1%}"
+        surest = (self.evidence.confidence.values >= best.threshold) & ~self.in_weak_slice
+        share = np.average(surest, weights=self.evidence.stands_for)
+        outside = ", outside the slices where it fails," if self.evidence.weak_slices else ""
+        seen = f"on the surest {share:.0%} of the items{outside} it errs on {best.error.estimate:.1%}"
         growth = growth_needed(best, self.max_error)
         if needed := size_to_settle(labels, lambda shrinkage: shrinkage**-2 >= growth):
             advice = f"about {needed:,} labels in all would show it"

@@ -14,7 +14,7 @@ from harness.errors import suggest
 from harness.memo import memoised
 from harness.messages import private, public
 from harness.spelling import column_key, label_key, name_key
-from harness.stats.arrays import MISSING, Ints
+from harness.stats.arrays import MISSING, Bools, Ints
 
 MOST_VALUES = 20
 MOST_NAMED_VALUES = 100
@@ -65,6 +65,18 @@ def attributes(study: Study) -> list[Attribute]:
         return [_attribute(corpus, name) for name in dict.fromkeys(map(column_key, named)) if name in known]
     found = (_attribute(corpus, name) for name in known if name not in _ON_REQUEST and _is_modest(corpus, name))
     return [attribute for attribute in found if attribute.values and not _copies_the_label(corpus, attribute.name)]
+
+
+def items_in(study: Study, part: Slice) -> Bools:
+    """For each item of the population, rated or not, whether it is in this slice of one of the study's attributes."""
+    ((name, value),) = part
+    attribute = next(one for one in attributes(study) if one.name == name)
+    own = study.corpus.items[name][attribute.codes == attribute.slices.index(part)]
+    column = study.population.corpus.items[name]
+    if (own == value).all():
+        return (column == value).to_numpy(dtype=bool)
+    band = pd.to_numeric(own)
+    return pd.to_numeric(column, errors="coerce").between(band.min(), band.max()).to_numpy(dtype=bool)
 
 
 def holds_labels(corpus: Corpus, name: str) -> bool:

@@ -18,6 +18,7 @@ from harness.analyses.rater_terms import Contributions, rater_term
 from harness.analyses.study import Study
 from harness.analyses.trust import chance, skill
 from harness.analyses.trust.candidates import candidates
+from harness.analyses.trust.slices import MOST_CANDIDATES, slices_failed
 from harness.corpus.scale import Scale
 from harness.memo import memoised
 from harness.stats.statistic import SIGNED, Statistic
@@ -47,8 +48,10 @@ def analyse(study: Study) -> Outputs:
     for pair, each in product(of_judges, study.corpus.pools):
         yield from _skill_changes(study, pair, each)
     ranked = candidates(study)
+    # A leader that fails on a slice may give way to another, which must then be compared with the rest.
+    leaders = ranked[: MOST_CANDIDATES if len(ranked) > 2 and slices_failed(study, ranked[0]) else 1]
     for pair in combinations([verdicts for verdicts in study.unprobed if verdicts in ranked], 2):
-        if ranked[0] in pair:
+        if any(one in pair for one in leaders):
             if pair not in of_judges:
                 yield from _skill_changes(study, pair, pool)
             yield from _recall_changes(study, pair, pool)

@@ -1,16 +1,23 @@
 """Is a judge that does well overall poor on a large slice of the items, or does it miss far more there?"""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
 from harness.analyses.agreement.labels import LabelGroup, groups_to_catch
+from harness.analyses.claim_rules import POOR_SLICE, SLICE_RECALL, Hypothesis, Outcome, run_test
 from harness.analyses.figure import Figure, Outputs
-from harness.analyses.keys import Metric, Slice
+from harness.analyses.inference import rows_of
+from harness.analyses.keys import Metric, Name, Slice
+from harness.analyses.rows import Row
+from harness.analyses.selection.widening import widened
 from harness.analyses.slices.attributes import attributes
 from harness.analyses.study import Study
 from harness.analyses.trust import skill
 from harness.analyses.trust.candidates import candidates
-from harness.analyses.trust.grades import GOOD_RECALL
+from harness.analyses.trust.grades import FAIR_SKILL, GOOD_RECALL, Grade, GradeInputs
+from harness.analyses.trust.grading import grade_inputs
+from harness.memo import memoised
 from harness.stats.arrays import Bools, Floats
 from harness.stats.statistic import Statistic
 from harness.verdicts.by_item import Verdicts
@@ -26,28 +33,73 @@ _LARGE, _LARGE_IF_GRADED, _NEARLY_ALL = 0.05, 0.15, 0.95
 """The shares of the rated items between which a slice is checked. A rating scale needs larger slices, since ratings
 vary little within a small one, such as one model's, and that alone holds a correlation down.
 """
-_MOST_CANDIDATES = 5
+MOST_CANDIDATES = 5
 
 
 def analyse(study: Study) -> Outputs:
-    """`adjusted_skill` and `recall_gap` in each large slice, for the leading candidates."""
+    """`adjusted_skill` and `recall_gap` in each large slice, for the leading candidates and for any judge that may be
+    left to decide alone."""
+    automates = study.settings.primary.max_error is not None
+    for place, verdicts in enumerate(candidates(study)):
+        if place < MOST_CANDIDATES or (automates and verdicts is study.primary[verdicts.judge]):
+            yield from _figures(study, verdicts)
+
+
+@memoised
+def slices_failed(study: Study, verdicts: Verdicts) -> list[Slice]:
+    """The slices on which a candidate is found to fail, by the tests that the report makes.
+
+    The levels are not divided among criteria, so these include every slice that the report warns of.
+    """
+    if verdicts not in candidates(study):
+        return []
+    rows = [widened(study, row) for row in rows_of(_figures(study, verdicts)) if row.defined]
+    skills, gaps = (
+        [row for row in rows if row.metric is metric and not row.variant]
+        for metric in (skill.ADJUSTED_SKILL, RECALL_GAP)
+    )
+    variants: dict[tuple[Slice, Name], dict[str, Row]] = {}
+    for row in rows:
+        variants.setdefault((row.slice, row.subject), {})[row.variant] = row
+    poor, lower = Hypothesis(FAIR_SKILL, -1, len(skills)), Hypothesis(0, -1, len(gaps))
+    tests = [(SLICE_RECALL, gap, lower) for gap in gaps if is_the_judges_fault(variants[gap.slice, gap.subject])]
+    inputs = grade_inputs(study, verdicts, study.graded_pool)
+    if isinstance(inputs, GradeInputs) and inputs.grade()[0] > Grade.POOR:
+        tests += [(POOR_SLICE, row, poor) for row in skills]
+    found = (row for rule, row, hypothesis in tests if run_test(rule, row, hypothesis).outcome is Outcome.FOUND)
+    return list(dict.fromkeys(row.slice for row in found))
+
+
+def is_the_judges_fault(variants: Mapping[str, Row]) -> bool:
+    """Whether a gap with these variants is wide, leaves the recall short of good, and is not explained by the raters'
+    own slips.
+
+    Where a label is rare, more of its ratings are slips, so even a perfect judge has a lower recall there. But the
+    label is then no commoner than elsewhere among the items to which the judge did not give it.
+    """
+    if "inside" not in variants or "omission" not in variants:
+        return False
+    theirs = variants["between_raters"].estimate if "between_raters" in variants else 1
+    return variants["inside"].estimate < GOOD_RECALL * theirs and variants["omission"].low > 0
+
+
+def _figures(study: Study, verdicts: Verdicts) -> Iterator[Figure]:
     pool = study.graded_pool
     least = _LARGE_IF_GRADED if study.scale.graded else _LARGE
-    for verdicts in candidates(study)[:_MOST_CANDIDATES]:
-        items = verdicts.scored & study.labelled(pool, "per_rater")
-        for attribute in (one for one in attributes(study) if one.of_items):
-            for code, part in enumerate(attribute.slices):
-                where = items & (attribute.codes == code)
-                if not least * items.sum() <= where.sum() <= _NEARLY_ALL * items.sum():
-                    continue
-                for group in groups_to_catch(study):
-                    yield from _recall_gap(study, verdicts, group, part, where)
-                if _skill_decides(study, verdicts, pool, where):
-                    value = skill.skill(study, verdicts, pool, where)[0]
-                    yield replace(skill.adjusted_figure(study, verdicts, pool, value), slice=part)
+    items = verdicts.scored & study.labelled(pool, "per_rater")
+    for attribute in (one for one in attributes(study) if one.of_items):
+        for code, part in enumerate(attribute.slices):
+            where = items & (attribute.codes == code)
+            if not least * items.sum() <= where.sum() <= _NEARLY_ALL * items.sum():
+                continue
+            for group in groups_to_catch(study):
+                yield from _recall_gap(study, verdicts, group, part, where)
+            if _skill_decides(study, verdicts, pool, where):
+                value = skill.skill(study, verdicts, pool, where)[0]
+                yield replace(skill.adjusted_figure(study, verdicts, pool, value), slice=part)
 
 
-def _recall_gap(study: Study, verdicts: Verdicts, group: LabelGroup, part: Slice, where: Bools) -> Outputs:
+def _recall_gap(study: Study, verdicts: Verdicts, group: LabelGroup, part: Slice, where: Bools) -> Iterator[Figure]:
     """Compare a recall in a slice with that on the other items, if both have enough items with the label."""
     pool = study.graded_pool
     given = study.aggregated_labels(pool, "per_rater") @ group.members * verdicts.scored

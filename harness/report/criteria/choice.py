@@ -1,6 +1,6 @@
 """Choose one judge for all the criteria: by its worst grade, and then by its mean adjusted skill."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from harness.analyses.claim_rules import RECOMMENDATION
@@ -32,9 +32,11 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
     ranked = sorted(found, key=lambda one: (_worst_tier(judged, one), _mean_skill(judged, one)), reverse=True)
     first = ranked[0]
     context = next(iter(judged.values()))
-    equals = [one for one in ranked if one == first or all(_are_tied(each, first, one) for each in judged.values())]
+    level = [one for one in ranked if one == first or all(_are_tied(each, first, one) for each in judged.values())]
+    equals = [one for one in level if not any(_is_passed_over(each, one) for each in judged.values())] or level
+    weaker = [one for one in level if one not in equals]
     cheap = cheapest(context, equals)
-    chosen = cheap or first
+    chosen = cheap or equals[0]
     who = name_of(context, chosen)
     group = f"{len(ranked)} {noun_for(ranked)}"
     worst = worst_first(judged, chosen)[0]
@@ -50,6 +52,8 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
         if len(equals) > 1:
             ground = f"{listed([name_of(context, one) for one in equals], 4)} cannot be told apart on any criterion"
             ground += ", and it costs the least" if cheap else ""
+        elif weaker:
+            ground = f"over all items it cannot be told from {listed([name_of(context, one) for one in weaker], 4)}"
         fair = [name for name in worst_first(judged, chosen) if grounds_of(judged[name], chosen).grade is Grade.FAIR]
         headline = f"Use {who}: {ground}" + (f", though it is not fit to gate on for {listed(fair)}." if fair else ".")
     # Where the chosen judge is not fit to gate on and another is, one judge for all is a compromise.
@@ -67,8 +71,12 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
             headline += f" Use {instead}."
         advice = f"Use {instead}, where {who} is not fit to gate on."
     if tier >= Grade.FAIR or better:
-        advised = {name: (each, better.get(name, chosen)) for name, each in judged.items()}
-        headline = joined(headline, _reservations(advised))
+        for_all = [chosen, *level] if tier >= Grade.FAIR else []
+        offered = {
+            name: (each, [*for_all, *filter(None, (better.get(name), _ahead(each, chosen)))])
+            for name, each in judged.items()
+        }
+        headline = joined(headline, _reservations(offered))
     detail = joined(
         _how_ranked(judged, ranked),
         costs_in_words(context, equals) if len(equals) > 1 else "",
@@ -77,11 +85,12 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
     return chosen, observe(RECOMMENDATION, [standing_row(judged[worst], chosen)], headline, detail, advice)
 
 
-def _reservations(advised: Mapping[str, tuple[ReportContext, Candidate]]) -> str:
-    """A sentence on what is found against the judge that is advised for each criterion, or ""."""
+def _reservations(offered: Mapping[str, tuple[ReportContext, Sequence[Candidate]]]) -> str:
+    """A sentence on what is found against the judges that are named for each criterion, or ""."""
     criteria: dict[str, list[str]] = {}
-    for name, (context, candidate) in advised.items():
-        for clause in reservations(context, candidate) if candidate in candidates(context) else ():
+    for name, (context, named) in offered.items():
+        known = (one for one in named if one in candidates(context))
+        for clause in dict.fromkeys(clause for one in known for clause in reservations(context, one)):
             criteria.setdefault(clause, []).append(name)
     clauses = [f"on {listed(names)}, {clause}" for clause, names in criteria.items()]
     return f"But {'; and '.join(clauses)}." if clauses else ""
@@ -155,9 +164,14 @@ def _mean_skill(audits: Mapping[str, ReportContext], candidate: Candidate) -> fl
 
 
 def _are_tied(context: ReportContext, *both: Candidate) -> bool:
-    """Whether the candidates are all among those that cannot be told from this criterion's leader."""
+    """Whether the candidates are all among those that cannot be told from this criterion's leader over all items."""
     advised = recommendation(context)
-    return advised is not None and set(both) <= set(advised.equals)
+    return advised is not None and set(both) <= {*advised.equals, *advised.passed_over}
+
+
+def _is_passed_over(context: ReportContext, candidate: Candidate) -> bool:
+    advised = recommendation(context)
+    return advised is not None and candidate in advised.passed_over
 
 
 def _fit_instead(context: ReportContext, chosen: Candidate) -> Candidate | None:
@@ -168,12 +182,18 @@ def _fit_instead(context: ReportContext, chosen: Candidate) -> Candidate | None:
     return advised.chosen if (grounds_of(context, advised.chosen).grade or 0) >= Grade.GOOD else None
 
 
-def _better_elsewhere(name: str, context: ReportContext, chosen: Candidate) -> str:
+def _ahead(context: ReportContext, chosen: Candidate) -> Candidate | None:
+    """The candidate that catches more failures on this criterion than the overall choice, or else is ahead of it."""
     advised = recommendation(context)
     assert advised
     if advised.rival and advised.rival != chosen:
-        return f"On {name}, {name_of(context, advised.rival)} catches more failures."
+        return advised.rival
     leader = advised.equals[0]
-    if chosen in advised.equals or not _tier(context, leader) >= Grade.FAIR:
+    return None if _are_tied(context, chosen) or _tier(context, leader) < Grade.FAIR else leader
+
+
+def _better_elsewhere(name: str, context: ReportContext, chosen: Candidate) -> str:
+    advised, other = recommendation(context), _ahead(context, chosen)
+    if not (advised and other):
         return ""
-    return f"On {name}, {name_of(context, leader)} is ahead."
+    return f"On {name}, {name_of(context, other)} {'catches more failures' if other == advised.rival else 'is ahead'}."

@@ -16,6 +16,7 @@ from harness.analyses.review.automatic import (
     CONSTANT,
     OVER_LIMIT,
     ROUTES,
+    WEAK_SLICE,
 )
 from harness.analyses.rows import Row
 from harness.analyses.selection.selection import JUDGE_ALL_ITEMS
@@ -26,8 +27,9 @@ from harness.report.charts.style import MUTED, OTHERS
 from harness.report.claims import Claim
 from harness.report.context import ReportContext
 from harness.report.subsection import Subsection, share_axis
+from harness.report.topics.trust.reservations import signs_of_decline
 from harness.report.units import FINE_PERCENT, PERCENT
-from harness.report.wording import RULES, count, joined, people, sentence
+from harness.report.wording import RULES, count, joined, listed, people, sentence, slice_name
 
 _MOST_JUDGES = 3
 _MANY_FAILURES, _MOST_FAILURES = 0.25, 0.5
@@ -85,6 +87,10 @@ def _claim(context: ReportContext, share: Row, max_error: float, judges: int) ->
             f"There it errs on {FINE_PERCENT.figure(doubtful)}, which may be chance, so the rule still applies: label "
             "more of that group, or send it to people.",
         )
+    if weak := _weak_slices(context, key):
+        headline += f" All the items within {weak} go to a person, since it fails there."
+    if doubts := signs_of_decline(context, str(judge)):
+        headline += f" But {doubts[0]}."
     bound = limit if error.high >= max_error else _rounded_up(error.high)
     under = f" under “{share.condition}”" if len(context.formats(str(judge))) > 1 else ""
     detail = joined(
@@ -118,6 +124,8 @@ def _without_threshold(context: ReportContext, share: Row, max_error: float) -> 
             as_a_whole += ". That does not show that it meets the limit as a whole."
         elif context.index.row(AUTO_ERROR, **key, variant=CONSTANT).estimate <= max_error:
             as_a_whole += ". That meets the limit, but so would giving every item the same verdict."
+        elif weak := _weak_slices(context, key):
+            as_a_whole += f". That meets the limit, but it fails within {weak}."
         elif context.selection.groups or context.selection.of_earlier_items:
             as_a_whole += ". That meets the limit, but says nothing of any one group, or of newer items."
         else:
@@ -180,6 +188,12 @@ def _excepted(context: ReportContext, key: dict[str, Any]) -> str:
     worst = max(rows, key=lambda row: row.estimate)
     others = f" So do those of {count(len(rows) - 1, 'other group')}, listed in results.csv." if len(rows) > 1 else ""
     return f"All the items of {worst.slice} go to a person, since it errs on {PERCENT.figure(worst)} there.{others}"
+
+
+def _weak_slices(context: ReportContext, key: dict[str, Any]) -> str:
+    """Name every slice that the rule leaves out because the judge fails there, or return ""."""
+    rows = context.index.every(AUTO_ERROR, **key, slice=None, variant=WEAK_SLICE)
+    return listed([f"“{slice_name(row.slice)}”" for row in rows], len(rows)) if rows else ""
 
 
 def _missed_in_words(context: ReportContext, missed: Row) -> str:

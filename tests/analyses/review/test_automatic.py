@@ -187,7 +187,7 @@ def test_a_group_without_labels_goes_to_people(tmp_path):
 
 def test_a_group_that_errs_too_often_goes_to_people_though_the_whole_is_safe(tmp_path):
     table = TABLE.assign(release=np.where(TABLE.index % 5 == 0, "new", "old"))
-    results = decided(tmp_path, erring_in(table, table["release"] == "new"), 700, by="release")
+    results = decided(tmp_path, erring_in(table, table["release"] == "new"), 700, by="release", people={"slices": []})
     routes = results.tables["routes"].merge(table, on="item")
     assert set(zip(routes["release"], routes["reason"], strict=True)) == {
         ("old", ""),

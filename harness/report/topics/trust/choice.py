@@ -35,7 +35,7 @@ from harness.report.topics.trust.ranking import (
     standing_row,
 )
 from harness.report.topics.trust.rates import LabelRecall, rates
-from harness.report.topics.trust.reservations import reservations
+from harness.report.topics.trust.reservations import failing_slices, is_sounder, reservations, slices_in_words
 from harness.report.units import NUMBER, PERCENT
 from harness.report.wording import joined, judge_subject, listed, people
 
@@ -54,6 +54,8 @@ class Recommendation(NamedTuple):
     """The leader, and those that cannot be told apart from it."""
     rival: Candidate | None = None
     """In a trade-off, the one that catches more failures."""
+    passed_over: tuple[Candidate, ...] = ()
+    """Those that would be among the `equals`, but fail on a slice where one of those does not."""
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -94,16 +96,16 @@ def baselines(context: ReportContext) -> Iterator[Subsection]:
 @memoised
 def recommendation(context: ReportContext) -> Recommendation | None:
     """Recommend a candidate, or return None if no judge has a verdict on a rated item."""
-    advised = _by_all_items(context)
+    advised = _without_reservations(context)
     if advised and advised.claim and grounds_of(context, advised.chosen).grade:
-        named = filter(None, (advised.chosen, advised.rival))
-        if doubts := [clause for one in named for clause in reservations(context, one)]:
+        offered = (advised.chosen, *([advised.rival] if advised.rival else advised.equals))
+        if doubts := dict.fromkeys(clause for one in offered for clause in reservations(context, one)):
             headline = f"{advised.claim.headline} But {'; and '.join(doubts)}."
             return advised._replace(claim=replace(advised.claim, headline=headline))
     return advised
 
 
-def _by_all_items(context: ReportContext) -> Recommendation | None:
+def _without_reservations(context: ReportContext) -> Recommendation | None:
     ranked = [one for one in candidates(context) if context.verdicts(*one).scored.any()]
     if len(ranked) < 2:
         return Recommendation(ranked[0], equals=(ranked[0],)) if ranked else None
@@ -111,12 +113,39 @@ def _by_all_items(context: ReportContext) -> Recommendation | None:
     if not grounds_of(context, first).ranked_as:
         return Recommendation(first, _none_fit(context, ranked), (first,))
     fit = [other for other in others if grounds_of(context, other).ranked_as]
-    equals = [first, *(other for other in fit if _cannot_tell_apart(context, first, other))]
-    if traded := _trade_off(context, equals, fit):
-        return traded
-    if len(equals) > 1:
-        return _among_equals(context, equals)
-    return Recommendation(first, _best(context, first, others), (first,))
+    level = [first, *(other for other in fit if _cannot_tell_apart(context, first, other))]
+    weaker = [one for one in level if any(is_sounder(context, other, one) for other in level)]
+    leader, *rest = (one for one in level if one not in weaker)
+    equals = [leader, *(other for other in rest if _cannot_tell_apart(context, leader, other))]
+    advised = _trade_off(context, equals, [one for one in (first, *fit) if one != leader])
+    if advised is None and len(equals) > 1:
+        advised = _among_equals(context, equals)
+    if advised is None:
+        claim = _sounder(context, leader, weaker) if weaker else _best(context, first, others)
+        return Recommendation(leader, claim, (leader,), passed_over=tuple(weaker))
+    assert advised.claim
+    if unnamed := [one for one in weaker if one != advised.rival]:
+        names = listed([name_of(context, one) for one in unnamed])
+        aside = f"Over all items {names} may do as well, but {_where_they_fail(context, unnamed)}."
+        headline = joined(advised.claim.headline, aside)
+        advised = advised._replace(claim=replace(advised.claim, headline=headline))
+    return advised._replace(passed_over=tuple(weaker))
+
+
+def _sounder(context: ReportContext, chosen: Candidate, weaker: list[Candidate]) -> Claim:
+    """Recommend a candidate over those that are level with it over all items, but fail on a slice."""
+    headline = (
+        f"Use {name_of(context, chosen)}: over all items it cannot be told from "
+        f"{listed([name_of(context, one) for one in weaker])}, but {_where_they_fail(context, weaker)}"
+    )
+    detail = joined(lead_in_words(context, chosen, weaker[0]), _grades(context, [chosen, *weaker]))
+    return observe(RECOMMENDATION, [standing_row(context, chosen)], headline + _ending(context, chosen), detail)
+
+
+def _where_they_fail(context: ReportContext, found: list[Candidate]) -> str:
+    return listed(
+        [f"{name_of(context, one)} fails within {slices_in_words(failing_slices(context, one))}" for one in found]
+    )
 
 
 def noun_for(found: list[Candidate]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from harness.analyses.claim_rules import POOR_SLICE, SLICE_RECALL
 from harness.analyses.keys import Slice
 from harness.analyses.rows import Row
-from harness.analyses.trust.grades import FAIR_SKILL, GOOD_RECALL
+from harness.analyses.trust.grades import FAIR_SKILL
 from harness.analyses.trust.skill import ADJUSTED_SKILL
-from harness.analyses.trust.slices import RECALL_GAP
+from harness.analyses.trust.slices import RECALL_GAP, is_the_judges_fault
 from harness.report.claims import Claim, decide
 from harness.report.context import ReportContext
 from harness.report.topics.trust.ranking import (
@@ -60,7 +60,7 @@ def _low_recall(context: ReportContext, candidate: Candidate, named: set[Slice])
     decisions = (
         decide(SLICE_RECALL, context, gap, side=-1, comparisons=len(gaps))
         for gap in gaps
-        if gap.slice not in named and _is_the_judges_fault(context, gap)
+        if gap.slice not in named and is_the_judges_fault(_variants(context, gap))
     )
     if not (found := [one for one in decisions if one.found]):
         return
@@ -85,16 +85,3 @@ def _low_recall(context: ReportContext, candidate: Candidate, named: set[Slice])
 def _variants(context: ReportContext, gap: Row) -> dict[str, Row]:
     key = {"judge": gap.judge, "condition": gap.condition, "pool": gap.pool, "subject": gap.subject}
     return {row.variant: row for row in context.index.all(RECALL_GAP, **key, slice=gap.slice, variant=None)}
-
-
-def _is_the_judges_fault(context: ReportContext, gap: Row) -> bool:
-    """Whether a gap is wide, leaves the recall short of good, and is not explained by the raters' own slips.
-
-    Where a label is rare, more of its ratings are slips, so even a perfect judge has a lower recall there. But the
-    label is then no commoner than elsewhere among the items to which the judge did not give it.
-    """
-    rows = _variants(context, gap)
-    if "inside" not in rows or "omission" not in rows:
-        return False
-    theirs = rows["between_raters"].estimate if "between_raters" in rows else 1
-    return rows["inside"].estimate < GOOD_RECALL * theirs and rows["omission"].low > 0
