@@ -40,8 +40,13 @@ def decided(folder, table, labels=400, judges=None, kind="nominal", max_error=0.
     ratings = production.labels_of(table[:labels]) if isinstance(labels, int) else labels
     items = table.drop(columns=["confidence", "score"], errors="ignore")
     primary = {"max_error": max_error, "failure": failure}
-    settings = {"judges": judges or [recorded(table, "confidence")], "primary": primary, **more}
-    return production.analysed(folder, kind, items, ratings if len(ratings) else None, analyses=[automatic], **settings)
+    settings = {
+        "judges": judges or [recorded(table, "confidence")],
+        "primary": primary,
+        "analyses": [automatic],
+        **more,
+    }
+    return production.analysed(folder, kind, items, ratings if len(ratings) else None, **settings)
 
 
 def by_topic(topics, failed, flagged, confidence, max_error):

@@ -4,11 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+import pandas as pd
+
 from harness.analyses.agreement.labels import LabelGroup, groups_to_catch
 from harness.analyses.claim_rules import POOR_SLICE, SLICE_RECALL, Hypothesis, Outcome, run_test
-from harness.analyses.figure import Figure, Outputs
+from harness.analyses.figure import Figure, Outputs, Table
 from harness.analyses.inference import rows_of
-from harness.analyses.keys import Metric, Name, Slice
+from harness.analyses.keys import Metric, Name, Slice, TableKind
+from harness.analyses.periods.monitoring import periods_of
 from harness.analyses.rows import Row
 from harness.analyses.selection.widening import widened
 from harness.analyses.slices.attributes import attributes
@@ -19,6 +23,7 @@ from harness.analyses.trust.grades import FAIR_SKILL, GOOD_RECALL, Grade, GradeI
 from harness.analyses.trust.grading import grade_inputs
 from harness.memo import memoised
 from harness.stats.arrays import Bools, Floats
+from harness.stats.multiple_comparisons import bonferroni
 from harness.stats.statistic import Statistic
 from harness.verdicts.by_item import Verdicts
 
@@ -27,6 +32,9 @@ RECALL_GAP = Metric("recall_gap", "points", better="zero").means(
     "three variants: `inside` is the recall in the slice, `between_raters` a second rater's there, and `omission` the "
     "gap in the false omission rate, the label's share of the items to which the judge did not give it. On the share "
     "of the labels that a re-check settles, a rater's recall counts as 1."
+)
+EARLIER_WEAK_SLICES = TableKind(
+    "earlier_weak_slices", "Slices on which a judge fails over all periods, with no sign of repair since the baseline."
 )
 WIDE_GAP = 0.2
 _LARGE, _LARGE_IF_GRADED, _NEARLY_ALL = 0.05, 0.15, 0.95
@@ -40,12 +48,16 @@ def analyse(study: Study) -> Outputs:
     """`adjusted_skill` and `recall_gap` in each large slice, for the leading candidates and for any judge that may be
     left to decide alone."""
     automates = study.settings.primary.max_error is not None
+    earlier = []
     for place, verdicts in enumerate(candidates(study)):
         if place < MOST_CANDIDATES or (automates and verdicts is study.primary[verdicts.judge]):
             yield from _figures(study, verdicts)
+            key = {**verdicts.key, "pool": study.graded_pool}
+            earlier += [{**key, "slice": part} for part in _failed_earlier(study, verdicts)]
+    if earlier:
+        yield Table(EARLIER_WEAK_SLICES, pd.DataFrame(earlier, dtype=object))
 
 
-@memoised
 def slices_failed(study: Study, verdicts: Verdicts) -> list[Slice]:
     """The slices on which a candidate is found to fail, by the tests that the report makes.
 
@@ -53,6 +65,12 @@ def slices_failed(study: Study, verdicts: Verdicts) -> list[Slice]:
     """
     if verdicts not in candidates(study):
         return []
+    return list(dict.fromkeys((*_found(study, verdicts), *_failed_earlier(study, verdicts))))
+
+
+@memoised
+def _found(study: Study, verdicts: Verdicts) -> dict[Slice, bool]:
+    """The slices in which a test finds a failure, and whether it does so at the first screen's level too."""
     rows = [widened(study, row) for row in rows_of(_figures(study, verdicts)) if row.defined]
     skills, gaps = (
         [row for row in rows if row.metric is metric and not row.variant]
@@ -66,8 +84,36 @@ def slices_failed(study: Study, verdicts: Verdicts) -> list[Slice]:
     inputs = grade_inputs(study, verdicts, study.graded_pool)
     if isinstance(inputs, GradeInputs) and inputs.grade()[0] > Grade.POOR:
         tests += [(POOR_SLICE, row, poor) for row in skills]
-    found = (row for rule, row, hypothesis in tests if run_test(rule, row, hypothesis).outcome is Outcome.FOUND)
-    return list(dict.fromkeys(row.slice for row in found))
+    found: dict[Slice, bool] = {}
+    for rule, row, hypothesis in tests:
+        if (result := run_test(rule, row, hypothesis)).outcome is Outcome.FOUND:
+            found[row.slice] = found.get(row.slice) or result.p <= bonferroni(rule.screen_level, hypothesis.comparisons)
+    return found
+
+
+def _failed_earlier(study: Study, verdicts: Verdicts) -> list[Slice]:
+    """The slices on which a judge is found to fail over all periods, if the graded ones show no repair there.
+
+    The labels since a baseline may be too few to find a known weakness again, which does not clear the judge of it.
+    """
+    whole = study.with_all_periods
+    if whole is study:
+        return []
+    shares, weights = study.aggregated_labels(study.graded_pool, "per_rater"), study.weighted.weights(verdicts.scored)
+
+    def is_repaired(part: Slice, group: LabelGroup) -> bool:
+        attribute = next(one for one in attributes(study) if part in one.slices)
+        where = attribute.codes == attribute.slices.index(part)
+        given = shares @ group.members * weights * verdicts.scored
+        caught = given * np.nan_to_num(verdicts.single_call @ group.members)
+        if not (given @ where and given @ ~where):
+            return False
+        return bool(caught @ ~where / (given @ ~where) - caught @ where / (given @ where) < WIDE_GAP)
+
+    periods = periods_of(study.population)
+    found = _found(whole, next(one for one in whole.unprobed if one.key == verdicts.key))
+    failed = (part for part, clearly in found.items() if clearly and not (periods and periods.column in dict(part)))
+    return [part for part in failed if not all(is_repaired(part, group) for group in groups_to_catch(study))]
 
 
 def is_the_judges_fault(variants: Mapping[str, Row]) -> bool:

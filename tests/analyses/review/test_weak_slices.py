@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 from harness.analyses.review import automatic
+from harness.analyses.trust import slices, standing
+from harness.report.context import ReportContext
 from harness.report.redaction import redact
+from harness.report.topics.trust.ranking import candidates
+from harness.report.topics.trust.reservations import reservations
 from tests.support.automation import by_topic, claims, decided, traffic
 from tests.support.studies import Found, figure
 
@@ -44,6 +48,24 @@ def test_a_band_of_numbers_takes_the_unrated_items_between_its_ends(tmp_path):
 def test_the_labels_of_a_weak_period_still_count_against_the_threshold(tmp_path):
     results = decided(tmp_path, BLIND.assign(week=4 - TABLE.index % 4), 800, by="week", max_error=0.05)
     assert not claims(results)[0].found and set(results.tables["routes"]["route"]) == {"person"}
+
+
+@pytest.mark.parametrize("repaired", [False, True])
+def test_a_weakness_from_before_the_baseline_stands_until_the_labels_since_show_a_repair(tmp_path, repaired):
+    """The baseline's week has fewer than 10 labelled failures in the slice."""
+    week = np.where(TABLE.index < 700, 1, 2)
+    verdict = TABLE["truth"].where(repaired & (week == 2), BLIND["verdict"])
+    table = TABLE.assign(verdict=verdict, week=week, topic=np.where(WEAK, "refund", "other"))
+    results = decided(
+        tmp_path, table, 800, analyses=[automatic, slices, standing], by="week", baseline_from="2", max_error=0.25
+    )
+    assert 0 < (table["truth"][700:800:4] == "fail").sum() < 10
+    assert ("automatic" in set(results.tables["routes"]["route"][::4])) is repaired
+    assert ("within “topic: refund” go to a person" in claims(results)[0].headline) is not repaired
+    context = ReportContext(results)
+    assert reservations(context, *candidates(context)) == (
+        [] if repaired else ["do not rely on j within “topic: refund”"]
+    )
 
 
 def test_a_weak_slice_with_few_errors_cannot_vouch_for_the_other_items():

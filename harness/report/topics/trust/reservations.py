@@ -3,7 +3,7 @@
 from harness.analyses.keys import Slice
 from harness.analyses.trust.grades import FAIR_SKILL
 from harness.analyses.trust.skill import ADJUSTED_SKILL
-from harness.analyses.trust.slices import RECALL_GAP, WIDE_GAP
+from harness.analyses.trust.slices import EARLIER_WEAK_SLICES, RECALL_GAP, WIDE_GAP
 from harness.memo import memoised
 from harness.report.context import ReportContext
 from harness.report.topics.periods.span import judge_moved
@@ -16,7 +16,10 @@ from harness.report.wording import listed, slice_name
 def failing_slices(context: ReportContext, candidate: Candidate) -> list[Slice]:
     """The slices on which the first screen would say not to rely on this candidate."""
     claims = (claim for claim in weak_slices(context, candidate) if claim.passes_screen_level)
-    return list(dict.fromkeys(row.slice for claim in claims for row in claim.rows))
+    earlier = context.index.table(EARLIER_WEAK_SLICES, **candidate.key).get("slice", ())
+    if not grounds_of(context, candidate).grade:
+        return []
+    return list(dict.fromkeys((*(row.slice for claim in claims for row in claim.rows), *earlier)))
 
 
 def slices_in_words(slices: list[Slice]) -> str:
