@@ -10,7 +10,9 @@ from harness.analyses.claim_rules import BEST
 from harness.analyses.periods.alarms import ALARMS
 from harness.analyses.periods.findings import Finding, State
 from harness.analyses.trust.grades import Grade
+from harness.analyses.trust.grading import Ungraded, UngradedCause
 from harness.report.context import ReportContext
+from harness.report.criteria.grid import _judge
 from harness.report.redaction import redact
 from harness.report.topics.trust.choice import recommendation
 from tests.support.automation import claims
@@ -227,6 +229,13 @@ def test_with_criteria_a_grade_that_holds_only_in_part_keeps_its_own_sentence(mo
     safety, tone = (claim for claim in across(**criteria).findings if claim.kind.name == "grade")
     assert "tone" not in safety.text
     assert tone.headline.startswith("tone: j is good over all items, but it misjudges how the models differ")
+
+
+def test_with_criteria_the_grid_gives_no_pooled_figures_of_a_judge_that_has_just_improved(monkeypatch):
+    improved = Ungraded(UngradedCause.IMPROVED, "it has just improved")
+    monkeypatch.setattr("harness.analyses.trust.standing.grade_inputs", lambda *_: improved)
+    cell = _judge(ReportContext(audit(TRUTH, j=wrong_on(20))), "j", None)
+    assert "has just improved" in str(cell) and "catches" not in str(cell)
 
 
 def test_a_prompt_that_was_not_probed_shares_the_weakness_of_the_one_that_was():

@@ -70,6 +70,8 @@ def _judge(context: ReportContext, judge: str, chosen: Candidate | None) -> Grid
     home = grade_anchor(context, candidate) if context.verdicts(*candidate).scored.any() else "scorecard"
     if grounds.lack in OUT_OF_DATE:
         figures = ("has got worse" if grounds.lack is UngradedCause.CHANGED else "may have got worse",)
+    elif grounds.lack is UngradedCause.IMPROVED:
+        figures = ("has just improved",)
     if slices := failing_slices(context, candidate):
         figures += (f"fails within {slices_in_words(slices)}",)
     if grounds.biased and grounds.grade:
