@@ -32,7 +32,9 @@ _PERSON = (
     r"name|.*mail.*|login|initials"
 )
 _CUSTOMER = (
-    r"(?:.*_)?(?:(?:customer|client|tenant|account|org|organi[sz]ation|patient)s?|company|companies)"
+    r"(?:.*_)?(?:(?:cust(?:omer)?|client|tenant|acct|account|org|organi[sz]ation|workspace|merchant|vendor|seller|buyer"
+    r"|patient|contact|request[eo]r|caller|sender|recipient|employee|member|owner|subscriber|student|applicant)s?"
+    r"|company|companies)"
     r"(?:_?(?:id|uuid|name|login|initials|number|num|no|code|ref|slug|domain|\d+))?"
 )
 _TEXTS = "|".join(" ".join(USUAL_NAMES[name] for name in ("prompt", "response", "response_a", "response_b")).split())

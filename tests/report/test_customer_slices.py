@@ -8,6 +8,7 @@ import harness
 from tests.support.reports import shared_slices, written
 
 COLUMNS = ("customer", "Client Name", "tenantId", "account_number", "company", "organisation", "org_id", "patient")
+COLUMNS += ("cust_name", "contact_name", "requester", "buyer", "caller", "sender", "merchant", "workspace")
 
 
 def test_customers_are_numbered_and_other_slices_are_shown(tmp_path, monkeypatch):
