@@ -36,15 +36,20 @@ def questions(
     gate_failed: bool,
     alarms: Sequence[str],
     items_left_out: Sequence[str],
+    other_periods: Sequence[str],
 ) -> list[Question]:
     """Return the questions of a comparison's first screen, with their answers.
 
     `unchecked` has sentences on what was not compared, and `changes_of_setup` on the judges or criteria that are new.
     `alarms` has them on the alarms that ring only in B, and `items_left_out` on B's items that were not compared.
+    `other_periods` has them if some of the compared items come before B's graded periods.
     """
     losses = _shown(worse, _MOST_WORSE)
     if alarms:
         losses.append(Answer(_fact("An alarm rings in B that did not ring in A.", joined(*alarms)), parts[0].anchor))
+    if other_periods:
+        claim = _fact("B is graded only on its later periods.", joined(*other_periods), Outcome.CANNOT_TELL)
+        losses.append(Answer(claim, parts[0].anchor))
     if items_left_out:
         claim = _fact("Some of B's items were not compared.", joined(*items_left_out), Outcome.CANNOT_TELL)
         losses.append(Answer(claim, parts[0].anchor))
@@ -54,7 +59,7 @@ def questions(
         claim = _fact(f"{headline}, since the comparison is incomplete.", joined(*unchecked), Outcome.CANNOT_TELL)
         losses.append(Answer(claim, parts[0].anchor))
     if not worse and _tested(parts):
-        losses.append(_no_loss(parts, partial=bool(unchecked or alarms) or new_in_b))
+        losses.append(_no_loss(parts, partial=bool(unchecked or alarms or other_periods) or new_in_b))
     others = [
         *_grades(parts),
         *_verdicts_changed(parts),
@@ -65,6 +70,9 @@ def questions(
     step = _next_step(parts, worse, better, bool(unchecked), new_in_b, gate_failed)
     if alarms:
         step = joined(step if worse else "", "Read in B's own report why its alarm rings, before you rely on B.")
+    elif other_periods:
+        advice = "Read in B's own report how it does in its graded periods, before you rely on B."
+        step = joined(step if worse or gate_failed else "", advice)
     return [
         Question(WORSE, losses),
         Question(BETTER, _shown(better, _MOST_BETTER) or [_no_gain(parts)]),

@@ -14,6 +14,7 @@ from harness.comparison.grades import grade_changes
 from harness.comparison.measure import Compared, measure
 from harness.comparison.page import comparison_html
 from harness.comparison.pairing import items_left_out
+from harness.comparison.periods import compared_periods
 from harness.comparison.runs import read_run
 from harness.comparison.summary import comparison_markdown
 from harness.errors import InputError
@@ -43,7 +44,8 @@ class Differences:
     def warnings(self) -> tuple[str, ...]:
         """The warnings, and the first screen's sentences on new alarms and on what was not compared."""
         found = self.findings
-        return (*found.alarms, *found.unchecked, *found.items_left_out, *found.changes_of_setup, *found.warnings)
+        not_compared = (*found.other_periods, *found.unchecked, *found.items_left_out)
+        return (*found.alarms, *not_compared, *found.changes_of_setup, *found.warnings)
 
     @property
     def status(self) -> int:
@@ -58,14 +60,17 @@ def compare_runs(a: Path, b: Path, fail_if_worse: bool = False) -> Differences:
     faults = dict[str, InputError]()
     for name, old in shared.items():
         try:
-            measured = measure(earlier[old], later[name])
+            periods = compared_periods(earlier[old], later[name])
+            measured = measure(periods.earlier, periods.later)
             if earlier[old].manifest.final or later[name].manifest.final:
                 measured = replace(measured, results=figures_only(measured.results))
             parts[name] = replace(
                 measured,
                 grades=grade_changes(earlier[old], later[name]),
                 alarms=new_alarms(earlier[old], later[name]),
-                items_left_out=items_left_out(earlier[old], later[name]),
+                items_left_out=items_left_out(periods.earlier, periods.later),
+                other_periods=periods.cautions,
+                unchecked=[*periods.unchecked, *measured.unchecked],
             )
         except InputError as error:
             faults[name] = error

@@ -43,6 +43,7 @@ class Findings:
     alarms: list[str]
     """Sentences on the alarms that ring in B and did not in A."""
     items_left_out: list[str]
+    other_periods: list[str]
 
     @property
     def names_with_backticks(self) -> list[str]:
@@ -107,12 +108,14 @@ def find(
     warnings = across_criteria({name: [text for text, _ in one.results.caveats] for name, one in compared.items()})
     alarms = _of_each({name: one.alarms for name, one in compared.items()})
     left_out = _of_each({name: one.items_left_out for name, one in compared.items()})
-    asked = questions(parts, worse, better, unchecked, setup, not all(gate.passed for gate in gates), alarms, left_out)
+    periods = _of_each({name: one.other_periods for name, one in compared.items()})
+    gate_failed = not all(gate.passed for gate in gates)
+    asked = questions(parts, worse, better, unchecked, setup, gate_failed, alarms, left_out, periods)
     if fail_if_worse:
         gates = [*gates, _nothing_worse(parts, worse, bool(unchecked), bool(alarms))]
-    warnings_shown = [*gate_warnings(gates), *warnings]
+    shown = [*gate_warnings(gates), *warnings]
     return Findings(
-        runs, names, asked, worse, better, parts, warnings_shown, unchecked, setup, gates, redacted, alarms, left_out
+        runs, names, asked, worse, better, parts, shown, unchecked, setup, gates, redacted, alarms, left_out, periods
     )
 
 

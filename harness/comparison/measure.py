@@ -62,6 +62,8 @@ class Compared:
     """A sentence for each alarm that rings in B and did not in A."""
     items_left_out: Sequence[str] = ()
     """Sentences on the items of B that were not compared."""
+    other_periods: Sequence[str] = ()
+    """A sentence on how few of the compared items are of B's graded periods, unless all are."""
 
     @cached_property
     def figures(self) -> pd.DataFrame:

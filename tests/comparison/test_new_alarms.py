@@ -14,14 +14,15 @@ WORLD = Weeks(8, items=150, labels=80, failures=0.3).changed(5, recall=0.1)
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    """The run after each of three weeks. The judge gets worse in week 6."""
+    """The run after each of three weeks, and two that are graded from week 5. The judge gets worse in week 6."""
     table, folders = WORLD.table(WORLD.draw(np.random.default_rng(0))), {}
-    for weeks in (4, 5, 8):
+    for weeks, baseline in ((4, None), (5, None), (8, None), (5, 5), (8, 5)):
         rows = table[: 150 * weeks]
         labels, settings = production.labels_of(rows[rows["chance"] > 0]), {"primary": {"failure": "fail"}}
+        settings |= {"baseline_from": f"2026-W0{baseline}"} if baseline else {}
         folder = tmp_path_factory.mktemp("weeks")
         config = production.configured(folder, "nominal", rows.drop(columns="chance"), labels, by="week", **settings)
-        folders[weeks] = production.judged(config).run_folder
+        folders[(weeks, baseline) if baseline else weeks] = production.judged(config).run_folder
     return folders
 
 
@@ -45,3 +46,26 @@ def test_new_periods_without_an_alarm_are_counted_and_pass(runs):
 def test_an_alarm_that_rang_in_both_runs_is_not_new(runs):
     (study,) = read_run(runs[8]).values()
     assert new_alarms(study, study) == []
+
+
+def test_runs_that_share_only_ungraded_periods_are_compared_on_those_and_give_no_all_clear(runs):
+    compared = compare_runs(runs[4], runs[5, 5], fail_if_worse=True)
+    first, *_, step = compared.findings.sentences
+    assert first == (
+        "B is graded only on its later periods. All the items compared come before B's graded periods, so they do not "
+        "show how B does now."
+    )
+    assert compared.figures.query("metric == 'agreement'")["n"].max() == 320
+    assert compared.status == 1 and step.startswith("Read in B's own report how it does in its graded periods")
+
+
+def test_a_later_baseline_loses_none_of_the_shared_items(runs):
+    compared = compare_runs(runs[5], runs[5, 5], fail_if_worse=True)
+    first, verdicts, *_ = compared.findings.sentences
+    assert "Only 80 of the 400 items compared are of B's graded periods" in first
+    assert compared.status == 0 and verdicts == "In what was compared, no verdict changed."
+
+
+def test_runs_with_the_same_baseline_are_compared_from_there(runs):
+    compared = compare_runs(runs[5, 5], runs[8, 5])
+    assert compared.figures.query("metric == 'agreement'")["n"].max() == 80 and not compared.findings.other_periods
