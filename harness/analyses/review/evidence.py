@@ -1,12 +1,12 @@
 """The labels on which a judge's threshold is tested, or the reason why there can be no test."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.analyses.figure import Undefined
-from harness.analyses.periods.monitoring import in_graded_periods, monitorings_of
+from harness.analyses.periods.monitoring import first_graded_period, in_graded_periods, monitorings_of
 from harness.analyses.review.by_group import WeakSlice, in_labelled_groups, weak_slices_of
 from harness.analyses.review.confidence import Confidence, confidence_of, from_score, has_fitted_cuts, members_of
 from harness.analyses.review.decisions import decisions_of
@@ -85,6 +85,8 @@ def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefin
         return Undefined(reason)
     selection, covered = study.selections[pool], in_labelled_groups(study, pool)
     graded = in_graded_periods(study)
+    if selection.second_phase and selection.second_phase.last_period < first_graded_period(study):
+        selection = replace(selection, weight=selection.first_weight, second_phase=None)
     weight = _weights(study, pool, judged, selection.weight * graded)
     if (clusters := len(np.unique(study.corpus.clusters[(weight > 0) & selection.draws.rated]))) < FEW_CLUSTERS:
         return _too_few(study, clusters)
@@ -110,7 +112,7 @@ def _evidence(study: Study, verdicts: Verdicts, pool: str) -> Evidence | Undefin
     tested, assumed = _tested(study, verdicts, pool, confidence, labels, testing)
     if recheck := selection.second_phase:
         rescaled = weight.sum() / selection.weight[weight > 0].sum()
-        tested = tested._replace(unseen_weight=recheck.heaviest * rescaled)
+        tested = tested._replace(unseen_weight=float(recheck.weight_if_wrong[graded].max()) * rescaled)
         notes.append("the bound allows for errors among the labels that were not re-checked")
     group = np.full(len(tested.error), MISSING)
     if groups := groups_of(study):

@@ -26,10 +26,12 @@ NO_VERDICTS_SINCE = Withholding(
 
 def in_periods(study: "Study", selection: Selection, graded: Bools) -> Selection:
     """The selection for the `graded` items, whose figures need neither labels nor a re-check of the others."""
+    groups, stratum = groups_of(study), selection.draws.stratum
     if second_phase := selection.second_phase:
         outside = max(second_phase.outside - int(second_phase.earlier[~graded].sum()), 0)
-        selection = replace(selection, second_phase=second_phase._replace(outside=outside))
-    groups, stratum = groups_of(study), selection.draws.stratum
+        too_early = groups and second_phase.last_period < groups.of_item[graded].min(initial=len(groups.names))
+        covered = 0 if too_early else second_phase.covered
+        selection = replace(selection, second_phase=second_phase._replace(outside=outside, covered=covered))
     if not (groups and selection.groups and selection.of_earlier_items and stratum is not None):
         return selection
     has_labels = np.isin(stratum, stratum[selection.by_chance])

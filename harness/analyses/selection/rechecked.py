@@ -48,7 +48,6 @@ _UNKNOWN_MIX = (
     "a re-check changed some of the labels by which the items were picked, and how much that matters depends on how "
     "common each label is"
 )
-_SCORE_WARNING = "It uses the settled labels of a re-check, and allows for the labels that were not re-checked."
 
 
 class _Ratings(NamedTuple):
@@ -136,13 +135,16 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
     checked, wrong = int((ratings.checked & spoken_for).sum()), ratings.changed
     votes = now.item * len(study.scale.labels) + first_label
     unconfirmed = np.isin(votes, votes[spoken_for & ~ratings.checked])
+    most_stood_for = np.zeros(len(weight))
+    np.maximum.at(most_stood_for, now.item, stands_for)
     second_phase = SecondPhase(
         first_weight=selection.weight,
         strata=tuple(strata),
         found=FoundErrors(
             now.item[wrong], first_label[wrong], now.label[wrong], share[wrong], stands_for[wrong], unconfirmed[wrong]
         ),
-        heaviest=float((selection.weight[now.item] * stands_for).max()),
+        weight_if_wrong=selection.weight * most_stood_for,
+        last_period=int(groups.of_item[now.item[ratings.checked]].max(initial=0)) if groups and groups.periods else 0,
         unchecked=max(int(covered) - checked, 0),
         outside=outside,
         left_out=_left_out(study, ratings, checked / covered) if outside and wrong.any() else frozenset(),
@@ -150,12 +152,7 @@ def with_second_phase(study: "Study", first: "Study", pool: str, selection: Sele
         covered=int(covered),
         earlier=np.bincount(now.item, judged & too_early & ~spoken_for, len(weight)).astype(float),
     )
-    return replace(
-        selection,
-        weight=weight,
-        second_phase=second_phase,
-        score_warnings=(*selection.score_warnings, _SCORE_WARNING),
-    )
+    return replace(selection, weight=weight, second_phase=second_phase)
 
 
 def _first_period(drawn: Ints, available: Ints, candidates: int) -> int:

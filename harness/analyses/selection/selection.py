@@ -102,8 +102,10 @@ class SecondPhase(NamedTuple):
     """The items' weights before the re-check."""
     strata: tuple[UncheckedStratum, ...]
     found: FoundErrors
-    heaviest: float
-    """The most that an item would weigh if its re-check had found an error."""
+    weight_if_wrong: Floats
+    """The most that each item would weigh if its re-check had found an error."""
+    last_period: int
+    """The latest period with a label that was re-checked, or 0 without periods."""
     unchecked: int
     """How many labels could have been drawn, and were not re-checked."""
     outside: int

@@ -31,9 +31,10 @@ from harness.report.topics.corrected_scores import (
     scored_conditions,
     whose_score,
 )
-from harness.report.topics.periods.span import current_span, judge_moved
+from harness.report.topics.periods.span import current_labels_rechecked, current_span, judge_moved
 from harness.report.units import OVER_RATERS, Unit
 from harness.report.wording import count, joined, listed, sentence
+from harness.stats.arrays import MISSING
 from harness.stats.statistic import FEW_CLUSTERS
 
 _ADDS_NOTHING = 1.1
@@ -44,6 +45,7 @@ _BY_MEAN_ERROR = (
 _BY_ERROR_RATES = (
     "The corrected figure is the one that would give the judge's verdicts on all items, at its error rates."
 )
+_RECHECKED = "It uses the settled labels of a re-check, and allows for the labels that were not re-checked."
 
 
 def subsections(context: ReportContext) -> Iterator[Subsection]:
@@ -255,10 +257,17 @@ def _claim(context: ReportContext, score: Score) -> Claim:
     if judge_moved(context, own.judge, corrected.pool):
         by_judge = f", by labels that correct for the change in {own.judge}"
     warnings = context.results.selections[str(corrected.pool)].score_warnings
+    if current_labels_rechecked(context, str(corrected.pool)):
+        warnings += (_RECHECKED,)
     return decision.claim(
         f"what {measure} is",
         f"For {whose}, {measure} is about {unit(corrected.estimate)}{rest}{by_judge}.",
-        figure=joined(_beside_labels_alone(unit, corrected, labels), *_worth(context, score), *warnings),
+        figure=joined(
+            _beside_labels_alone(unit, corrected, labels),
+            *_worth(context, score),
+            _of_one_rater(context, corrected),
+            *warnings,
+        ),
         rows=(own, labels),
         gauge=None if context.scale.kind == "ordinal" else share_gauge(corrected, unit),
     )
@@ -275,6 +284,15 @@ def _beside_labels_alone(unit: Unit, corrected: Row, labels: Row) -> str:
     with_judge = unit.span(corrected.for_these_raters())
     against = "" if with_judge in figure else f", against {with_judge} with the judge"
     return f"{figure}. For these raters, {alone}{against}."
+
+
+def _of_one_rater(context: ReportContext, corrected: Row) -> str:
+    """A sentence if the score rests on one rater. Two named raters would have given it a rater interval."""
+    pool = str(corrected.pool)
+    if corrected.covers_raters or context.results.selections[pool].true_shares:
+        return ""
+    named = (context.corpus.by_pool[pool].rater != MISSING).all()
+    return "One rater gave all these labels, so the interval is for that rater alone." if named else ""
 
 
 def _why_not(context: ReportContext, score: Score, whose: str) -> str:

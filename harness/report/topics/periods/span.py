@@ -42,6 +42,14 @@ def current_span(context: ReportContext, pool: Name) -> Span:
     return Span(WHOLE if periods["current"].all() else CURRENT, words)
 
 
+def current_labels_rechecked(context: ReportContext, pool: str) -> bool:
+    """Whether a re-check reached the periods that the pool's true score covers."""
+    if (second_phase := context.results.selections[pool].second_phase) is None:
+        return False
+    periods = context.index.table(PERIODS, pool=pool)
+    return not len(periods) or bool(periods.drop_duplicates("slice")["current"].iloc[second_phase.last_period])
+
+
 def graded_from(context: ReportContext) -> str:
     """The first period on which the judges are measured, or "" if they are measured on all."""
     periods = context.index.table(PERIODS)
