@@ -76,6 +76,22 @@ def test_a_move_without_labels_is_unexplained_even_while_an_older_alarm_rings():
     assert found.unexplained.more_labels >= 20 and found.unexplained.more_baseline_labels == 0
 
 
+def test_periods_that_a_finished_alarm_explains_are_no_move_in_the_judges_own_figure():
+    repaired = Weeks(12, items=700, labels=80, recall=0.93).changed(6, 8, recall=0.25)
+    runs = [monitor(repaired, seed) for seed in range(40)]
+    assert not any(one.unexplained and one.unexplained.start in (6, 7) for one in runs)
+    assert sum(one.judge_baseline == 8 and not one.judge_in_doubt for one in runs) >= 37
+
+
+@pytest.mark.parametrize("start", [8, 12])
+def test_a_second_move_at_or_after_a_recovery_is_measured_without_the_bad_periods(start):
+    world = replace(CLEAR, weeks=16, items=1000).changed(6, 8, recall=0.2).changed(start, false_alarms=0.17)
+    drawn = world.changed(10, labels=0).changed(8, 10, labels=30).draw(np.random.default_rng(0))
+    shift = world.monitor(drawn).unexplained
+    assert shift.start == start
+    assert (shift.before, shift.after) == pytest.approx((0.22, 0.316), abs=0.02)
+
+
 def test_the_test_of_a_recall_is_the_g_test_with_a_continuity_correction():
     before, after = np.array([50.0, 50, 45]), np.array([20.0, 20, 8])
     change = Recall.__new__(Recall).compare(before, after, np.array([0]))

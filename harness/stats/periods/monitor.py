@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from scipy import special
 from harness.stats.arrays import MISSING, Bools, Floats, Ints
 from harness.stats.periods import LARGE_FALL
 from harness.stats.periods.episodes import FEWEST_PERIODS, MARGIN, CriticalValues, Episode, episodes, latest_shifts
-from harness.stats.periods.series import RECALL_CORRELATION, CorrectedMean, PeriodItems, Recall
+from harness.stats.periods.series import RECALL_CORRELATION, CorrectedMean, PeriodItems, Recall, within
 from harness.stats.sample_size import POWER
 from harness.stats.statistic import SHARE, Z_95, Interval, wilson_interval
 
@@ -276,9 +276,31 @@ class Monitor:
     ) -> None:
         self._means = [CorrectedMean(items, credit) for credit in credits]
         of_quality, of_recall = level / len(credits), level / len(recalls)
-        shifts = [latest_shifts(mean.own, _critical(of_quality / 2 / _TESTS_OF_A_SHIFT)) for mean in self._means]
+        self._critical_shift = _critical(of_quality / 2 / _TESTS_OF_A_SHIFT)
+        shifts = [latest_shifts(mean.own, self._critical_shift) for mean in self._means]
         self.quality = [Watch(mean, worse, of_quality, own) for mean, own in zip(self._means, shifts, strict=True)]
         self.judge = [Watch(Recall(items, right), -1, of_recall, np.max(shifts, axis=0)) for right in recalls]
+
+    @cached_property
+    def _ended(self) -> list[Episode]:
+        """The changes after which the figure came back. They explain the judge's own figure in their periods."""
+        found = (one for watch in (*self.quality, *self.judge) for one in (*watch.alarms, *watch.improvements))
+        return [one for one in found if one.start < one.end < len(one.baseline)]
+
+    @cached_property
+    def _kept(self) -> Bools:
+        """The periods outside those changes, on which a move in the judge's own figure may rest."""
+        return _outside(self._ended, np.ones(len(self.judge[0].usual), dtype=bool))
+
+    def _shifts(self, mean: CorrectedMean, watch: Watch) -> list[int]:
+        """The kept periods in which the judge's own figure shifted.
+
+        With none since the last change ended, its end is one too, since the figure may have come only part way back.
+        """
+        shifts = latest_shifts(within(mean.own, self._kept), self._critical_shift) if self._ended else watch.shifts
+        last = max((one.end for one in self._ended), default=MISSING)
+        found = np.unique(np.append(shifts, max(last, shifts.max())))
+        return [int(start + self._kept[start:].argmax()) for start in found if start != MISSING]
 
     @cached_property
     def unexplained(self) -> OwnShift | None:
@@ -292,9 +314,9 @@ class Monitor:
         for place, (mean, watch) in enumerate(zip(self._means, self.quality, strict=True)):
             # A shift is compared with the level before the first one, so a move back needs no explanation. The latest
             # period is tried by itself too, since one period seldom passes the stricter test for a shift.
-            starts = [int(start) for start in (*np.unique(watch.shifts), periods[-1]) if start > explained_until]
+            starts = [start for start in (*self._shifts(mean, watch), len(periods) - 1) if start > explained_until]
             for start in starts[-2:]:
-                if shift := _own_shift(place, mean, current & (periods < starts[0]), start):
+                if shift := _own_shift(place, mean, current & (periods < starts[0]), start, self._kept):
                     return shift
         return None
 
@@ -305,7 +327,8 @@ class Monitor:
         falls = ((watch, watch.moved) for watch in self.judge if watch.moved and watch.moved.z < 0)
         changes = [watch.estimate(fall.baseline, fall.start, periods) for watch, fall in falls]
         if shift := self.unexplained:
-            changes += [watch.estimate(np.arange(periods) < shift.start, shift.start, periods) for watch in self.judge]
+            watches = (replace(watch, series=within(watch.series, self._kept)) for watch in self.judge)
+            changes += [watch.estimate(np.arange(periods) < shift.start, shift.start, periods) for watch in watches]
         return not all(change.difference.low > -LARGE_FALL for change in changes)
 
     @property
@@ -327,7 +350,8 @@ class Monitor:
     def own_figure_moved(self, start: int) -> bool:
         """Whether the judge's own figure since `start` differs from that before, by a single test at 5%."""
         look = np.array([len(self.judge[0].usual) - 1])
-        owns = ((mean.own, watch.steady_before(start)) for mean, watch in zip(self._means, self.quality, strict=True))
+        pairs = zip(self._means, self.quality, strict=True)
+        owns = ((within(mean.own, self._kept), watch.steady_before(start)) for mean, watch in pairs)
         changes = (own.compare(own.sums[base].sum(axis=0), own.sums[start:].sum(axis=0), look) for own, base in owns)
         return any(abs(change.z.item()) >= Z_95 for change in changes)
 
@@ -337,8 +361,8 @@ class Monitor:
         return max((self.unexplained.start if self.unexplained else 0, *(one.steady_from for one in self.quality)))
 
 
-def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int) -> OwnShift | None:
-    own, look = mean.own, np.array([len(baseline) - 1])
+def _own_shift(place: int, mean: CorrectedMean, baseline: Bools, start: int, kept: Bools) -> OwnShift | None:
+    mean, own, look = within(mean, kept), within(mean.own, kept), np.array([len(baseline) - 1])
     change = own.compare(own.sums[baseline].sum(axis=0), own.sums[start:].sum(axis=0), look)
     first, second, z = (float(one.item()) for one in change)
     if abs(z) < _MOVED or abs(second - first) <= MARGIN:

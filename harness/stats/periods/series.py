@@ -4,9 +4,10 @@ Each series keeps sums for every period. The sums of any set of periods are then
 possible start of a change is tested at every look in a few array operations.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse, special
@@ -120,6 +121,16 @@ class PeriodSeries(Protocol):
 
         The last axis of the sums is that of the columns. The others are broadcast, with `look` too.
         """
+
+
+_Series = TypeVar("_Series", bound=PeriodSeries)
+
+
+def within(series: _Series, periods: Bools) -> _Series:
+    """The series in which only these periods add to either side of a comparison."""
+    part = copy(series)
+    part.sums = series.sums * periods[:, None]
+    return part
 
 
 class OwnMean:
