@@ -317,6 +317,15 @@ def test_a_judge_whose_own_figure_fell_has_no_grade_until_labels_say_why(tmp_pat
     assert "more random labels from 2026-W05 on" in audit.findings[-1]
 
 
+@pytest.mark.parametrize(("items", "labels", "asked"), [(40, 10, 30), (20, 0, 20), (10, 10, None)])
+def test_the_advised_sheet_has_no_more_items_than_the_latest_period_has_unrated(watch, items, labels, asked):
+    world = replace(USUAL, failures=0.5).changed(7, items=items, labels=labels, recall=0.3)
+    claims, _, found = watch(world)
+    assert ReportContext(found).index.table(alarms.PERIODS)["unrated"].iloc[-1] == items - labels
+    advice = " ".join(claim.advice for claim in claims)
+    assert advice and max(map(int, re.findall(r"--items (\d+)", advice)), default=None) == asked
+
+
 def test_with_criteria_and_two_judges_the_change_leads_and_private_period_names_stay_out(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = tuple(f"acme-2026-W{week:02}" for week in range(1, 9))
@@ -340,7 +349,8 @@ def test_with_criteria_and_two_judges_the_change_leads_and_private_period_names_
     assert audit.findings[0].startswith("facts: j has got worse since acme-2026-W05") and len(audit.failed_gates) == 1
     assert audit.findings[-1].startswith("facts: Stop relying on the verdicts of j")
     said = " ".join(audit.findings)
-    assert "Use k" in said and "ranked by their lowest grade, and j may have got worse on facts." in said
+    assert "Use k" in said and "ranked by their lowest grade, and j has got worse on facts." in said
+    assert "may have got worse" not in said
     assert re.search(r"facts: For people, [^;]* from acme-2026-W01 to acme-2026-W08 [^;]*; k alone says", said)
     summary = (audit.folder / "summary.md").read_text()
     assert "has got worse since period 5" in summary and "acme" not in summary

@@ -23,7 +23,7 @@ from harness.analyses.periods.monitoring import (
 )
 from harness.analyses.periods.watched import QualityFigure, RecallFigure
 from harness.analyses.study import Study
-from harness.stats.arrays import Bools
+from harness.stats.arrays import MISSING, Bools, Ints
 from harness.stats.statistic import SHARE
 
 if TYPE_CHECKING:
@@ -253,6 +253,7 @@ def _periods(watched: Monitoring, first_current: int) -> pd.DataFrame:
         slice=pd.Series([_slice(watched, period) for period in range(size)], dtype=object),
         items=watched.groups.sizes,
         labels=items.labels,
+        unrated=_unrated(watched),
     )
     table[["corrected", "low", "high", JUDGE_ALONE]] = scores
     table["recall"] = watched.of_all_periods.judge[shown[1]].by_period()
@@ -266,6 +267,14 @@ def _periods(watched: Monitoring, first_current: int) -> pd.DataFrame:
             rang = np.zeros_like(rang)
         table[f"{alarm.metric}_rang"] = np.append(np.zeros(watched.first, dtype=bool), rang)
     return table
+
+
+def _unrated(watched: Monitoring) -> Ints:
+    """For each period, how many items a labelling sheet can still draw."""
+    corpus, period = watched.study.corpus, watched.groups.of_item
+    inapplicable = [item for one in corpus.metadata.rounds for item in one.not_applicable]
+    left = ~corpus.rated & ~corpus.items["item"].isin(inapplicable).to_numpy() & (period != MISSING)
+    return np.bincount(period[left], minlength=len(watched.groups.names))
 
 
 def _slice(watched: Monitoring, period: int) -> Slice:

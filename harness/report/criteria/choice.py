@@ -5,7 +5,7 @@ from statistics import fmean
 
 from harness.analyses.claim_rules import RECOMMENDATION
 from harness.analyses.trust.grades import Grade
-from harness.analyses.trust.grading import OUT_OF_DATE
+from harness.analyses.trust.grading import OUT_OF_DATE, UngradedCause
 from harness.analyses.trust.skill import ADJUSTED_SKILL
 from harness.report.claims import Claim, observe
 from harness.report.context import ReportContext
@@ -42,7 +42,9 @@ def choose(audits: Mapping[str, ReportContext]) -> tuple[Candidate | None, Claim
     worst = worst_first(judged, chosen)[0]
     tier = _tier(judged[worst], chosen)
     if tier == _CHANGED:
-        headline = f"None of the {group} is shown to be fit to ship on every criterion: each may have got worse."
+        sure = [any(_has_got_worse(each, one) for each in judged.values()) for one in ranked]
+        verb = "has" if all(sure) else "has or may have" if any(sure) else "may have"
+        headline = f"None of the {group} is shown to be fit to ship on every criterion: each {verb} got worse."
     elif tier < Grade.FAIR:
         lack = "is poor" if tier == Grade.POOR else "has no grade"
         headline = f"None of the {group} is shown to be fit to ship on every criterion: {who} comes nearest, but "
@@ -102,11 +104,12 @@ def _how_ranked(audits: Mapping[str, ReportContext], ranked: list[Candidate]) ->
     level = [one for one in ranked if _worst_tier(audits, one) == best]
     behind = []
     for one in ranked[len(level) :]:
-        worst = min(audits, key=lambda name: (_tier(audits[name], one) != _worst_tier(audits, one), name))
+        lowest = sorted(name for name in audits if _tier(audits[name], one) == _worst_tier(audits, one))
+        worst = max(lowest or sorted(audits), key=lambda name: _has_got_worse(audits[name], one))
         grade = grounds_of(audits[worst], one).grade if one in candidates(audits[worst]) else None
         standing = "has no grade" if grade is None else f"is {grade.name.lower()}"
         if _tier(audits[worst], one) == _CHANGED:
-            standing = "may have got worse"
+            standing = "has got worse" if _has_got_worse(audits[worst], one) else "may have got worse"
         elif grade is not None and grade != _tier(audits[worst], one):
             standing = f"may be only {Grade(int(_tier(audits[worst], one))).name.lower()}"
         behind.append(f"{name_of(context, one)} {standing} on {worst}")
@@ -146,6 +149,11 @@ def _tier(context: ReportContext, candidate: Candidate) -> float:
     if grounds.lack in OUT_OF_DATE:
         return _CHANGED
     return _UNGRADED if grounds.ranked_as is None else grounds.ranked_as
+
+
+def _has_got_worse(context: ReportContext, candidate: Candidate) -> bool:
+    """Whether the candidate's alarm rings on this criterion."""
+    return candidate in candidates(context) and grounds_of(context, candidate).lack is UngradedCause.CHANGED
 
 
 def _worst_tier(audits: Mapping[str, ReportContext], candidate: Candidate) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from harness import limits
 from harness.analyses.claim_rules import JUDGE_ALARM, OWN_SHIFT, QUALITY_ALARM, ClaimRule, Outcome
 from harness.analyses.keys import Metric, Slice
 from harness.analyses.periods.alarms import ALARMS, JUDGE_CHANGE, PERIODS, QUALITY_CHANGE, RECENT_PERIODS
@@ -23,6 +24,8 @@ from harness.stats.periods import LARGE_FALL
 
 KINDS = (JUDGE_ALARM, QUALITY_ALARM, OWN_SHIFT)
 _LABELS_A_PERIOD = 30
+_LABEL_THE_NEXT = "Label a random sample of the next period, and run again."
+_DRAW = "`harness label --group newest --items {} --out FILE`"
 _MAYBE = (State.MAYBE_WORSE, State.MAYBE_BETTER)
 _POINTS = Unit(100, 0, signed=True)
 
@@ -184,10 +187,10 @@ class _Alarms:
         # Both alarms may ask, and one sheet serves them both.
         asking = (one for one in self.found if one.state is State.MAYBE_WORSE)
         most = max(asking, key=lambda one: one.more_labels)
-        advice = "Label a random sample of the next period, and run again."
+        advice = _LABEL_THE_NEXT
         if most.more_labels:
             labels = f"{most.more_labels:,} more random labels from {self._name(most.slice)} on"
-            advice = _get_labels(labels, most.more_labels)
+            advice = self._get_labels(labels, most.more_labels)
         return replace(claim, headline=headline, detail=joined(detail, history), advice=advice, leads=True)
 
     def _size(self, found: Finding) -> str:
@@ -269,8 +272,20 @@ class _Alarms:
             return f"Add the verdicts of {self.who} on the items of {self.latest}."
         if latest["labels"] >= _LABELS_A_PERIOD / 2:
             return ""
-        command = f"harness label --group newest --items {_LABELS_A_PERIOD} --out FILE"
-        return f"Have people label {_LABELS_A_PERIOD} random items of {self.latest}: `{command}` writes the sheet."
+        if not (size := min(_LABELS_A_PERIOD, int(latest["unrated"]))):
+            return _LABEL_THE_NEXT
+        items = count(size, "random item")
+        return f"Have people label {items} of {self.latest}: {_DRAW.format(size)} writes the sheet."
+
+    def _get_labels(self, labels: str, number: int) -> str:
+        """The step that asks for these labels. Its command draws no more than a sheet and the period hold."""
+        unrated = int(self.periods["unrated"].iloc[-1])
+        if not (size := min(number, unrated, limits.SHEET_ITEMS)):
+            return f"Get about {labels}. The latest period has no unrated items, so draw from another or the next."
+        step = f"Get about {labels}. {_DRAW.format(size)} draws from the latest period"
+        if size == unrated < number:
+            return f"{step}, which has no more unrated items. Draw the rest from another period or the next."
+        return f"{step}."
 
     def _unexplained(self, found: Finding) -> Claim:
         period = self._name(found.slice)
@@ -287,14 +302,9 @@ class _Alarms:
             open_question = "cannot yet say whether quality or the judge changed"
             headline = f"By {moved} since {period}, and {whose} labels {open_question}."
             detail = f"Periods seldom vary that much by chance. About {labels} would probably tell."
-            advice = _get_labels(labels, found.more_labels)
+            advice = self._get_labels(labels, found.more_labels)
         rows = (self._row(QUALITY_CHANGE),)
         return Claim(OWN_SHIFT, Outcome.FOUND, rows, headline, detail, found.judge, advice=advice, leads=True)
 
     def _name(self, period: Slice) -> str:
         return period_in_words(self.periods, period)
-
-
-def _get_labels(labels: str, number: int) -> str:
-    command = f"harness label --group newest --items {number} --out FILE"
-    return f"Get about {labels}. `{command}` draws from the latest period."
