@@ -35,7 +35,8 @@ def test_a_recheck_of_earlier_periods_leaves_the_evidence_for_a_threshold_as_it_
     (plain, _), (later, selection) = (evidence(one, table, LATER) for one in (before, after))
     assert later.tested.weight == pytest.approx(plain.tested.weight) and later.notes == plain.notes == ()
     assert later.tested.unseen_weight == 0 and selection.second_phase.settled_share == 0
-    whole, _ = evidence(after, table, ALL)
+    whole, of_all = evidence(after, table, ALL)
+    assert of_all.is_rechecked and not selection.is_rechecked
     assert whole.tested.unseen_weight > 2 and "not re-checked" in whole.notes[0]
 
 

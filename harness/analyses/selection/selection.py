@@ -167,6 +167,11 @@ class Selection:
         """The weights that follow from how the items were chosen for labelling, before any re-check."""
         return self.second_phase.first_weight if self.second_phase else self.weight
 
+    @property
+    def is_rechecked(self) -> bool:
+        """Whether a re-check speaks for any of the labels on which judges are graded."""
+        return bool(self.second_phase and self.second_phase.covered)
+
     def withheld(self, judge: str) -> Withholding:
         """What is withheld for this judge: only the judge that did the picking keeps its precision."""
         if self.withholding.what is Withheld.ALL_BUT_PRECISION and judge != self.picked_by:

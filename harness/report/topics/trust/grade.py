@@ -348,7 +348,7 @@ def _untested(context: ReportContext, candidate: Candidate, grounds: GradeDetail
 
 
 def _one_rating(context: ReportContext, candidate: Candidate, grounds: GradeDetails) -> str:
-    if grounds.grade is None or context.selection.second_phase or not raters_unchecked(context, candidate):
+    if grounds.grade is None or context.selection.is_rechecked or not raters_unchecked(context, candidate):
         return ""
     if not skill_row(context, candidate).estimate < 1:
         return ""

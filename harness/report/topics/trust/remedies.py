@@ -97,7 +97,7 @@ def rater_may_be_wrong(context: ReportContext, candidate: Candidate) -> bool:
     """
     found = rates(context, candidate)
     grounds = grounds_of(context, candidate)
-    if context.selection.second_phase or not (
+    if context.selection.is_rechecked or not (
         found and grounds.limit is Limit.RECALL and raters_unchecked(context, candidate)
     ):
         return False
