@@ -101,12 +101,8 @@ class Study:
         from harness.analyses.selection.rechecked import with_first_labels
 
         weight = second_phase.first_weight[self.population.corpus.positions(self.corpus.items["item"])]
-        items = self.corpus.by_pool[pool].rated
-        weight = np.where(items, weight / weight[items].mean(), 1) if weight[items].any() else np.ones(len(weight))
-        snapshot = Snapshot(
-            self.manifest, with_first_labels(self.corpus), replace(self.sample, weight=weight), _NO_TRIALS
-        )
-        first = Study(snapshot, self.verdict_rows)
+        sample = replace(self.sample, weight=self._normalised(weight, pool))
+        first = Study(Snapshot(self.manifest, with_first_labels(self.corpus), sample, _NO_TRIALS), self.verdict_rows)
         first.population, first.weights, first.post_strata = self.population, self.weights, self.post_strata
         return first
 
@@ -146,8 +142,11 @@ class Study:
         return self.rated if alike and not (own.post_strata or self.rated.post_strata) else self._weighted_as(pool)
 
     def _weights_of(self, pool: str) -> Floats:
+        return self._normalised(self.selections[pool].weight, pool)
+
+    def _normalised(self, weight: Floats, pool: str) -> Floats:
         """Return item weights with a mean of 1 over the pool's items. Those that only other pools rated weigh 1."""
-        weight, items = self.selections[pool].weight, self.corpus.by_pool[pool].rated
+        items = self.corpus.by_pool[pool].rated
         if not weight[items].any() or not np.ptp(weight[items]):
             return np.ones(len(weight))
         return np.where(items, weight / weight[items].mean(), 1)

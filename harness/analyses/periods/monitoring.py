@@ -98,13 +98,13 @@ def monitoring(study: Study, verdicts: Verdicts, pool: str) -> "Monitoring":
     assert groups
     whole = study
     if study.corpus.metadata.rechecks:
-        study = _as_first_labelled(study)
+        study = _without_rechecks(study)
         verdicts = next(one for one in watched_verdicts(study) if one.key == verdicts.key)
     return Monitoring(study, groups, verdicts, pool, whole)
 
 
 @memoised
-def _as_first_labelled(study: Study) -> Study:
+def _without_rechecks(study: Study) -> Study:
     """The study without its re-checks. They mend the labels of some periods, which would make the rest look worse."""
     from harness.analyses.selection.rechecked import before_rechecks
 

@@ -15,10 +15,10 @@ from harness.report.wording import listed, slice_name
 @memoised
 def failing_slices(context: ReportContext, candidate: Candidate) -> list[Slice]:
     """The slices on which the first screen would say not to rely on this candidate."""
-    claims = (claim for claim in weak_slices(context, candidate) if claim.passes_screen_level)
-    earlier = context.index.table(EARLIER_WEAK_SLICES, **candidate.key).get("slice", ())
     if not grounds_of(context, candidate).grade:
         return []
+    claims = (claim for claim in weak_slices(context, candidate) if claim.passes_screen_level)
+    earlier = context.index.table(EARLIER_WEAK_SLICES, **candidate.key).get("slice", ())
     return list(dict.fromkeys((*(row.slice for claim in claims for row in claim.rows), *earlier)))
 
 
